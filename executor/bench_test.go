@@ -1,0 +1,142 @@
+package executor_test
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/eddy/eddy/executor"
+)
+
+func benchExecutor(b *testing.B) *executor.Executor {
+	e, err := executor.New(executor.Config{})
+	require.NoError(b, err)
+	b.Cleanup(func() { require.NoError(b, e.Shutdown(context.Background())) })
+	b.ReportAllocs()
+	return e
+}
+
+// produce times b.N calls of submit, shared among the producers, until the last task has run.
+func produce(b *testing.B, producers int, submit func(task func())) {
+	done, left := make(chan struct{}), b.N
+	task := func() {
+		if left--; left == 0 {
+			close(done)
+		}
+	}
+	var wg sync.WaitGroup
+	for p := range producers {
+		wg.Go(func() {
+			for i, n := p, b.N; i < n; i += producers {
+				submit(task)
+			}
+		})
+	}
+	wg.Wait()
+	<-done
+}
+
+// worker is the peer: a goroutine that runs what it receives on a buffered channel.
+func worker(b *testing.B) chan<- func() {
+	tasks := make(chan func(), 1024)
+	go func() {
+		for task := range tasks {
+			task()
+		}
+	}()
+	b.Cleanup(func() { close(tasks) })
+	b.ReportAllocs()
+	return tasks
+}
+
+func BenchmarkExecute(b *testing.B) {
+	for _, producers := range []int{1, 4} {
+		b.Run(fmt.Sprintf("producers=%d/eddy", producers), func(b *testing.B) {
+			e := benchExecutor(b)
+			produce(b, producers, func(task func()) { _ = e.Execute(task) })
+		})
+		b.Run(fmt.Sprintf("producers=%d/channel", producers), func(b *testing.B) {
+			tasks := worker(b)
+			produce(b, producers, func(task func()) { tasks <- task })
+		})
+	}
+}
+
+// rally times b.N trips there and back.
+func rally(b *testing.B, there, back func(task func())) {
+	done, left := make(chan struct{}), b.N
+	var ping, pong func()
+	pong = func() { back(ping) }
+	ping = func() {
+		if left--; left < 0 {
+			close(done)
+			return
+		}
+		there(pong)
+	}
+	back(ping)
+	<-done
+}
+
+func BenchmarkPingPong(b *testing.B) {
+	b.Run("eddy", func(b *testing.B) {
+		x, y := benchExecutor(b), benchExecutor(b)
+		rally(b, func(task func()) { _ = x.Execute(task) }, func(task func()) { _ = y.Execute(task) })
+	})
+	b.Run("channel", func(b *testing.B) {
+		x, y := worker(b), worker(b)
+		rally(b, func(task func()) { x <- task }, func(task func()) { y <- task })
+	})
+}
+
+func BenchmarkSubmitAwait(b *testing.B) {
+	b.Run("eddy", func(b *testing.B) {
+		e, ctx := benchExecutor(b), context.Background()
+		for b.Loop() {
+			if _, err := executor.Submit(e, func() (int, error) { return 1, nil }).Await(ctx); err != nil {
+				b.Fatal(err)
+			}
+		}
+	})
+	b.Run("channel", func(b *testing.B) {
+		tasks := worker(b)
+		for b.Loop() {
+			reply := make(chan int, 1)
+			tasks <- func() { reply <- 1 }
+			<-reply
+		}
+	})
+}
+
+func BenchmarkScheduleCancel(b *testing.B) {
+	const pending = 1_000_000
+	nothing := func() {}
+	delay := func(i int) time.Duration { return time.Hour + time.Duration(i*7919%pending)*time.Millisecond }
+	b.Run("eddy", func(b *testing.B) {
+		e := benchExecutor(b)
+		_, err := executor.Submit(e, func() (struct{}, error) {
+			for i := range pending {
+				_, _ = e.Schedule(delay(i), nothing)
+			}
+			for i := 0; b.Loop(); i++ {
+				timer, _ := e.Schedule(delay(i), nothing)
+				timer.Cancel()
+			}
+			return struct{}{}, nil
+		}).Await(context.Background())
+		require.NoError(b, err)
+	})
+	b.Run("AfterFunc", func(b *testing.B) {
+		b.ReportAllocs()
+		for i := range pending {
+			defer time.AfterFunc(delay(i), nothing).Stop()
+		}
+		for i := 0; b.Loop(); i++ {
+			time.AfterFunc(delay(i), nothing).Stop()
+		}
+	})
+}

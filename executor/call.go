@@ -1,0 +1,44 @@
+package executor
+
+import (
+	"github.com/eddy/eddy/internal/trap"
+	"github.com/eddy/eddy/promise"
+)
+
+// call runs a user's callback on the executor's goroutine. If the callback does not return, that is reported and
+// passed to failed. After a Goexit, call does not return either, and serve starts another goroutine.
+func (e *Executor) call(fn func(), failed func(*promise.PanicError)) {
+	e.touch()
+	if observer := e.seams.Observer; observer != nil {
+		observer.Begin()
+		defer observer.End()
+	}
+	e.protect(fn, failed)
+}
+
+func (e *Executor) callOrphan(listener func()) {
+	e.protect(listener, func(*promise.PanicError) {})
+}
+
+func (e *Executor) protect(fn func(), failed func(*promise.PanicError)) {
+	trap.Run(fn, func(err *promise.PanicError) {
+		defer failed(err) // even if OnPanic ends the goroutine
+		e.report(err)
+	})
+}
+
+func (e *Executor) report(err *promise.PanicError) {
+	e.meters.panics.Add(1)
+	if e.cfg.OnPanic == nil {
+		e.logPanic("eddy: a callback did not return", err)
+		return
+	}
+	trap.Run(func() { e.cfg.OnPanic(err) }, func(second *promise.PanicError) {
+		e.logPanic("eddy: a callback did not return", err)
+		e.logPanic("eddy: OnPanic did not return either", second)
+	})
+}
+
+func (e *Executor) logPanic(message string, err *promise.PanicError) {
+	e.Logger().Error(message, "error", err, "stack", string(err.Stack))
+}

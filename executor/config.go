@@ -1,0 +1,81 @@
+package executor
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/eddy/eddy/internal/hidden"
+	"github.com/eddy/eddy/internal/seam"
+	"github.com/eddy/eddy/internal/spin"
+	"github.com/eddy/eddy/internal/thread"
+)
+
+type seams = hidden.Field[seam.Seams]
+
+// Config configures an [Executor]. The zero value is valid.
+type Config struct {
+	// Name appears in logs, as the pprof label "executor" and, on Linux, as the thread's name. Empty is "eddy".
+	Name string
+
+	// MaxPending bounds the tasks that wait to start: those of Execute, Submit, AfterTurn, Tell and Ask, but never
+	// listeners, timers or channel operations. Zero is unbounded.
+	MaxPending int
+
+	// OnFull says what a submission does when MaxPending tasks are waiting. Nil refuses it with [ErrQueueFull].
+	OnFull FullPolicy
+
+	// Unlocked leaves the goroutine free to move between threads. It then wakes faster, but has no thread to
+	// name, pin or prepare.
+	Unlocked bool
+
+	// CPUs pins the thread to these processors. Only Linux can.
+	CPUs []int
+
+	// OnThread runs on the executor's thread before anything else does, to set a priority or to initialize a
+	// thread-bound C library. It runs again on the thread that takes over after a [runtime.Goexit].
+	OnThread func()
+
+	// Spin is the longest that an executor with nothing to do busy-waits before it sleeps. It spins only while
+	// that keeps finding work, and never on one CPU. Zero is 100 µs; a negative value is no spinning.
+	Spin time.Duration
+
+	// StallThreshold, if set, logs the stack of a callback that has run for this long, while it is still running.
+	StallThreshold time.Duration
+
+	// MeasureDelay makes [Executor.Stats] report how long tasks wait. It costs two clock readings a batch.
+	MeasureDelay bool
+
+	// OnPanic receives a [*promise.PanicError] for each callback that panics or calls [runtime.Goexit].
+	// It runs on the executor, which then carries on. Nil logs the error.
+	OnPanic func(err error)
+
+	// Logger receives panics, stalls and trouble that no caller can be told of. Nil is [slog.Default].
+	Logger *slog.Logger
+
+	seams
+}
+
+func (c Config) withDefaults() (Config, error) {
+	c.Name = cmp.Or(c.Name, "eddy")
+	c.Spin = cmp.Or(c.Spin, spin.DefaultLimit)
+	c.CPUs = slices.Clone(c.CPUs)
+	switch {
+	case c.MaxPending < 0:
+		return c, fmt.Errorf("executor: Config.MaxPending %d is negative", c.MaxPending)
+	case c.StallThreshold < 0:
+		return c, fmt.Errorf("executor: Config.StallThreshold %v is negative", c.StallThreshold)
+	case c.Unlocked && len(c.CPUs) > 0:
+		return c, errors.New("executor: Config.CPUs needs a locked thread, but Config.Unlocked is set")
+	case c.Unlocked && c.OnThread != nil:
+		return c, errors.New("executor: Config.OnThread needs a locked thread, but Config.Unlocked is set")
+	case len(c.CPUs) > 0:
+		if err := thread.CheckCPUs(c.CPUs); err != nil {
+			return c, fmt.Errorf("executor: Config.CPUs: %w", err)
+		}
+	}
+	return c, nil
+}

@@ -1,0 +1,46 @@
+package executor
+
+import (
+	"github.com/eddy/eddy/internal/seam"
+	"github.com/eddy/eddy/promise"
+)
+
+// core is the executor as the loop and the group around it see it. [seam.Core] documents the methods.
+type core struct{ e *Executor }
+
+func (c core) Host() seam.Host { return c.e.seams.Host }
+func (c core) Touch()          { c.e.touch() }
+func (c core) Wake()           { c.e.wake() }
+
+func (c core) Call(fn func(), failed func(*promise.PanicError)) { c.e.call(fn, failed) }
+
+func (c core) Hold() error {
+	c.e.mu.Lock()
+	defer c.e.mu.Unlock()
+	if c.e.State() >= Closed || c.e.shutdown.stage == seam.Aborting {
+		return ErrShutdown
+	}
+	c.e.shutdown.holds++
+	return nil
+}
+
+func (c core) Release() {
+	c.e.mu.Lock()
+	defer c.e.mu.Unlock()
+	c.e.shutdown.holds--
+	if c.e.State() == ShuttingDown {
+		c.e.signal()
+	}
+}
+
+func (c core) Load() int {
+	c.e.mu.Lock()
+	defer c.e.mu.Unlock()
+	return int(c.e.accepted-c.e.meters.completed.Load()) + c.e.shutdown.holds
+}
+
+func (c core) SetParent(parent Service) {
+	c.e.mu.Lock()
+	defer c.e.mu.Unlock()
+	c.e.parent = parent
+}

@@ -1,0 +1,145 @@
+package executor
+
+import (
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/cpu"
+
+	"github.com/eddy/eddy/internal/goroutine"
+	"github.com/eddy/eddy/internal/hidden"
+	"github.com/eddy/eddy/internal/list"
+	"github.com/eddy/eddy/internal/seam"
+	"github.com/eddy/eddy/internal/serial"
+	"github.com/eddy/eddy/internal/spin"
+	"github.com/eddy/eddy/promise"
+	"github.com/eddy/eddy/scheduled"
+)
+
+type (
+	exposed = hidden.Field[seam.Core[Service, *promise.PanicError]]
+	traced  = seam.Traced
+
+	timerQueue interface {
+		scheduled.Scheduler
+		seam.Timers
+		Refuse(err error) (*scheduled.Timer, error)
+	}
+)
+
+// An Executor is one task queue and one timer heap, served by one goroutine. It is a [Service] and a
+// [promise.Executor]. Once it has had work it lives until it is shut down.
+type Executor struct {
+	// Fixed at construction.
+	exposed
+	traced
+	cfg        Config
+	seams      seam.Seams
+	rank       uint64 // the order in which to lock several executors
+	timers     timerQueue
+	terminated *promise.Promise[Report]
+	stalls     *stallWatch  // or nil
+	orphans    serial.Queue // runs listeners after termination
+
+	// Often read, seldom written.
+	owner    atomic.Uint64 // the goroutine's ID while there is one
+	state    atomic.Int32  // a State; written under mu
+	dropping atomic.Bool   // ShutdownNow was called
+
+	// Guarded by mu. This is the memory that submitters write, so it has cache lines of its own.
+	_        cpu.CacheLinePad
+	mu       sync.Mutex
+	incoming fifo
+	accepted uint64        // tasks that count toward MaxPending
+	queuedAt time.Duration // when the oldest of incoming arrived, if it was timed
+	started  bool          // the goroutine was started
+	asleep   bool          // see signal
+	orphaned bool          // no goroutine will look at incoming again
+	_        cpu.CacheLinePad
+	signaled atomic.Bool // see signal
+	_        cpu.CacheLinePad
+
+	// Guarded by mu too.
+	parent    Service
+	functions list.List[function] // started by Go and not yet returned
+	shutdown  shutdown
+	rejected  uint64
+	wakeups   uint64
+
+	// Written by the goroutine alone, and read by anyone.
+	_       cpu.CacheLinePad
+	working atomic.Bool // from a turn's first activity until a turn ends with nothing left over
+	meters  meters
+
+	// The goroutine's own. They live here, not on its stack, so that another can take over after a Goexit.
+	phase   phase
+	batch   fifo // taken from incoming
+	endings fifo // the AfterTurn tasks of this turn
+	due     int  // how many of endings the phase still has to run
+	budget  time.Duration
+	stopAt  time.Duration // when this turn's tasks have had their budget
+	active  bool          // this turn ran something
+	stage   seam.Stage    // as last told to the I/O layer
+	spinner spin.Spinner
+	closing closing
+}
+
+var ranks atomic.Uint64
+
+// New returns an executor. It has no goroutine until it is given work.
+func New(cfg Config) (*Executor, error) {
+	cfg, err := cfg.withDefaults()
+	if err != nil {
+		return nil, err
+	}
+	e := &Executor{cfg: cfg, seams: *hidden.Of(&cfg.seams), rank: ranks.Add(1), budget: seam.MaxTaskBudget}
+	*hidden.Of(&e.exposed) = core{e}
+	if e.seams.Host == nil {
+		e.seams.Host = seam.Real()
+	}
+	if e.seams.Waiter == nil {
+		e.seams.Waiter = seam.NewWaiter()
+	}
+	if e.seams.Observer == nil && cfg.StallThreshold > 0 {
+		e.stalls = &stallWatch{e: e}
+		e.seams.Observer = e.stalls
+	}
+	e.terminated = promise.New[Report](e)
+	e.terminated.SetUncancelable()
+	e.traced = seam.With(e.seams.Tracer) // not sooner: terminated is meant to stay pending
+	e.timers = scheduled.NewQueue(e, seam.TimerOwner[*promise.PanicError]{
+		Host: e.seams.Host, Admit: e.admitTimer, Wake: e.wake, Call: e.call,
+	})
+	e.orphans.Go, e.orphans.Call = e.seams.Host.Start, e.callOrphan
+	return e, nil
+}
+
+// Name returns [Config.Name], or its default.
+func (e *Executor) Name() string { return e.cfg.Name }
+
+// Logger returns [Config.Logger], or its default, with the executor's name as an attribute.
+func (e *Executor) Logger() *slog.Logger {
+	logger := e.cfg.Logger
+	if logger == nil {
+		logger = slog.Default()
+	}
+	return logger.With("executor", e.cfg.Name)
+}
+
+// InLoop reports whether the caller is on the executor's goroutine.
+func (e *Executor) InLoop() bool { return goroutine.ID(e.owner.Load()) == goroutine.Current() }
+
+// State returns how far along its life the executor is.
+func (e *Executor) State() State { return State(e.state.Load()) }
+
+// NextExecutor returns e.
+func (e *Executor) NextExecutor() *Executor { return e }
+
+// Parent returns the group that e is a member of, or nil.
+func (e *Executor) Parent() Service {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.parent
+}

@@ -1,0 +1,57 @@
+package executor
+
+import "sync"
+
+// A fifo is a queue of tasks, kept in linked blocks: it never copies to grow, allocates nothing in a steady
+// state, and gives back what a burst took. It is handed from submitters to the executor by swapping two of them.
+type fifo struct {
+	head, tail *block
+	first      int // in head
+	last       int // in tail; one past the newest task
+	len        int
+}
+
+const blockSize = 255 // with the link, just under 4 KiB
+
+type block struct {
+	next  *block
+	tasks [blockSize]task
+}
+
+var blocks = sync.Pool{New: func() any { return new(block) }}
+
+func (q *fifo) push(t task) {
+	if q.tail == nil || q.last == blockSize {
+		q.grow()
+	}
+	q.tail.tasks[q.last] = t
+	q.last++
+	q.len++
+}
+
+func (q *fifo) grow() {
+	b := blocks.Get().(*block)
+	if q.tail == nil {
+		q.head = b
+	} else {
+		q.tail.next = b
+	}
+	q.tail, q.last = b, 0
+}
+
+// pop removes the oldest task. The queue must not be empty.
+func (q *fifo) pop() task {
+	b := q.head
+	t := b.tasks[q.first]
+	b.tasks[q.first] = nil
+	q.first++
+	q.len--
+	switch {
+	case q.len == 0: // keep the last block
+		q.first, q.last = 0, 0
+	case q.first == blockSize:
+		q.head, q.first, b.next = b.next, 0, nil
+		blocks.Put(b)
+	}
+	return t
+}

@@ -1,0 +1,122 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/eddy/eddy/internal/list"
+	"github.com/eddy/eddy/internal/trap"
+	"github.com/eddy/eddy/promise"
+)
+
+// Go runs blocking work on a goroutine of its own, and returns a future whose listeners run on s.
+//
+// Canceling the future cancels fn's context and returns false: the future completes when fn returns, with fn's
+// own result. A shutdown waits for fn as for any activity. At its timeout the context is canceled, the future fails
+// with [ErrShutdown], and [Report.Abandoned] counts it.
+func Go[T any](ctx context.Context, s Service, fn func(context.Context) (T, error)) *promise.Future[T] {
+	b, f := newBlocking(ctx, s, fn)
+	if b != nil {
+		b.start(func() {})
+	}
+	return f
+}
+
+// A function is blocking work that its executor waits for, until it closes.
+type function interface {
+	// abandon fails the future and cancels the context. It returns false if the future was complete.
+	abandon() bool
+}
+
+type blocking[T any] struct {
+	e       *Executor
+	node    list.Node[function] // in e.functions
+	promise *promise.Promise[T]
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+	fn      func(context.Context) (T, error)
+}
+
+// newBlocking enters fn in an executor's books. If it is refused, there is only a failed future.
+func newBlocking[T any](ctx context.Context, s Service, fn func(context.Context) (T, error)) (*blocking[T], *promise.Future[T]) {
+	if s == nil {
+		return nil, promise.Rejected[T](nil, errNilService)
+	}
+	e := s.NextExecutor()
+	switch {
+	case ctx == nil:
+		return nil, promise.Rejected[T](e, errors.New("executor: ctx is nil"))
+	case fn == nil:
+		return nil, promise.Rejected[T](e, errNilFn)
+	}
+	b := &blocking[T]{e: e, promise: promise.New[T](e), fn: fn}
+	b.node.Value = b
+	b.ctx, b.cancel = context.WithCancelCause(ctx)
+	if !e.track(&b.node) {
+		b.abandon()
+		return nil, b.promise.Future()
+	}
+	return b, b.promise.Future()
+}
+
+// start runs fn on a new goroutine, and then calls done. It does neither, and returns false, if the future
+// is complete.
+func (b *blocking[T]) start(done func()) bool {
+	b.promise.OnInterrupt(func() { b.cancel(promise.ErrCanceled) })
+	if !b.promise.SetUncancelable() {
+		return false
+	}
+	b.e.seams.Host.Go(b.ctx, func(ctx context.Context) {
+		defer done()
+		trap.Run(func() { b.finish(b.fn(ctx)) }, func(err *promise.PanicError) {
+			b.e.Dispatch(func() { b.e.report(err) })
+			b.fail(err)
+		})
+	})
+	return true
+}
+
+func (b *blocking[T]) finish(v T, err error) {
+	if errors.Is(err, context.Canceled) && !errors.Is(err, promise.ErrCanceled) &&
+		errors.Is(context.Cause(b.ctx), promise.ErrCanceled) {
+		err = fmt.Errorf("%w: %w", promise.ErrCanceled, err)
+	}
+	b.promise.Complete(v, err) // first, so that its listeners are queued before the executor can seem quiet
+	b.cancel(nil)
+	b.e.untrack(&b.node)
+}
+
+func (b *blocking[T]) fail(err error) {
+	var zero T
+	b.finish(zero, err)
+}
+
+func (b *blocking[T]) abandon() bool {
+	defer b.cancel(ErrShutdown)
+	return b.promise.Reject(ErrShutdown)
+}
+
+// track makes a shutdown wait for a function. It returns false if that is too late.
+func (e *Executor) track(function *list.Node[function]) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.State() >= Closed {
+		e.rejected++
+		return false
+	}
+	e.functions.Push(function)
+	if !e.started {
+		e.signal()
+	}
+	return true
+}
+
+func (e *Executor) untrack(function *list.Node[function]) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.functions.Remove(function) && e.State() == ShuttingDown {
+		e.shutdown.lastActive = e.Now()
+		e.signal()
+	}
+}

@@ -1,0 +1,146 @@
+package executor
+
+import (
+	"errors"
+
+	"github.com/eddy/eddy/internal/goroutine"
+	"github.com/eddy/eddy/internal/seam"
+)
+
+// Execute queues task, even when called on the executor. If one call happens before another, its task runs first.
+//
+// If Execute returns nil, the task runs exactly once. Otherwise it never runs, and the error is [ErrShutdown]
+// once the executor is [Closed], or what [Config.OnFull] makes of a full queue.
+func (e *Executor) Execute(task func()) error {
+	if task == nil {
+		return errNilTask
+	}
+	return e.submit(e.trace(seam.Task, executed(task)))
+}
+
+// RunInLoop calls task at once if the caller is on the executor, ahead of whatever is queued.
+// Otherwise it is [Executor.Execute].
+func (e *Executor) RunInLoop(task func()) error {
+	if task == nil || !e.InLoop() {
+		return e.Execute(task)
+	}
+	task()
+	return nil
+}
+
+// AfterTurn is like [Executor.Execute], but task runs at the end of a turn, after the turn's other callbacks and
+// before an event loop flushes its writes. Called on the executor, that is the current turn, unless it is ending
+// already. Use it to do once what several callbacks of one turn have asked for.
+func (e *Executor) AfterTurn(task func()) error {
+	if task == nil {
+		return errNilTask
+	}
+	return e.submit(ending{e.trace(seam.Task, executed(task))})
+}
+
+// Dispatch queues task and never refuses it, which is what a listener needs: it ignores [Config.MaxPending], and
+// what the executor can no longer run is run after termination, in order, on a goroutine started on demand.
+// For ordinary work use [Executor.Execute]. A nil task is ignored.
+func (e *Executor) Dispatch(task func()) {
+	if task == nil {
+		return
+	}
+	t := e.trace(seam.Listener, dispatched(task))
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.orphaned {
+		e.orphans.Dispatch(t.run)
+		return
+	}
+	e.push(t)
+}
+
+func (e *Executor) trace(kind seam.Kind, t task) task {
+	if e.seams.Tracer == nil {
+		return t
+	}
+	return tracedTask{t, e.seams.Tracer.Trace(kind, nil)}
+}
+
+// submit queues a counted task, consulting the policy if the queue is full.
+func (e *Executor) submit(t task) error {
+	err := e.offer(t)
+	if err == nil {
+		return nil
+	}
+	if errors.Is(err, ErrQueueFull) && e.cfg.OnFull != nil && !goroutine.OnExecutor() {
+		if err = e.cfg.OnFull.apply(func() error { return e.offer(t) }); err == nil {
+			return nil
+		}
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.rejected++
+	return err
+}
+
+// offer queues a counted task if there is room. Closing takes the same lock, so a task is either refused or
+// in the queue when the executor takes its last look.
+func (e *Executor) offer(t task) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	switch {
+	case e.State() >= Closed:
+		return ErrShutdown
+	case e.cfg.MaxPending > 0 && e.pending() >= e.cfg.MaxPending:
+		return ErrQueueFull
+	}
+	e.accepted++
+	if end, ok := t.(ending); ok && e.InLoop() {
+		e.endings.push(end.task)
+	} else {
+		e.push(t)
+	}
+	return nil
+}
+
+// pending returns how many counted tasks wait to start. The caller holds mu.
+func (e *Executor) pending() int { return int(e.accepted - e.meters.begun.Load()) }
+
+// push adds t to the queue. The caller holds mu.
+func (e *Executor) push(t task) {
+	if e.incoming.len == 0 && e.cfg.MeasureDelay {
+		e.queuedAt = e.seams.Host.Elapsed()
+	}
+	e.incoming.push(t)
+	e.signal()
+}
+
+// wake makes the executor take another turn.
+func (e *Executor) wake() {
+	if e.InLoop() {
+		return // it has yet to decide how long to wait
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.signal()
+}
+
+// signal makes the executor take another turn, starting or waking its goroutine if need be. The caller holds mu.
+//
+// No wake-up is lost, because everything happens under mu. Whoever brings work sets signaled. The goroutine
+// clears it only as it takes the queue, and looks at timers, channels and shutdown after that. It sets asleep only
+// if signaled is clear; the first to signal after that clears asleep and wakes it. Later ones find signaled set
+// and do nothing. signaled is atomic only so that the goroutine can watch it while spinning.
+func (e *Executor) signal() {
+	if e.signaled.Load() {
+		return
+	}
+	e.signaled.Store(true)
+	switch {
+	case e.asleep:
+		e.asleep = false
+		e.wakeups++
+		e.seams.Waiter.Wake()
+	case !e.started && e.State() < Closed:
+		e.started = true
+		e.state.CompareAndSwap(int32(NotStarted), int32(Running))
+		e.meters.start(e.seams.Host.Elapsed())
+		e.seams.Host.Start(e.main)
+	}
+}

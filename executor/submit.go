@@ -1,0 +1,125 @@
+package executor
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/eddy/eddy/internal/hidden"
+	"github.com/eddy/eddy/internal/seam"
+	"github.com/eddy/eddy/internal/trap"
+	"github.com/eddy/eddy/promise"
+)
+
+// Submit queues fn on s, as Execute does, and returns a future for its result. A refusal or a panic fails the
+// future. Canceling the future skips fn if it has not started, and otherwise returns false.
+func Submit[T any](s Service, fn func() (T, error)) *promise.Future[T] {
+	if s == nil {
+		return promise.Rejected[T](nil, errNilService)
+	}
+	e := s.NextExecutor()
+	if fn == nil {
+		return promise.Rejected[T](e, errNilFn)
+	}
+	t := &submitted[T]{fn: fn}
+	*hidden.Of(t.promise.Future()) = promise.Executor(e)
+	if err := e.submit(e.trace(seam.Task, t)); err != nil {
+		t.fail(err)
+	}
+	return t.promise.Future()
+}
+
+// submitted is a task and its promise in one allocation.
+type submitted[T any] struct {
+	promise promise.Promise[T]
+	fn      func() (T, error)
+}
+
+func (*submitted[T]) counted() bool { return true }
+
+func (t *submitted[T]) run() {
+	fn := t.fn
+	t.fn = nil
+	if t.promise.SetUncancelable() {
+		t.promise.Complete(fn())
+	}
+}
+
+func (t *submitted[T]) fail(err error) {
+	t.fn = nil
+	t.promise.Reject(err)
+}
+
+// SubmitAfter is like [Submit], but runs fn from a timer, after delay.
+func SubmitAfter[T any](s Service, delay time.Duration, fn func() (T, error)) *promise.Future[T] {
+	if s == nil {
+		return promise.Rejected[T](nil, errNilService)
+	}
+	e := s.NextExecutor()
+	if fn == nil {
+		return promise.Rejected[T](e, errNilFn)
+	}
+	p := promise.New[T](e)
+	timer, err := e.Schedule(delay, func() {
+		if p.SetUncancelable() {
+			trap.Pass(func() { p.Complete(fn()) }, func(err *promise.PanicError) { p.Reject(err) })
+		}
+	})
+	if err != nil {
+		p.Reject(err)
+		return p.Future()
+	}
+	p.OnCancel(func() { timer.Cancel() })
+	timer.Future().OnComplete(func(_ struct{}, err error) {
+		if errors.Is(err, ErrShutdown) {
+			p.Reject(err)
+		}
+	})
+	return p.Future()
+}
+
+// InvokeAll submits each of fns to s, and returns a future for all their outcomes, in the order given. Canceling it
+// skips those that have not started, so for a time limit wrap it in [scheduled.Timeout].
+func InvokeAll[T any](s Service, fns ...func() (T, error)) *promise.Future[[]promise.Outcome[T]] {
+	return invoke(s, fns, promise.Settled[T])
+}
+
+// InvokeAny submits each of fns to s, and returns a future for the first success, or else for all the errors
+// joined. That success, or canceling the future, skips those that have not started.
+func InvokeAny[T any](s Service, fns ...func() (T, error)) *promise.Future[T] {
+	return invoke(s, fns, promise.Any[T])
+}
+
+func invoke[T, U any](
+	s Service, fns []func() (T, error),
+	combine func(promise.Executor, ...*promise.Future[T]) *promise.Future[U],
+) *promise.Future[U] {
+	if s == nil {
+		return promise.Rejected[U](nil, errNilService)
+	}
+	for i, fn := range fns {
+		if fn == nil {
+			return promise.Rejected[U](s.NextExecutor(), fmt.Errorf("executor: fns[%d] is nil", i))
+		}
+	}
+	if len(fns) == 0 {
+		return combine(s.NextExecutor())
+	}
+	fs := make([]*promise.Future[T], len(fns))
+	for i, fn := range fns {
+		fs[i] = Submit(s, fn)
+	}
+	skipRest := func() {
+		for _, f := range fs {
+			f.Cancel()
+		}
+	}
+	combined := combine(fs[0].Executor(), fs...)
+	p := promise.Derive[U](combined)
+	p.OnCancel(skipRest)
+	combined.OnComplete(func(v U, err error) {
+		skipRest()
+		p.Complete(v, err)
+	})
+	return p.Future()
+}

@@ -1,0 +1,159 @@
+package executor
+
+import (
+	"time"
+
+	"github.com/eddy/eddy/internal/seam"
+	"github.com/eddy/eddy/promise"
+)
+
+// A phase is a part of a turn. One that runs callbacks can be entered again after a runtime.Goexit, and carries
+// on where it was.
+type phase int
+
+const (
+	waiting phase = iota
+	servingIO
+	runningTimers
+	runningTasks
+	endingTurn
+	flushing
+	checkingShutdown
+	finished
+)
+
+// takeTurns is the executor's life. Each phase ends by fixing what the next may run, so none can be kept going
+// by the work it makes.
+func (e *Executor) takeTurns() {
+	io := e.seams.IO
+	for {
+		switch e.phase {
+		case waiting:
+			e.wait()
+			e.setAsideTimers()
+			e.phase = servingIO
+		case servingIO:
+			if io != nil {
+				e.budget = io.Serve()
+			}
+			e.phase = runningTimers
+		case runningTimers:
+			e.timers.RunDue()
+			e.takeTasks()
+			e.phase = runningTasks
+		case runningTasks:
+			e.runTasks()
+			e.due = e.endings.len
+			e.phase = endingTurn
+		case endingTurn:
+			e.runEndings()
+			e.phase = flushing
+		case flushing:
+			if io != nil {
+				io.Flush()
+			}
+			e.phase = checkingShutdown
+		case checkingShutdown:
+			e.phase = e.checkShutdown()
+		case finished:
+			return
+		}
+	}
+}
+
+func (e *Executor) setAsideTimers() {
+	deadline := e.timers.Deadline()
+	if deadline == seam.Never {
+		return
+	}
+	if now := e.seams.Host.Elapsed(); deadline <= now {
+		e.touch()
+		e.timers.SetAside(now)
+	}
+}
+
+// takeTasks swaps the queue for an empty one, unless the last turn left some of its batch.
+func (e *Executor) takeTasks() {
+	if e.batch.len == 0 && e.signaled.Load() {
+		e.mu.Lock()
+		e.signaled.Store(false)
+		e.batch, e.incoming = e.incoming, e.batch
+		queuedAt := e.queuedAt
+		if e.batch.len > 0 {
+			e.touch() // under mu, so that a shutdown sees the tasks in one place or the other
+		}
+		e.mu.Unlock()
+		if e.cfg.MeasureDelay && e.batch.len > 0 {
+			e.meters.waited(e.seams.Host.Elapsed() - queuedAt)
+		}
+	}
+	e.stopAt = seam.Never
+	if e.batch.len > 1 {
+		e.stopAt = e.seams.Host.Elapsed() + e.budget
+	}
+}
+
+// runTasks runs the batch until it is empty or its time is up. Reading the clock costs more than a short task,
+// so that is done after 1, 2, 4 and so on up to 64 of them.
+func (e *Executor) runTasks() {
+	for ran, look := 0, 1; e.batch.len > 0; ran++ {
+		if ran == look {
+			if e.seams.Host.Elapsed() >= e.stopAt {
+				return
+			}
+			look += min(look, 64)
+		}
+		t := e.batch.pop()
+		if end, ok := t.(ending); ok {
+			e.endings.push(end.task)
+		} else {
+			e.run(t)
+		}
+	}
+}
+
+func (e *Executor) runEndings() {
+	for e.due > 0 {
+		e.due--
+		e.run(e.endings.pop())
+	}
+}
+
+func (e *Executor) run(t task) {
+	if !t.counted() {
+		e.call(t.run, func(*promise.PanicError) {})
+		return
+	}
+	e.meters.begun.Add(1)
+	if e.dropping.Load() {
+		e.closing.dropped++
+		t.fail(ErrShutdown)
+		return
+	}
+	e.call(func() {
+		t.run()
+		e.meters.completed.Add(1)
+	}, func(err *promise.PanicError) {
+		e.meters.completed.Add(1)
+		t.fail(err)
+	})
+}
+
+// touch counts this turn as activity.
+func (e *Executor) touch() {
+	if !e.active {
+		e.active = true
+		e.working.Store(true)
+	}
+}
+
+// leftover reports whether the last turn left tasks for the next.
+func (e *Executor) leftover() bool { return e.batch.len > 0 || e.endings.len > 0 }
+
+// deadline returns the time by which another turn is needed even if no task arrives.
+func (e *Executor) deadline() time.Duration {
+	if io := e.seams.IO; io != nil {
+		return min(e.timers.Deadline(), io.Deadline())
+	}
+	return e.timers.Deadline()
+}

@@ -1,0 +1,72 @@
+package executor
+
+import (
+	"time"
+
+	"github.com/eddy/eddy/internal/seam"
+	"github.com/eddy/eddy/internal/spin"
+	"github.com/eddy/eddy/promise"
+)
+
+// wait returns when there is something to do: a signal, an event or a deadline.
+func (e *Executor) wait() {
+	if e.poll() || e.leftover() || e.signaled.Load() {
+		return
+	}
+	host, deadline := e.seams.Host, e.deadline()
+	start := host.Elapsed()
+	if deadline <= start {
+		return
+	}
+	e.meters.rest(start)
+	defer func() { e.meters.resume(host.Elapsed()) }()
+
+	ready := func() bool { return e.poll() || deadline != seam.Never && deadline <= host.Elapsed() }
+	switch {
+	case e.seams.KeepPolling != nil:
+		if e.keepPolling(start, ready) {
+			return
+		}
+	case e.cfg.Spin > 0:
+		if e.spinner.Wait(e.cfg.Spin, e.signaled.Load, ready) {
+			return
+		}
+	}
+	e.sleep(deadline)
+}
+
+func (e *Executor) poll() bool { return e.seams.IO != nil && e.seams.IO.Poll() }
+
+// keepPolling spins for as long as the user's strategy says, and reports whether it found something to do.
+func (e *Executor) keepPolling(start time.Duration, ready func() bool) (found bool) {
+	e.protect(func() {
+		for !found && e.seams.KeepPolling(e.seams.Host.Elapsed()-start) {
+			spin.Relax()
+			found = e.signaled.Load() || ready()
+		}
+	}, func(*promise.PanicError) {
+		e.seams.KeepPolling = nil // it would fail again at every turn
+	})
+	return found
+}
+
+// sleep is the goroutine's half of the protocol that signal describes.
+func (e *Executor) sleep(deadline time.Duration) {
+	timeout := seam.Never
+	if deadline != seam.Never {
+		timeout = deadline - e.seams.Host.Elapsed()
+	}
+	e.mu.Lock()
+	asleep := timeout > 0 && !e.signaled.Load()
+	e.asleep = asleep
+	e.mu.Unlock()
+	if !asleep {
+		return
+	}
+
+	e.seams.Waiter.Sleep(timeout)
+
+	e.mu.Lock()
+	e.asleep = false
+	e.mu.Unlock()
+}

@@ -1,0 +1,137 @@
+package group
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"iter"
+	"os"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/eddy/eddy/executor"
+	"github.com/eddy/eddy/internal/hidden"
+	"github.com/eddy/eddy/promise"
+	"github.com/eddy/eddy/scheduled"
+)
+
+// A Member is what a group is made of: an executor, an event loop, or a type of your own that embeds one.
+// The group shuts down the member's executor directly, so give such a type its clean-up with OnShutdown.
+type Member interface {
+	executor.Service
+	promise.Executor
+}
+
+// A Group is a fixed set of members that acts as one [executor.Service].
+type Group[M Member] struct {
+	members   []M
+	executors []*executor.Executor // of the members
+	choose    func() int
+	shutdown  shutdown
+}
+
+// New returns a group of n members, made by newMember in order. If n is zero, the size is the environment variable
+// EDDY_LOOPS if that is set, and otherwise GOMAXPROCS.
+//
+// If newMember fails, the members before it are shut down and awaited, and New returns the cause. On an executor's
+// goroutine it cannot wait, so their shutdown is only begun.
+func New[M Member](n int, newMember func(i int) (M, error), opts ...Option) (*Group[M], error) {
+	if newMember == nil {
+		return nil, errors.New("group: newMember is nil")
+	}
+	n, err := size(n)
+	if err != nil {
+		return nil, err
+	}
+	chooser, err := chooserOf(opts)
+	if err != nil {
+		return nil, err
+	}
+
+	g := new(Group[M])
+	defer func() {
+		if len(g.members) < n { // newMember failed, or panicked
+			g.rollBack()
+		}
+	}()
+	for i := range n {
+		m, err := newMember(i)
+		if err != nil {
+			return nil, fmt.Errorf("group: member %d: %w", i, err)
+		}
+		g.members, g.executors = append(g.members, m), append(g.executors, m.NextExecutor())
+	}
+	g.choose = chooser(n, func(i int) int { return (*hidden.Of(g.executors[i])).Load() })
+	g.watchMembers()
+	for _, e := range g.executors {
+		(*hidden.Of(e)).SetParent(g)
+	}
+	return g, nil
+}
+
+// NewExecutors returns a group of n executors, as [New] does. Each has cfg, with its index added to the name.
+func NewExecutors(n int, cfg executor.Config, opts ...Option) (*Group[*executor.Executor], error) {
+	return New(n, func(i int) (*executor.Executor, error) { return executor.New(numbered(cfg, i)) }, opts...)
+}
+
+func numbered(cfg executor.Config, i int) executor.Config {
+	cfg.Name = fmt.Sprintf("%s-%d", cmp.Or(cfg.Name, "eddy"), i)
+	return cfg
+}
+
+func size(n int) (int, error) {
+	switch env := strings.TrimSpace(os.Getenv("EDDY_LOOPS")); {
+	case n < 0:
+		return 0, fmt.Errorf("group: size %d is negative", n)
+	case n > 0:
+		return n, nil
+	case env == "":
+		return runtime.GOMAXPROCS(0), nil
+	default:
+		n, err := strconv.Atoi(env)
+		if err != nil || n <= 0 {
+			return 0, fmt.Errorf("group: EDDY_LOOPS is %q, not a positive whole number", env)
+		}
+		return n, nil
+	}
+}
+
+// Len returns the number of members.
+func (g *Group[M]) Len() int { return len(g.members) }
+
+// At returns member i. Like a slice, it panics unless 0 ≤ i < Len.
+func (g *Group[M]) At(i int) M { return g.members[i] }
+
+// All yields the members in order, with their indexes.
+func (g *Group[M]) All() iter.Seq2[int, M] { return slices.All(g.members) }
+
+// Next returns the member that the chooser picks.
+func (g *Group[M]) Next() M { return g.members[g.choose()] }
+
+// NextExecutor returns the executor of the member that the chooser picks.
+func (g *Group[M]) NextExecutor() *executor.Executor { return g.executors[g.choose()] }
+
+// Execute queues task on the next member.
+func (g *Group[M]) Execute(task func()) error { return g.Next().Execute(task) }
+
+// Now returns the members' time.
+func (g *Group[M]) Now() time.Time { return g.members[0].Now() }
+
+// Schedule runs task on the next member, after delay.
+func (g *Group[M]) Schedule(delay time.Duration, task func()) (*scheduled.Timer, error) {
+	return g.Next().Schedule(delay, task)
+}
+
+// ScheduleAtFixedRate runs task at initial + n × period, every time on the member that is next now.
+func (g *Group[M]) ScheduleAtFixedRate(initial, period time.Duration, task func(), opts ...scheduled.Option) (*scheduled.Timer, error) {
+	return g.Next().ScheduleAtFixedRate(initial, period, task, opts...)
+}
+
+// ScheduleWithFixedDelay runs task after initial and again delay after each run ends, every time on the member
+// that is next now.
+func (g *Group[M]) ScheduleWithFixedDelay(initial, delay time.Duration, task func(), opts ...scheduled.Option) (*scheduled.Timer, error) {
+	return g.Next().ScheduleWithFixedDelay(initial, delay, task, opts...)
+}

@@ -1,0 +1,6 @@
+//go:build (amd64 || arm64) && !purego
+
+package goroutine
+
+// Current returns the calling goroutine's ID: the address of the runtime's record of it.
+func Current() ID

@@ -1,0 +1,59 @@
+// Package goroutine tells goroutines apart, and knows which of them belong to executors.
+package goroutine
+
+import (
+	"bytes"
+	"fmt"
+	"runtime"
+	"strconv"
+	"sync"
+)
+
+// An ID tells a goroutine from every other that is alive. It is never zero.
+// The runtime may give it to another goroutine later, so forget it on exit.
+type ID uint64
+
+var executors sync.Map // the set of IDs that must not block
+
+// Enter marks the calling goroutine as an executor's until it calls [Leave].
+func Enter() { executors.Store(Current(), struct{}{}) }
+
+// Leave undoes [Enter].
+func Leave() { executors.Delete(Current()) }
+
+// OnExecutor reports whether the calling goroutine is any executor's.
+func OnExecutor() bool {
+	_, ok := executors.Load(Current())
+	return ok
+}
+
+// Number returns the number by which stack traces know the calling goroutine. It takes microseconds.
+func Number() uint64 {
+	var buf [40]byte
+	header := bytes.TrimPrefix(buf[:runtime.Stack(buf[:], false)], []byte("goroutine "))
+	digits, _, _ := bytes.Cut(header, []byte(" "))
+	n, err := strconv.ParseUint(string(digits), 10, 64)
+	if err != nil {
+		panic("eddy: runtime.Stack has an unknown header: " + err.Error())
+	}
+	return n
+}
+
+// Stack returns the stack trace of the goroutine with the given [Number], or nil if it has exited.
+// It stops the world.
+func Stack(number uint64) []byte {
+	header := fmt.Appendf(nil, "goroutine %d ", number)
+	for size := 1 << 16; ; size *= 4 {
+		buf := make([]byte, size)
+		n := runtime.Stack(buf, true)
+		if n == size {
+			continue
+		}
+		for trace := range bytes.SplitSeq(buf[:n], []byte("\n\n")) {
+			if bytes.HasPrefix(trace, header) {
+				return bytes.Clone(trace)
+			}
+		}
+		return nil
+	}
+}

@@ -1,0 +1,39 @@
+// Package graceful holds what an executor and a group share about shutting down.
+package graceful
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/eddy/eddy/internal/goroutine"
+	"github.com/eddy/eddy/internal/seam"
+	"github.com/eddy/eddy/promise"
+)
+
+// Check returns an error unless quiet and timeout are valid arguments for ShutdownGracefully.
+func Check(quiet, timeout time.Duration) error {
+	switch {
+	case quiet < 0:
+		return fmt.Errorf("executor: quiet period %v is negative", quiet)
+	case timeout < 0:
+		return fmt.Errorf("executor: timeout %v is negative", timeout)
+	case timeout < quiet:
+		return fmt.Errorf("executor: timeout %v is shorter than the quiet period %v", timeout, quiet)
+	}
+	return nil
+}
+
+// Shutdown implements Shutdown in terms of ShutdownGracefully.
+func Shutdown[R any](ctx context.Context, gracefully func(quiet, timeout time.Duration) *promise.Future[R]) error {
+	timeout := seam.Never
+	if deadline, ok := ctx.Deadline(); ok && goroutine.OnExecutor() {
+		timeout = max(time.Until(deadline), 0) // nobody is going to stay and watch ctx
+	}
+	terminated := gracefully(0, timeout)
+	_, err := terminated.Await(ctx)
+	if ctx.Err() != nil {
+		gracefully(0, 0)
+	}
+	return err
+}

@@ -1,0 +1,59 @@
+// Package seam states what can be plugged into an executor, and what the executor offers in return.
+// It is how one implementation of queue, timers and lifecycle serves as a plain executor, as an event loop
+// and under simulation.
+package seam
+
+import (
+	"context"
+	"math"
+	"time"
+)
+
+// Never is the deadline, or the timeout, of something that is not going to happen.
+const Never = time.Duration(math.MaxInt64)
+
+// Seams travels hidden in an executor.Config. A nil field means what a plain executor does.
+type Seams struct {
+	Host     Host
+	Waiter   Waiter
+	IO       IO
+	Tracer   Tracer
+	Observer Observer
+
+	// KeepPolling replaces adaptive spinning: an executor with nothing to do polls for as long as it says so.
+	KeepPolling func(idle time.Duration) bool
+}
+
+// A Host provides an executor with time, goroutines and randomness. Any goroutine may call it, and with locks
+// held, so it never calls a function it was given before returning.
+type Host interface {
+	// Now is the time of day.
+	Now() time.Time
+	// Elapsed is the monotonic time since Epoch. Deadlines are kept in this form.
+	Elapsed() time.Duration
+	Epoch() time.Time
+	// AfterFunc calls fn after d, outside any executor, unless stop is called first.
+	AfterFunc(d time.Duration, fn func()) (stop func() bool)
+
+	// Start starts a goroutine that runs an executor's callbacks.
+	Start(run func())
+	// Go starts a goroutine for work that may block.
+	Go(ctx context.Context, work func(context.Context))
+
+	// Float64 returns a random number in [0, 1).
+	Float64() float64
+}
+
+// A Waiter is where an executor sleeps.
+type Waiter interface {
+	// Sleep returns after timeout, or Wake, or for no reason. It must not hold a P meanwhile.
+	Sleep(timeout time.Duration)
+	// Wake ends the current Sleep, or else the next. Any goroutine may call it.
+	Wake()
+}
+
+// An Observer brackets every callback that an executor runs.
+type Observer interface {
+	Begin()
+	End()
+}

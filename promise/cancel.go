@@ -1,0 +1,108 @@
+package promise
+
+import "errors"
+
+// A stage is a future of any type, as one link in a chain of cancellation.
+type stage interface {
+	// cancelOne tries to cancel this stage alone, and returns what remains to be done about it.
+	cancelOne() (rest cancellation, canceled bool)
+}
+
+// cancellation is what canceling a pending future involves.
+type cancellation struct {
+	onCancel    []func()
+	onInterrupt []func()
+	upstream    stage    // what the future waits on, to be canceled too
+	waiting     Listener // its listener there, to be removed
+}
+
+// Cancel fails f with [ErrCanceled] and reports whether it did. It cannot once f is complete, or once the work
+// behind f has started. Canceling a derived future also tries to cancel the stage it waits on, and so on up
+// the chain.
+func (f *Future[T]) Cancel() bool {
+	rest, canceled := f.cancelOne()
+	rest.finish()
+	return canceled
+}
+
+// finish is a loop, not a recursion, so that a chain of any length fits on the stack.
+func (c cancellation) finish() {
+	for {
+		c.waiting.Remove()
+		for _, fn := range c.onCancel {
+			fn()
+		}
+		for _, fn := range c.onInterrupt {
+			fn()
+		}
+		if c.upstream == nil {
+			return
+		}
+		c, _ = c.upstream.cancelOne()
+	}
+}
+
+func (f *Future[T]) cancelOne() (rest cancellation, canceled bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.state.Load() != pending {
+		if f.extras != nil {
+			rest.onInterrupt, f.extras.onInterrupt = f.extras.onInterrupt, nil
+		}
+		return rest, false
+	}
+	if f.extras != nil {
+		rest = f.extras.cancellation
+		rest.onInterrupt = nil
+	}
+	var zero T
+	f.publish(zero, ErrCanceled)
+	return rest, true
+}
+
+// canceled reports whether f is complete and was canceled.
+func (f *Future[T]) canceled() bool { return f.IsDone() && errors.Is(f.err, ErrCanceled) }
+
+// SetUncancelable makes every later Cancel fail. Call it before starting the work, and skip the work if it
+// returns false, which means that the future is complete already.
+func (p *Promise[T]) SetUncancelable() bool {
+	f := &p.future
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.state.Load() == done {
+		return false
+	}
+	f.state.Store(uncancelable)
+	return true
+}
+
+// OnCancel arranges for fn to run inside the Cancel call that cancels the future, on that caller's goroutine.
+// If the future has been canceled already, fn runs now. A nil fn is ignored.
+func (p *Promise[T]) OnCancel(fn func()) {
+	if fn == nil {
+		return
+	}
+	if !p.whilePending(func(c *cancellation) { c.onCancel = append(c.onCancel, fn) }) && p.future.canceled() {
+		fn()
+	}
+}
+
+// OnInterrupt arranges for fn to run inside the next Cancel call that fails because of
+// [Promise.SetUncancelable]. It lets running work stop early and still give its own result. A nil fn is ignored.
+func (p *Promise[T]) OnInterrupt(fn func()) {
+	if fn != nil {
+		p.whilePending(func(c *cancellation) { c.onInterrupt = append(c.onInterrupt, fn) })
+	}
+}
+
+// whilePending edits what canceling involves, unless it is too late for that.
+func (p *Promise[T]) whilePending(edit func(*cancellation)) bool {
+	f := &p.future
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.state.Load() == done {
+		return false
+	}
+	edit(&f.extra().cancellation)
+	return true
+}

@@ -1,0 +1,172 @@
+package promise
+
+import (
+	"context"
+
+	"github.com/eddy/eddy/internal/trap"
+)
+
+// Derive returns a promise on f's executor. Canceling its future also tries to cancel f. It is the start of
+// a combinator of your own, which completes the promise from a listener on f.
+func Derive[U, T any](f *Future[T]) *Promise[U] {
+	p := untraced[U](f.Executor())
+	p.future.extra().upstream = f
+	return p
+}
+
+// Map returns a future for fn applied to f's value. If f fails, so does the result, and fn is not called.
+// Like the functions of [Then], [Recover] and [Catch], fn runs on f's executor, and its panic fails the result.
+func Map[T, U any](f *Future[T], fn func(T) (U, error)) *Future[U] {
+	return chain(f, fn == nil, func(p *Promise[U], v T, err error) {
+		if err != nil {
+			p.Reject(err)
+			return
+		}
+		p.Complete(fn(v))
+	})
+}
+
+// Then is like [Map] for a fn that starts more asynchronous work: the result follows the future fn returns.
+func Then[T, U any](f *Future[T], fn func(T) *Future[U]) *Future[U] {
+	return chain(f, fn == nil, func(p *Promise[U], v T, err error) {
+		if err != nil {
+			p.Reject(err)
+			return
+		}
+		p.follow(fn(v))
+	})
+}
+
+// Recover returns a future for f's value or, if f fails, for fn applied to its error.
+func Recover[T any](f *Future[T], fn func(error) (T, error)) *Future[T] {
+	return chain(f, fn == nil, func(p *Promise[T], v T, err error) {
+		if err != nil {
+			v, err = fn(err)
+		}
+		p.Complete(v, err)
+	})
+}
+
+// Catch is like [Recover] for a fn that starts more asynchronous work.
+func Catch[T any](f *Future[T], fn func(error) *Future[T]) *Future[T] {
+	return chain(f, fn == nil, func(p *Promise[T], v T, err error) {
+		if err != nil {
+			p.follow(fn(err))
+			return
+		}
+		p.Resolve(v)
+	})
+}
+
+// On returns a future with f's result, whose listeners run on ex.
+func (f *Future[T]) On(ex Executor) *Future[T] {
+	p := untraced[T](ex)
+	p.follow(f)
+	return p.Future()
+}
+
+// Shield returns a future with f's result, which can be canceled without touching f.
+// Use it to hand one future to several users.
+func (f *Future[T]) Shield() *Future[T] {
+	p := untraced[T](f.Executor())
+	p.waitOn(nil, f.OnComplete(func(v T, err error) { p.Complete(v, err) }))
+	return p.Future()
+}
+
+// WithContext returns a future with f's result, unless ctx ends first. Then it fails with ctx's error, and
+// tries to cancel f.
+func WithContext[T any](ctx context.Context, f *Future[T]) *Future[T] {
+	if f == nil {
+		return Rejected[T](nil, errNilFuture)
+	}
+	p := untraced[T](f.Executor())
+	waiting := f.OnComplete(func(v T, err error) { p.Complete(v, err) })
+	p.waitOn(f, waiting)
+	giveUp := func() {
+		if !f.IsDone() && p.Reject(ctx.Err()) {
+			cancellation{upstream: f, waiting: waiting}.finish()
+		}
+	}
+	if ctx.Err() != nil {
+		giveUp()
+	} else {
+		stop := context.AfterFunc(ctx, giveUp)
+		p.future.OnComplete(func(T, error) { stop() })
+	}
+	return p.Future()
+}
+
+// Repeat calls step on ex, and again each time the future it returned succeeds with true. The result succeeds
+// at the first false and fails at the first error. Canceling it ends the loop, and tries to cancel the current
+// step. Unlike a recursion through [Then], it runs in constant memory.
+func Repeat(ex Executor, step func() *Future[bool]) *Future[struct{}] {
+	if step == nil {
+		return Rejected[struct{}](ex, errNilFn)
+	}
+	p := untraced[struct{}](ex)
+	var again func(bool, error)
+	again = func(more bool, err error) {
+		if err != nil || !more {
+			p.Complete(struct{}{}, err)
+			return
+		}
+		p.attempt(func() {
+			current := step()
+			if current == nil {
+				p.Reject(errNilResult)
+				return
+			}
+			current = current.On(ex)
+			p.waitOn(current, Listener{})
+			current.OnComplete(again)
+		})
+	}
+	Resolved(ex, true).OnComplete(again)
+	return p.Future()
+}
+
+// chain derives a future from f, which next completes or redirects once f has its result.
+func chain[T, U any](f *Future[T], nilFn bool, next func(p *Promise[U], v T, err error)) *Future[U] {
+	switch {
+	case f == nil:
+		return Rejected[U](nil, errNilFuture)
+	case nilFn:
+		return Rejected[U](f.Executor(), errNilFn)
+	}
+	p := Derive[U](f)
+	// The listener may redirect p before OnComplete has returned, so the first link is made under p's lock.
+	p.whilePending(func(c *cancellation) {
+		c.waiting = f.OnComplete(func(v T, err error) {
+			p.attempt(func() { next(p, v, err) })
+		})
+	})
+	return p.Future()
+}
+
+// attempt runs a user's function on p's behalf, unless p was canceled. A panic fails p and goes on to the executor.
+func (p *Promise[T]) attempt(fn func()) {
+	if !p.future.IsDone() {
+		trap.Pass(fn, func(err *PanicError) { p.Reject(err) })
+	}
+}
+
+// follow gives p the result of f.
+func (p *Promise[T]) follow(f *Future[T]) {
+	switch {
+	case f == nil:
+		p.Reject(errNilResult)
+	case f == &p.future:
+		p.Reject(errCycle)
+	case f.IsDone():
+		p.Complete(f.Result())
+	default:
+		p.waitOn(f, f.OnComplete(func(v T, err error) { p.Complete(v, err) }))
+	}
+}
+
+// waitOn records what p now waits on. If p was canceled meanwhile, that is canceled now.
+func (p *Promise[T]) waitOn(upstream stage, waiting Listener) {
+	if !p.whilePending(func(c *cancellation) { c.upstream, c.waiting = upstream, waiting }) {
+		cancellation{upstream: upstream, waiting: waiting}.finish()
+	}
+}

@@ -1,0 +1,44 @@
+package promise
+
+import (
+	"context"
+	"errors"
+	"fmt"
+)
+
+var (
+	// ErrCanceled is the result of a canceled future. It matches [context.Canceled].
+	ErrCanceled = fmt.Errorf("promise: %w", context.Canceled)
+
+	// ErrPending is what [Future.Result] returns until the future is complete.
+	ErrPending = errors.New("promise: not complete yet")
+
+	// ErrWouldBlock is returned by a call that would have blocked an executor's goroutine.
+	ErrWouldBlock = errors.New("promise: this call would block an executor; use a listener")
+
+	errNilReason = errors.New("promise: rejected with a nil error")
+	errNilFn     = errors.New("promise: fn is nil")
+	errNilFuture = errors.New("promise: the future is nil")
+	errNilResult = errors.New("promise: fn returned a nil future")
+	errNoFutures = errors.New("promise: fs is empty, so none can be first")
+	errCycle     = errors.New("promise: fn returned the future that waits for it")
+)
+
+// A PanicError reports a callback that panicked or called [runtime.Goexit].
+type PanicError struct {
+	Value any    // what was passed to panic; nil for Goexit
+	Stack []byte // the callback's stack at that moment
+}
+
+func (e *PanicError) Error() string {
+	if e.Value == nil {
+		return "callback called runtime.Goexit"
+	}
+	return fmt.Sprintf("callback panicked: %v", e.Value)
+}
+
+// Unwrap returns Value if it is an error.
+func (e *PanicError) Unwrap() error {
+	err, _ := e.Value.(error)
+	return err
+}

@@ -1,0 +1,134 @@
+package promise
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+
+	"github.com/eddy/eddy/internal/goroutine"
+	"github.com/eddy/eddy/internal/hidden"
+	"github.com/eddy/eddy/internal/list"
+	"github.com/eddy/eddy/internal/serial"
+	"github.com/eddy/eddy/internal/spin"
+)
+
+// The states of a future only advance, and only under its mutex. Readers take no lock, except that one who
+// sees publishing waits for the mutex. So whoever has the result knows that the listeners are queued, and
+// a task that they submit next runs after those listeners.
+const (
+	pending uint32 = iota
+	uncancelable
+	publishing // the result is set, and the listeners are being queued
+	done
+)
+
+// executor is hidden so that package executor can allocate a promise and its task as one.
+type executor = hidden.Field[Executor]
+
+// A Future is a result that may not be there yet.
+type Future[T any] struct {
+	executor // fixed at construction
+
+	// Written once, before state reaches publishing.
+	value T
+	err   error
+
+	state atomic.Uint32
+
+	// Guarded by mu.
+	mu        sync.Mutex
+	listeners list.List[*listener[T]]
+	doneChan  chan struct{} // made on first use
+	extras    *extras       // made on first use
+}
+
+// extras is what most futures never need.
+type extras struct {
+	cancellation
+	orphans *serial.Queue // runs the listeners when the executor is nil
+}
+
+func (f *Future[T]) extra() *extras {
+	if f.extras == nil {
+		f.extras = new(extras)
+	}
+	return f.extras
+}
+
+// publish completes f, which is locked and pending.
+func (f *Future[T]) publish(v T, err error) {
+	f.value, f.err = v, err
+	if f.extras != nil {
+		f.extras.cancellation = cancellation{}
+	}
+	if f.doneChan != nil || f.listeners.Front() != nil {
+		f.state.Store(publishing)
+		if f.doneChan != nil {
+			close(f.doneChan)
+		}
+		for l := range f.listeners.Drain() {
+			f.dispatch(l)
+		}
+	}
+	f.state.Store(done)
+}
+
+// Executor returns the executor on which f's listeners run. It may be nil.
+func (f *Future[T]) Executor() Executor { return *hidden.Of(&f.executor) }
+
+// IsDone reports whether f is complete.
+func (f *Future[T]) IsDone() bool {
+	if state := f.state.Load(); state != publishing {
+		return state == done
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return true
+}
+
+// Result returns f's result, or [ErrPending] if it has none yet.
+func (f *Future[T]) Result() (T, error) {
+	if !f.IsDone() {
+		var zero T
+		return zero, ErrPending
+	}
+	return f.value, f.err
+}
+
+// Done returns a channel that is closed when f completes. Do not wait for it on an executor.
+func (f *Future[T]) Done() <-chan struct{} {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.doneChan == nil {
+		f.doneChan = make(chan struct{})
+		if f.state.Load() == done {
+			close(f.doneChan)
+		}
+	}
+	return f.doneChan
+}
+
+// awaiters is shared by every Await in the process.
+var awaiters spin.Spinner
+
+// Await blocks until f completes, and returns its result. If ctx ends first, it returns ctx's error and leaves
+// f as it is. On any executor's goroutine it does not wait: if f is pending, it returns [ErrWouldBlock].
+func (f *Future[T]) Await(ctx context.Context) (T, error) {
+	if f.IsDone() {
+		return f.value, f.err
+	}
+	var zero T
+	if ex := f.Executor(); goroutine.OnExecutor() || ex != nil && ex.InLoop() {
+		return zero, ErrWouldBlock
+	}
+	if !awaiters.Wait(spin.DefaultLimit, f.IsDone, func() bool { return ctx.Err() != nil }) {
+		select {
+		case <-f.Done():
+		case <-ctx.Done():
+		}
+	}
+	if f.IsDone() {
+		return f.value, f.err
+	}
+	return zero, ctx.Err()
+}

@@ -1,0 +1,119 @@
+package scheduled
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/eddy/eddy/promise"
+)
+
+// RetryConfig says how often [Retry] tries, and how long it waits in between. The zero value is valid.
+type RetryConfig struct {
+	// Attempts is the most tries, counting the first. Zero is 3.
+	Attempts int
+
+	// Delay is the wait after the first failure. Zero is 100 ms.
+	Delay time.Duration
+
+	// Multiplier makes each wait that many times the one before. It is at least 1; zero is 2.
+	Multiplier float64
+
+	// MaxDelay caps the waits. Zero is 30 s, or Delay if that is longer.
+	MaxDelay time.Duration
+
+	// Jitter, from 0 to 1, shortens each wait by a random part of up to that fraction, so that clients
+	// that failed together do not come back together.
+	Jitter float64
+
+	// Retryable reports whether an error is worth another try. Nil means every error but a cancellation
+	// of the attempt or a panic in it.
+	Retryable func(err error) bool
+}
+
+func (c RetryConfig) withDefaults() (RetryConfig, error) {
+	c.Attempts = cmp.Or(c.Attempts, 3)
+	c.Delay = cmp.Or(c.Delay, 100*time.Millisecond)
+	c.Multiplier = cmp.Or(c.Multiplier, 2)
+	c.MaxDelay = cmp.Or(c.MaxDelay, max(30*time.Second, c.Delay))
+	if c.Retryable == nil {
+		c.Retryable = func(err error) bool {
+			_, panicked := errors.AsType[*promise.PanicError](err)
+			return !panicked && !errors.Is(err, promise.ErrCanceled)
+		}
+	}
+	switch {
+	case c.Attempts < 0:
+		return c, fmt.Errorf("scheduled: RetryConfig.Attempts %d is negative", c.Attempts)
+	case c.Delay < 0:
+		return c, fmt.Errorf("scheduled: RetryConfig.Delay %v is negative", c.Delay)
+	case c.MaxDelay < 0:
+		return c, fmt.Errorf("scheduled: RetryConfig.MaxDelay %v is negative", c.MaxDelay)
+	case math.IsNaN(c.Multiplier) || c.Multiplier < 1:
+		return c, fmt.Errorf("scheduled: RetryConfig.Multiplier %v is not at least 1", c.Multiplier)
+	case math.IsNaN(c.Jitter) || c.Jitter < 0 || c.Jitter > 1:
+		return c, fmt.Errorf("scheduled: RetryConfig.Jitter %v is not between 0 and 1", c.Jitter)
+	}
+	return c, nil
+}
+
+// backoff returns the wait after the given number of failures. random is in [0, 1).
+func (c RetryConfig) backoff(failures int, random float64) time.Duration {
+	wait := c.MaxDelay
+	if grown := float64(c.Delay) * math.Pow(c.Multiplier, float64(failures-1)); grown < float64(wait) {
+		wait = time.Duration(grown)
+	}
+	return wait - time.Duration(float64(wait)*c.Jitter*random)
+}
+
+// Retry calls attempt until the future it returns succeeds, fails in a way that is not retryable, or has failed
+// cfg.Attempts times; the result is that of the last. Attempts are numbered from 1, and all start on one
+// executor of s. Canceling the result ends the retrying, and tries to cancel the current attempt. If s shuts down
+// during a wait, the result is that reason joined with the last attempt's error.
+func Retry[T any](s Scheduler, cfg RetryConfig, attempt func(n int) *promise.Future[T]) *promise.Future[T] {
+	if s == nil {
+		return promise.Rejected[T](nil, errNilScheduler)
+	}
+	// The first timer picks the executor, if s is a group.
+	first, _ := s.Schedule(0, func() {})
+	q := first.queue
+	cfg, err := cfg.withDefaults()
+	if attempt == nil {
+		err = errors.New("scheduled: attempt is nil")
+	}
+	if err != nil {
+		first.Cancel()
+		return promise.Rejected[T](q.executor, err)
+	}
+
+	var (
+		n     int
+		value T
+	)
+	succeeded := func(v T) (again bool, err error) {
+		value = v
+		return false, nil
+	}
+	failed := func(err error) *promise.Future[bool] {
+		if n == cfg.Attempts || !cfg.Retryable(err) {
+			return promise.Rejected[bool](q.executor, err)
+		}
+		wait := Sleep(q, cfg.backoff(n, q.owner.Host.Float64()))
+		again := promise.Map(wait, func(struct{}) (bool, error) { return true, nil })
+		return promise.Recover(again, func(cut error) (bool, error) { return false, errors.Join(cut, err) })
+	}
+	try := func() *promise.Future[bool] {
+		n++
+		f := attempt(n)
+		if f == nil {
+			return promise.Rejected[bool](q.executor, errors.New("scheduled: attempt returned a nil future"))
+		}
+		return promise.Catch(promise.Map(f.On(q.executor), succeeded), failed)
+	}
+	tries := promise.Then(first.Future(), func(struct{}) *promise.Future[struct{}] {
+		return promise.Repeat(q.executor, try)
+	})
+	return promise.Map(tries, func(struct{}) (T, error) { return value, nil })
+}

@@ -1,0 +1,64 @@
+package scheduled
+
+import "time"
+
+// This file is the owner's half of a queue: the timer phase of a turn.
+
+// SetAside fixes which timers the turn runs before any of them does. One that is armed meanwhile, however early
+// its deadline, waits for the next turn.
+func (q *queue) SetAside(now time.Duration) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for len(q.heap) > 0 && q.heap[0].deadline <= now {
+		t := q.heap[0].timer
+		q.unheap(t)
+		t.state = due
+		q.due = append(q.due, t)
+	}
+}
+
+func (q *queue) RunDue() {
+	for len(q.due) > 0 && q.beginRun() {
+		q.owner.Call(q.runCurrent, q.panicked)
+	}
+}
+
+// beginRun makes the next timer that is still due the current one. It returns false when there is none.
+func (q *queue) beginRun() bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for q.cursor < len(q.due) {
+		t := q.due[q.cursor]
+		q.due[q.cursor] = nil
+		q.cursor++
+		if t.state == due && t.claim() {
+			q.withdraw(t)
+			t.state = running
+			q.current, q.currentTask = t, t.task
+			return true
+		}
+	}
+	q.due, q.cursor = q.due[:0], 0
+	if cap(q.due) > 1024 {
+		q.due = nil
+	}
+	return false
+}
+
+// finishRun ends the current timer, or arms it again.
+func (q *queue) finishRun(err error) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	t := q.current
+	q.current, q.currentTask = nil, nil
+	switch {
+	case t.state >= finished: // ended while it ran
+	case err != nil || !t.repeats():
+		q.end(t, finished, err)
+	case t.state == moved:
+		q.arm(t)
+	default:
+		t.deadline = t.details.next(t.deadline, q.owner.Host.Elapsed())
+		q.arm(t)
+	}
+}

@@ -1,0 +1,63 @@
+package scheduled
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/eddy/eddy/promise"
+)
+
+// ErrTimeout is the result of a [Timeout] that ran out. It matches [context.DeadlineExceeded].
+var ErrTimeout = fmt.Errorf("scheduled: timeout: %w", context.DeadlineExceeded)
+
+var (
+	errNilScheduler = errors.New("scheduled: the scheduler is nil")
+	errNilFuture    = errors.New("scheduled: the future is nil")
+)
+
+// Sleep returns a future that succeeds after d. Canceling it cancels its timer.
+func Sleep(s Scheduler, d time.Duration) *promise.Future[struct{}] {
+	if s == nil {
+		return promise.Rejected[struct{}](nil, errNilScheduler)
+	}
+	timer, _ := s.Schedule(d, func() {}) // a refusal shows in the future
+	return timer.Future()
+}
+
+// Timeout returns a future with f's result, unless d passes first. Then it fails with [ErrTimeout], and tries to
+// cancel f. If s shuts down first, nobody is left to keep the time, so it fails with that reason in the same way.
+func Timeout[T any](s Scheduler, f *promise.Future[T], d time.Duration) *promise.Future[T] {
+	switch {
+	case f == nil:
+		return promise.Rejected[T](nil, errNilFuture)
+	case s == nil:
+		return promise.Rejected[T](f.Executor(), errNilScheduler)
+	case f.IsDone():
+		return f
+	}
+	p := promise.Derive[T](f)
+	giveUp := func(reason error) {
+		if f.IsDone() { // in time, though its listener has yet to run
+			p.Complete(f.Result())
+		} else if p.Reject(reason) {
+			f.Cancel()
+		}
+	}
+	timer, _ := s.Schedule(d, func() { giveUp(ErrTimeout) })
+	timer.Future().OnComplete(func(_ struct{}, err error) {
+		if err != nil {
+			giveUp(err)
+		}
+	})
+	waiting := f.OnComplete(func(v T, err error) {
+		timer.Cancel()
+		p.Complete(v, err)
+	})
+	p.Future().OnComplete(func(T, error) {
+		timer.Cancel()
+		waiting.Remove()
+	})
+	return p.Future()
+}
