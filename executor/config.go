@@ -39,8 +39,8 @@ type Config struct {
 	// thread-bound C library. It runs again on the thread that takes over after a [runtime.Goexit].
 	OnThread func()
 
-	// Spin is the longest that an executor with nothing to do busy-waits before it sleeps. It spins only while
-	// that keeps finding work, and never on one CPU. Zero is 100 µs; a negative value is no spinning.
+	// Spin is the longest that an executor with nothing to do busy-waits before it sleeps. It spins for about
+	// as long as spinning has lately saved, and never on one CPU. Zero is 1 ms; a negative value is no spinning.
 	Spin time.Duration
 
 	// StallThreshold, if set, logs the stack of a callback that has run for this long, while it is still running.

@@ -1,77 +1,90 @@
-// Package spin busy-waits for as long as that has lately been paying.
+// Package spin busy-waits for as long as that has been paying.
 //
-// Parking and waking a thread-locked goroutine takes tens of microseconds, so work that comes sooner is
-// better awaited by spinning. But a spin that finds nothing wastes CPU and holds up the goroutines queued on
-// its P. So after each such miss, a Spinner sits out twice as many waits as after the one before.
+// Parking and waking a thread-locked goroutine takes tens of microseconds, so work that comes sooner is better
+// awaited by spinning. But a spin that finds nothing wastes CPU, and holds up the goroutines queued on its P.
+// So a Spinner keeps accounts: it may spend on spinning what spinning has saved it, and little more.
 package spin
 
 import (
 	"runtime"
 	"sync/atomic"
 	"time"
+
+	"github.com/eddy/eddy/internal/thread"
 )
 
-// DefaultLimit is longer than it takes to wake a parked thread. Were it shorter, two executors that talk to
-// each other would each give up just before the other's answer, and both would park for good.
-const DefaultLimit = 100 * time.Microsecond
+// DefaultLimit outlasts the waking of a parked thread, which is slow while the waker spins: the woken goroutine
+// must be stolen from the waker's P, and then handed to its own thread. With a shorter limit, two executors that
+// talk to each other would each give up just before the other's answer, and both would park for good.
+const DefaultLimit = time.Millisecond
 
 const (
-	checksPerRound = 32 // between two looks at the clock
-	shortestRound  = 50 * time.Nanosecond
-	maxPenalty     = 255
+	saving    = 20 * time.Microsecond // earned by a spin that finds work: what parking would have cost
+	allowance = 4 * time.Microsecond  // earned by parking, so that a full spin is tried again some time
+	glance    = 2 * time.Microsecond  // always affordable, and enough to fall in with a partner that is spinning
+
+	yieldEvery     = 5 * time.Microsecond
+	checksPerRound = 32                    // between two looks at the clock
+	roundTime      = 250 * time.Nanosecond // the least that a round is charged
 )
 
-// A Spinner remembers whether spinning pays. The zero value is ready to use. Goroutines may share one:
-// an update lost between them only changes how soon the next spin is tried.
+// A Spinner holds the accounts. The zero value is ready to use. Goroutines may share one: an update lost between
+// them only changes how long some spin lasts.
 type Spinner struct {
-	paying  atomic.Bool  // the last spin found work
-	penalty atomic.Int32 // how many waits the last miss cost
-	skip    atomic.Int32 // how many of them are left
+	credit atomic.Int64 // a time.Duration, up to the limit
+	paying atomic.Bool  // the last spin found work
 }
 
 // Wait spins for up to limit, and reports whether cheap or costly returned true. It calls cheap all the time
-// and costly about once a microsecond.
+// and costly about once a microsecond. On one CPU it returns false at once.
 func (s *Spinner) Wait(limit time.Duration, cheap, costly func() bool) bool {
-	paying := s.paying.Load()
-	if !paying && s.skip.Load() > 0 {
-		s.skip.Add(-1)
+	credit, paying := time.Duration(s.credit.Load()), s.paying.Load()
+	if !paying && (runtime.NumCPU() == 1 || runtime.GOMAXPROCS(0) == 1) {
 		return false
 	}
-	if (paying || parallel()) && spin(limit, cheap, costly) {
-		if !paying {
-			s.paying.Store(true)
-			s.penalty.Store(0)
-		}
-		return true
+	budget := min(glance, limit)
+	if paying || credit >= limit {
+		budget = max(budget, credit)
 	}
-	penalty := min(2*s.penalty.Load()+1, maxPenalty)
-	s.paying.Store(false)
-	s.penalty.Store(penalty)
-	s.skip.Store(penalty - 1)
-	return false
+
+	spent, found := spin(budget, cheap, costly)
+
+	earned := allowance + glance
+	if found {
+		earned = saving
+	}
+	if balance := min(max(credit-spent+earned, 0), limit); balance != credit {
+		s.credit.Store(int64(balance))
+	}
+	if found != paying {
+		s.paying.Store(found)
+	}
+	return found
 }
 
-// parallel reports whether anything else can run while the caller spins.
-func parallel() bool { return runtime.NumCPU() > 1 && runtime.GOMAXPROCS(0) > 1 }
-
 // spin is bounded by count as well as by time, because in a testing/synctest bubble the clock stands still.
-func spin(limit time.Duration, cheap, costly func() bool) bool {
+func spin(budget time.Duration, cheap, costly func() bool) (spent time.Duration, found bool) {
 	var start time.Time
-	for round := range limit / shortestRound {
+	yieldAt := yieldEvery
+	for spent < budget {
 		for range checksPerRound {
 			if cheap() {
-				return true
+				return spent, true
 			}
 			Relax()
 		}
-		switch {
-		case costly():
-			return true
-		case round == 0:
-			start = time.Now()
-		case time.Since(start) >= limit:
-			return false
+		if costly() {
+			return spent, true
 		}
+		if spent == 0 {
+			start = time.Now()
+		}
+		if spent >= yieldAt {
+			// The kernel often queues the thread that is to answer on this very CPU.
+			thread.Yield()
+			yieldAt = spent + yieldEvery
+		}
+		spent = max(spent+roundTime, time.Since(start))
 	}
-	return false
+	return spent, false
 }

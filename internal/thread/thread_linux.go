@@ -55,3 +55,6 @@ func Pin(cpus []int) error {
 	}
 	return os.NewSyscallError("sched_setaffinity", unix.SchedSetaffinity(0, &set))
 }
+
+// Yield lets another thread that is waiting for this CPU have it. Unlike runtime.Gosched, it keeps the P.
+func Yield() { _, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0) }

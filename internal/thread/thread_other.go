@@ -20,3 +20,6 @@ func CheckCPUs([]int) error { return errAffinity }
 
 // Pin fails, as CheckCPUs does.
 func Pin([]int) error { return errAffinity }
+
+// Yield does nothing outside Linux.
+func Yield() {}
