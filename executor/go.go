@@ -60,18 +60,23 @@ func newBlocking[T any](ctx context.Context, s Service, fn func(context.Context)
 	return b, b.promise.Future()
 }
 
-// start runs fn on a new goroutine, and then calls done. It does neither, and returns false, if the future
-// is complete.
-func (b *blocking[T]) start(done func()) bool {
+// start runs fn on a new goroutine, and calls returned just before the future completes. It does neither, and
+// returns false, if the future is complete already.
+func (b *blocking[T]) start(returned func()) bool {
 	b.promise.OnInterrupt(func() { b.cancel(promise.ErrCanceled) })
 	if !b.promise.SetUncancelable() {
 		return false
 	}
 	b.e.seams.Host.Go(b.ctx, func(ctx context.Context) {
-		defer done()
-		trap.Run(func() { b.finish(b.fn(ctx)) }, func(err *promise.PanicError) {
-			b.e.Dispatch(func() { b.e.report(err) })
-			b.fail(err)
+		var v T
+		var err error
+		defer func() {
+			returned()
+			b.finish(v, err)
+		}()
+		trap.Run(func() { v, err = b.fn(ctx) }, func(fault *promise.PanicError) {
+			b.e.Dispatch(func() { b.e.report(fault) })
+			err = fault
 		})
 	})
 	return true

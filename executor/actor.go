@@ -1,0 +1,158 @@
+package executor
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/eddy/eddy/internal/list"
+	"github.com/eddy/eddy/promise"
+	"github.com/eddy/eddy/scheduled"
+)
+
+// ErrActorStopped is the reason for a message that a stopped actor refused, or could no longer run.
+// If a panic or a bad argument stopped the actor, the error wraps that too.
+var ErrActorStopped = errors.New("executor: actor is stopped")
+
+// ActorConfig configures an [Actor]. The zero value is valid.
+type ActorConfig struct {
+	// MaxMailbox bounds the messages of Tell and Ask that wait to start. More are refused with [ErrQueueFull].
+	// Zero is unbounded.
+	MaxMailbox int
+
+	// MaxRestarts is how many panics the actor survives. After each its timers are canceled, init makes fresh
+	// state, and the queued messages go on. The panic after that stops it, so zero stops it at the first.
+	MaxRestarts int
+}
+
+// An Actor is state that only its own messages touch, on one executor, for life.
+//
+// A message is a function that is given the state. Messages go straight into the executor's queue, so they are
+// ordered as its tasks are, and an idle actor costs only its memory.
+type Actor[S any] struct {
+	// Fixed at construction.
+	e          *Executor
+	maxMailbox int
+
+	// The executor's own.
+	init     func(self *Actor[S]) *S
+	state    *S
+	ready    bool // init has made state
+	restarts int  // left
+
+	// Guarded by mu.
+	mu      sync.Mutex
+	mailbox int   // messages of Tell and Ask that have not started
+	queued  int   // messages of any kind that have not finished
+	refusal error // why sends are refused, once they are
+	ended   bool  // no message will run again
+	fault   error // what ended the actor, if not Stop
+	timers  list.List[*scheduled.Timer]
+	stopped *promise.Promise[struct{}] // made on first use
+}
+
+// NewActor returns an actor on the next executor of s. init runs there before any message, and makes the state.
+//
+// If an argument is invalid or s is closed, the actor is born stopped, and every send returns the cause.
+func NewActor[S any](s Service, init func(self *Actor[S]) *S, cfg ActorConfig) *Actor[S] {
+	a := &Actor[S]{init: init, maxMailbox: cfg.MaxMailbox, restarts: cfg.MaxRestarts}
+	if s != nil {
+		a.e = s.NextExecutor()
+	}
+	switch {
+	case s == nil:
+		a.end(errNilService)
+	case init == nil:
+		a.end(errors.New("executor: init is nil"))
+	case cfg.MaxMailbox < 0:
+		a.end(fmt.Errorf("executor: ActorConfig.MaxMailbox %d is negative", cfg.MaxMailbox))
+	case cfg.MaxRestarts < 0:
+		a.end(fmt.Errorf("executor: ActorConfig.MaxRestarts %d is negative", cfg.MaxRestarts))
+	case a.e.State() >= Closed:
+		a.end(ErrShutdown)
+	default:
+		a.Post(func(*S) {}) // any message runs init first
+	}
+	return a
+}
+
+// Executor returns the executor on which the actor lives.
+func (a *Actor[S]) Executor() *Executor { return a.e }
+
+// listeners returns where the actor's futures run their listeners.
+func (a *Actor[S]) listeners() promise.Executor {
+	if a.e == nil {
+		return nil
+	}
+	return a.e
+}
+
+// Stop cancels the actor's timers and refuses further sends. The messages already queued still run, and then the
+// state is let go. It returns [Actor.Stopped].
+func (a *Actor[S]) Stop() *promise.Future[struct{}] {
+	a.mu.Lock()
+	first := a.refusal == nil
+	if first {
+		a.refusal = ErrActorStopped
+	}
+	a.mu.Unlock()
+	if first {
+		a.cancelTimers()
+		a.Post(func(*S) {}) // the last message to finish ends the actor
+	}
+	return a.Stopped()
+}
+
+// Stopped returns a future that succeeds when the actor has finished stopping after [Actor.Stop], and fails if
+// a panic stopped it. It cannot be canceled. The shutdown of its executor does not by itself stop an actor.
+func (a *Actor[S]) Stopped() *promise.Future[struct{}] {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.stopped == nil {
+		a.stopped = promise.New[struct{}](a.listeners())
+		a.stopped.SetUncancelable()
+		if a.ended {
+			a.stopped.Complete(struct{}{}, a.fault)
+		}
+	}
+	return a.stopped.Future()
+}
+
+// withState runs fn on the state, making that first if need be.
+func (a *Actor[S]) withState(fn func(*S)) {
+	if !a.ready {
+		a.state = a.init(a)
+		a.ready = true
+	}
+	fn(a.state)
+}
+
+// crash restarts or stops the actor after a panic.
+func (a *Actor[S]) crash(fault error) {
+	a.state, a.ready = nil, false
+	if a.restarts == 0 {
+		a.end(fault)
+	} else {
+		a.restarts--
+	}
+	a.cancelTimers() // after end, which refuses new ones
+	a.Post(func(*S) {})
+}
+
+// end lets go of the state. The fault is nil after Stop.
+func (a *Actor[S]) end(fault error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.endLocked(fault)
+}
+
+func (a *Actor[S]) endLocked(fault error) {
+	a.state, a.init = nil, nil
+	a.ended, a.fault = true, fault
+	if fault != nil {
+		a.refusal = fmt.Errorf("%w: %w", ErrActorStopped, fault)
+	}
+	if a.stopped != nil {
+		a.stopped.Complete(struct{}{}, fault)
+	}
+}

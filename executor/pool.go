@@ -1,0 +1,133 @@
+package executor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/eddy/eddy/internal/list"
+	"github.com/eddy/eddy/promise"
+)
+
+// PoolConfig configures a [Pool]. The zero value is valid.
+type PoolConfig struct {
+	MaxRunning int // how many functions run at once; zero is 64
+	MaxWaiting int // how many more wait for their turn; zero is unbounded
+}
+
+// A Pool bounds the blocking work started with [GoIn]. It keeps no goroutines of its own, so there is nothing to
+// shut down, and any number of executors may share one.
+type Pool struct {
+	cfg PoolConfig
+
+	mu      sync.Mutex
+	running int
+	waiting int
+	queue   list.List[func() (started bool)]
+}
+
+// NewPool returns a pool.
+func NewPool(cfg PoolConfig) (*Pool, error) {
+	switch {
+	case cfg.MaxRunning < 0:
+		return nil, fmt.Errorf("executor: PoolConfig.MaxRunning %d is negative", cfg.MaxRunning)
+	case cfg.MaxWaiting < 0:
+		return nil, fmt.Errorf("executor: PoolConfig.MaxWaiting %d is negative", cfg.MaxWaiting)
+	}
+	cfg.MaxRunning = cmp.Or(cfg.MaxRunning, 64)
+	return &Pool{cfg: cfg}, nil
+}
+
+// Load returns how many functions are running, and how many are waiting.
+func (p *Pool) Load() (running, waiting int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.running, p.waiting
+}
+
+// GoIn is like [Go], but fn first waits its turn in pool, without blocking the caller. If too many are waiting
+// already, the future fails with [ErrQueueFull]. While fn waits, canceling the future or ctx removes it from the
+// pool, and it never runs.
+func GoIn[T any](ctx context.Context, s Service, pool *Pool, fn func(context.Context) (T, error)) *promise.Future[T] {
+	b, f := newBlocking(ctx, s, fn)
+	switch {
+	case b == nil:
+		return f
+	case pool == nil || pool.cfg.MaxRunning == 0:
+		b.fail(errors.New("executor: pool is nil, or was not made by NewPool"))
+		return f
+	}
+
+	turn := &list.Node[func() bool]{Value: func() bool {
+		if err := b.ctx.Err(); err != nil {
+			b.fail(err)
+		}
+		return b.start(pool.next)
+	}}
+	giveUp := func() {
+		if pool.leave(turn) {
+			b.fail(b.ctx.Err())
+		}
+	}
+	b.promise.OnCancel(func() {
+		pool.leave(turn)
+		b.fail(promise.ErrCanceled)
+	})
+	switch waits, err := pool.join(turn); {
+	case err != nil:
+		b.fail(err)
+	case waits:
+		context.AfterFunc(b.ctx, giveUp) // b.ctx always ends, at the latest when fn returns
+	case !turn.Value():
+		pool.next()
+	}
+	return f
+}
+
+// join takes a running slot, or else a place in the queue.
+func (p *Pool) join(turn *list.Node[func() bool]) (waits bool, err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch {
+	case p.running < p.cfg.MaxRunning:
+		p.running++
+		return false, nil
+	case p.cfg.MaxWaiting > 0 && p.waiting >= p.cfg.MaxWaiting:
+		return false, fmt.Errorf("%w: the pool has PoolConfig.MaxWaiting (%d) functions waiting", ErrQueueFull, p.waiting)
+	}
+	p.waiting++
+	p.queue.Push(turn)
+	return true, nil
+}
+
+// leave gives up a place in the queue, and reports whether turn still had one.
+func (p *Pool) leave(turn *list.Node[func() bool]) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	left := p.queue.Remove(turn)
+	if left {
+		p.waiting--
+	}
+	return left
+}
+
+// next passes a running slot to the first in the queue that still wants it, or frees it.
+func (p *Pool) next() {
+	for {
+		p.mu.Lock()
+		turn := p.queue.Front()
+		if turn == nil {
+			p.running--
+			p.mu.Unlock()
+			return
+		}
+		p.queue.Remove(turn)
+		p.waiting--
+		p.mu.Unlock()
+		if turn.Value() {
+			return
+		}
+	}
+}
