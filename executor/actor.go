@@ -94,10 +94,10 @@ func (a *Actor[S]) Stop() *promise.Future[struct{}] {
 	first := a.refusal == nil
 	if first {
 		a.refusal = ErrActorStopped
+		a.cancelTimers() // in the same step: a message that finishes next ends the actor, and takes the state
 	}
 	a.mu.Unlock()
 	if first {
-		a.cancelTimers()
 		a.Post(func(*S) {}) // the last message to finish ends the actor
 	}
 	return a.Stopped()
@@ -130,12 +130,14 @@ func (a *Actor[S]) withState(fn func(*S)) {
 // crash restarts or stops the actor after a panic.
 func (a *Actor[S]) crash(fault error) {
 	a.state, a.ready = nil, false
+	a.mu.Lock()
+	a.cancelTimers()
 	if a.restarts == 0 {
-		a.end(fault)
+		a.endLocked(fault)
 	} else {
 		a.restarts--
 	}
-	a.cancelTimers() // after end, which refuses new ones
+	a.mu.Unlock()
 	a.Post(func(*S) {})
 }
 

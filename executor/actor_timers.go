@@ -67,9 +67,8 @@ func (a *Actor[S]) refuseTimer(err error) (*scheduled.Timer, error) {
 	return e.timers.Refuse(err)
 }
 
+// cancelTimers cancels all the actor's timers. The caller holds mu.
 func (a *Actor[S]) cancelTimers() {
-	a.mu.Lock()
-	defer a.mu.Unlock()
 	for timer := range a.timers.Drain() {
 		timer.Cancel()
 	}

@@ -148,7 +148,7 @@ func (d *drain) decide() (closed []*Executor, next time.Time) {
 	case !now.Before(d.deadline):
 		for _, e := range open {
 			if e.shutdown.stage != seam.Aborting {
-				e.shutdown.timedOut = !d.quiet || !e.idle()
+				e.shutdown.timedOut = (!d.quiet || !e.idle()) && !e.dropping.Load()
 				e.advance(seam.Aborting)
 			}
 			if e.shutdown.holds == 0 { // otherwise every OnClose comes first

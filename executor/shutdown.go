@@ -80,9 +80,7 @@ func (e *Executor) OnShutdown(hook func()) error {
 // beginShutdown puts e under d's terms.
 func (e *Executor) beginShutdown(d *drain) {
 	e.mu.Lock()
-	if e.State() < Closed {
-		e.shutdown.join(d)
-	}
+	e.shutdown.join(d) // even if closed: d waits for its last tasks, and must hear when they are done
 	first := e.State() < ShuttingDown
 	if first {
 		e.state.Store(int32(ShuttingDown))

@@ -14,6 +14,7 @@ type stallWatch struct {
 	e *Executor
 
 	mu      sync.Mutex
+	depth   int  // callbacks nest when a task calls a channel's; the outermost is watched
 	watched bool // a callback is running, and has not been reported
 	since   time.Duration
 	armed   bool
@@ -30,6 +31,9 @@ func (w *stallWatch) follow() {
 func (w *stallWatch) Begin() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if w.depth++; w.depth > 1 {
+		return
+	}
 	w.watched, w.since = true, w.e.seams.Host.Elapsed()
 	if !w.armed {
 		w.arm(w.e.cfg.StallThreshold)
@@ -39,7 +43,9 @@ func (w *stallWatch) Begin() {
 func (w *stallWatch) End() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.watched = false
+	if w.depth--; w.depth == 0 {
+		w.watched = false
+	}
 }
 
 func (w *stallWatch) arm(d time.Duration) {

@@ -81,45 +81,49 @@ func SubmitAfter[T any](s Service, delay time.Duration, fn func() (T, error)) *p
 // InvokeAll submits each of fns to s, and returns a future for all their outcomes, in the order given. Canceling it
 // skips those that have not started, so for a time limit wrap it in [scheduled.Timeout].
 func InvokeAll[T any](s Service, fns ...func() (T, error)) *promise.Future[[]promise.Outcome[T]] {
-	return invoke(s, fns, promise.Settled[T])
+	return invoke(s, fns, promise.Settled[T], func(*promise.Promise[[]promise.Outcome[T]], T) {})
 }
 
 // InvokeAny submits each of fns to s, and returns a future for the first success, or else for all the errors
 // joined. That success, or canceling the future, skips those that have not started.
 func InvokeAny[T any](s Service, fns ...func() (T, error)) *promise.Future[T] {
-	return invoke(s, fns, promise.Any[T])
+	return invoke(s, fns, promise.Any[T], func(p *promise.Promise[T], v T) { p.Resolve(v) })
 }
 
+// invoke shows each success to succeeded, which may complete the result early. That happens inside the task: a
+// listener would queue behind the very functions that it is to skip, or behind a slow one that lost.
 func invoke[T, U any](
 	s Service, fns []func() (T, error),
 	combine func(promise.Executor, ...*promise.Future[T]) *promise.Future[U],
+	succeeded func(*promise.Promise[U], T),
 ) *promise.Future[U] {
 	if s == nil {
 		return promise.Rejected[U](nil, errNilService)
 	}
+	home := s.NextExecutor()
 	for i, fn := range fns {
 		if fn == nil {
-			return promise.Rejected[U](s.NextExecutor(), fmt.Errorf("executor: fns[%d] is nil", i))
+			return promise.Rejected[U](home, fmt.Errorf("executor: fns[%d] is nil", i))
 		}
 	}
 	if len(fns) == 0 {
-		return combine(s.NextExecutor())
+		return combine(home)
 	}
+	p := promise.New[U](home)
 	fs := make([]*promise.Future[T], len(fns))
+	next := Service(home) // it was a group's choice, so the first function is its to run
 	for i, fn := range fns {
-		fs[i] = Submit(s, fn)
+		fs[i] = Submit(next, func() (v T, err error) {
+			if p.Future().IsDone() {
+				return v, promise.ErrCanceled
+			}
+			if v, err = fn(); err == nil {
+				succeeded(p, v)
+			}
+			return v, err
+		})
+		next = s
 	}
-	skipRest := func() {
-		for _, f := range fs {
-			f.Cancel()
-		}
-	}
-	combined := combine(fs[0].Executor(), fs...)
-	p := promise.Derive[U](combined)
-	p.OnCancel(skipRest)
-	combined.OnComplete(func(v U, err error) {
-		skipRest()
-		p.Complete(v, err)
-	})
+	combine(home, fs...).OnComplete(func(v U, err error) { p.Complete(v, err) })
 	return p.Future()
 }

@@ -66,7 +66,7 @@ func (e *Executor) terminate() {
 
 	e.mu.Lock()
 	report.Abandoned = e.shutdown.abandoned
-	report.TimedOut = (e.shutdown.timedOut || report.AbortedChannels > 0) && !e.dropping.Load()
+	report.TimedOut = e.shutdown.timedOut || report.AbortedChannels > 0 && !e.dropping.Load()
 	e.state.Store(int32(Terminated))
 	e.mu.Unlock()
 	e.terminated.Complete(report, err)

@@ -46,6 +46,9 @@ func (e *Executor) keepPolling(start time.Duration, ready func() bool) (found bo
 		}
 	}, func(*promise.PanicError) {
 		e.seams.KeepPolling = nil // it would fail again at every turn
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		e.signal() // OnPanic may have left work, and this wait is past looking for it
 	})
 	return found
 }

@@ -34,6 +34,9 @@ func chooserOf(opts []Option) (Chooser, error) {
 	}
 	return func(n int, load func(int) int) func() int {
 		next := o.chooser(n, load)
+		if next == nil {
+			return nil
+		}
 		return func() int {
 			i := next()
 			if i < 0 || i >= n {

@@ -53,7 +53,7 @@ func New[M Member](n int, newMember func(i int) (M, error), opts ...Option) (*Gr
 
 	g := new(Group[M])
 	defer func() {
-		if len(g.members) < n { // newMember failed, or panicked
+		if g.choose == nil { // newMember or the chooser failed, or panicked
 			g.rollBack()
 		}
 	}()
@@ -62,9 +62,16 @@ func New[M Member](n int, newMember func(i int) (M, error), opts ...Option) (*Gr
 		if err != nil {
 			return nil, fmt.Errorf("group: member %d: %w", i, err)
 		}
-		g.members, g.executors = append(g.members, m), append(g.executors, m.NextExecutor())
+		e := m.NextExecutor()
+		if e == nil {
+			return nil, fmt.Errorf("group: member %d is nil", i)
+		}
+		g.members, g.executors = append(g.members, m), append(g.executors, e)
 	}
 	g.choose = chooser(n, func(i int) int { return (*hidden.Of(g.executors[i])).Load() })
+	if g.choose == nil {
+		return nil, errors.New("group: the chooser returned a nil function")
+	}
 	g.watchMembers()
 	for _, e := range g.executors {
 		(*hidden.Of(e)).SetParent(g)

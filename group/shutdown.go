@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/eddy/eddy/executor"
@@ -61,24 +62,31 @@ func (g *Group[M]) State() executor.State {
 	return state
 }
 
+// watchMembers has the last member's listener complete the group's future itself. A further step would queue behind
+// a user's listener on some member's Terminated, which may be waiting for the group.
 func (g *Group[M]) watchMembers() {
-	futures := make([]*promise.Future[executor.Report], len(g.members))
-	for i, m := range g.members {
-		futures[i] = m.Terminated()
-	}
-	all := promise.Settled(g.members[0], futures...)
-	p := promise.Derive[executor.Report](all)
+	p := promise.Derive[executor.Report](g.members[0].Terminated())
 	p.SetUncancelable()
 	g.shutdown.terminated = p
-	all.OnComplete(func(outcomes []promise.Outcome[executor.Report], _ error) {
-		var sum executor.Report
-		var errs []error
-		for _, o := range outcomes {
-			addReport(&sum, o.Value)
-			errs = append(errs, o.Err)
-		}
-		p.Complete(sum, errors.Join(errs...))
-	})
+	var ended atomic.Int64
+	for _, m := range g.members {
+		m.Terminated().OnComplete(func(executor.Report, error) {
+			if int(ended.Add(1)) == len(g.members) {
+				p.Complete(g.outcome())
+			}
+		})
+	}
+}
+
+// outcome sums the reports of the terminated members, and joins their errors.
+func (g *Group[M]) outcome() (sum executor.Report, err error) {
+	errs := make([]error, len(g.members))
+	for i, m := range g.members {
+		var report executor.Report
+		report, errs[i] = m.Terminated().Result()
+		addReport(&sum, report)
+	}
+	return sum, errors.Join(errs...)
 }
 
 func addReport(sum *executor.Report, r executor.Report) {

@@ -3,6 +3,7 @@ package graceful
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -26,6 +27,9 @@ func Check(quiet, timeout time.Duration) error {
 
 // Shutdown implements Shutdown in terms of ShutdownGracefully.
 func Shutdown[R any](ctx context.Context, gracefully func(quiet, timeout time.Duration) *promise.Future[R]) error {
+	if ctx == nil {
+		return errors.New("executor: ctx is nil")
+	}
 	timeout := seam.Never
 	if deadline, ok := ctx.Deadline(); ok && goroutine.OnExecutor() {
 		timeout = max(time.Until(deadline), 0) // nobody is going to stay and watch ctx
