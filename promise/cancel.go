@@ -16,9 +16,9 @@ type cancellation struct {
 	waiting     Listener // its listener there, to be removed
 }
 
-// Cancel fails f with [ErrCanceled] and reports whether it did. It cannot once f is complete, or once the work
-// behind f has started. Canceling a derived future also tries to cancel the stage it waits on, and so on up
-// the chain.
+// Cancel fails f with [ErrCanceled] and reports whether it did. It cannot once f is complete, or once the task
+// behind f has started. A derived future can be canceled for as long as it is pending. That also tries to cancel
+// the stage it waits on, and so on up the chain.
 func (f *Future[T]) Cancel() bool {
 	rest, canceled := f.cancelOne()
 	rest.finish()

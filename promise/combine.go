@@ -21,8 +21,8 @@ func All[T any](ex Executor, fs ...*Future[T]) *Future[[]T] {
 				p.Reject(err)
 			}
 		},
-		func(fs []*Future[T]) ([]T, error) {
-			return collect(fs, func(v T, _ error) T { return v }), nil
+		func(p *Promise[[]T], fs []*Future[T]) {
+			p.Resolve(collect(fs, func(v T, _ error) T { return v }))
 		})
 }
 
@@ -46,16 +46,17 @@ func Race[T any](ex Executor, fs ...*Future[T]) *Future[T] {
 func Settled[T any](ex Executor, fs ...*Future[T]) *Future[[]Outcome[T]] {
 	return combine(ex, fs,
 		func(*Promise[[]Outcome[T]], T, error) {},
-		func(fs []*Future[T]) ([]Outcome[T], error) {
-			return collect(fs, func(v T, err error) Outcome[T] { return Outcome[T]{v, err} }), nil
+		func(p *Promise[[]Outcome[T]], fs []*Future[T]) {
+			p.Resolve(collect(fs, func(v T, err error) Outcome[T] { return Outcome[T]{v, err} }))
 		})
 }
 
-func noWinner[T any](fs []*Future[T]) (none T, err error) {
+func noWinner[T any](p *Promise[T], fs []*Future[T]) {
 	if len(fs) == 0 {
-		return none, errNoFutures
+		p.Reject(errNoFutures)
+		return
 	}
-	return none, errors.Join(collect(fs, func(_ T, err error) error { return err })...)
+	p.Reject(errors.Join(collect(fs, func(_ T, err error) error { return err })...))
 }
 
 func collect[T, U any](fs []*Future[T], pick func(T, error) U) []U {
@@ -67,17 +68,17 @@ func collect[T, U any](fs []*Future[T], pick func(T, error) U) []U {
 }
 
 // combine shows the result of every one of fs to each, which may complete the promise early.
-// Otherwise last gives its result when all are in.
+// Otherwise last completes it when all are in.
 func combine[T, U any](
 	ex Executor, fs []*Future[T],
-	each func(*Promise[U], T, error), last func([]*Future[T]) (U, error),
+	each func(*Promise[U], T, error), last func(*Promise[U], []*Future[T]),
 ) *Future[U] {
 	if i := slices.Index(fs, nil); i >= 0 {
 		return Rejected[U](ex, fmt.Errorf("promise: fs[%d] is nil", i))
 	}
 	p := untraced[U](ex)
 	if len(fs) == 0 {
-		p.Complete(last(fs))
+		last(p, fs)
 		return p.Future()
 	}
 
@@ -87,7 +88,7 @@ func combine[T, U any](
 	arrived := func(v T, err error) {
 		each(p, v, err)
 		if left.Add(-1) == 0 && !p.future.IsDone() {
-			p.Complete(last(fs))
+			last(p, fs)
 		}
 	}
 	var listeners []Listener

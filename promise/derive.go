@@ -9,6 +9,11 @@ import (
 // Derive returns a promise on f's executor. Canceling its future also tries to cancel f. It is the start of
 // a combinator of your own, which completes the promise from a listener on f.
 func Derive[U, T any](f *Future[T]) *Promise[U] {
+	if f == nil {
+		p := untraced[U](nil)
+		p.Reject(errNilFuture)
+		return p
+	}
 	p := untraced[U](f.Executor())
 	p.future.extra().upstream = f
 	return p
@@ -73,18 +78,22 @@ func (f *Future[T]) Shield() *Future[T] {
 	return p.Future()
 }
 
-// WithContext returns a future with f's result, unless ctx ends first. Then it fails with ctx's error, and
-// tries to cancel f.
+// WithContext returns a future with f's result, unless ctx ends first. Then it tries to cancel f, and
+// fails with ctx's error.
 func WithContext[T any](ctx context.Context, f *Future[T]) *Future[T] {
-	if f == nil {
+	switch {
+	case f == nil:
 		return Rejected[T](nil, errNilFuture)
+	case ctx == nil:
+		return Rejected[T](f.Executor(), errNilContext)
 	}
 	p := untraced[T](f.Executor())
 	waiting := f.OnComplete(func(v T, err error) { p.Complete(v, err) })
 	p.waitOn(f, waiting)
 	giveUp := func() {
-		if !f.IsDone() && p.Reject(ctx.Err()) {
-			cancellation{upstream: f, waiting: waiting}.finish()
+		if !f.IsDone() && waiting.Remove() {
+			defer p.Reject(ctx.Err()) // last, so that whoever sees the failure finds f canceled
+			f.Cancel()
 		}
 	}
 	if ctx.Err() != nil {
@@ -101,7 +110,7 @@ func WithContext[T any](ctx context.Context, f *Future[T]) *Future[T] {
 // step. Unlike a recursion through [Then], it runs in constant memory.
 func Repeat(ex Executor, step func() *Future[bool]) *Future[struct{}] {
 	if step == nil {
-		return Rejected[struct{}](ex, errNilFn)
+		return Rejected[struct{}](ex, errNilStep)
 	}
 	p := untraced[struct{}](ex)
 	var again func(bool, error)
@@ -113,7 +122,7 @@ func Repeat(ex Executor, step func() *Future[bool]) *Future[struct{}] {
 		p.attempt(func() {
 			current := step()
 			if current == nil {
-				p.Reject(errNilResult)
+				p.Reject(errNilStepResult)
 				return
 			}
 			current = current.On(ex)

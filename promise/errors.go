@@ -16,12 +16,15 @@ var (
 	// ErrWouldBlock is returned by a call that would have blocked an executor's goroutine.
 	ErrWouldBlock = errors.New("promise: this call would block an executor; use a listener")
 
-	errNilReason = errors.New("promise: rejected with a nil error")
-	errNilFn     = errors.New("promise: fn is nil")
-	errNilFuture = errors.New("promise: the future is nil")
-	errNilResult = errors.New("promise: fn returned a nil future")
-	errNoFutures = errors.New("promise: fs is empty, so none can be first")
-	errCycle     = errors.New("promise: fn returned the future that waits for it")
+	errNilReason     = errors.New("promise: rejected with a nil error")
+	errNilFn         = errors.New("promise: fn is nil")
+	errNilFuture     = errors.New("promise: the future is nil")
+	errNilResult     = errors.New("promise: fn returned a nil future")
+	errNilContext    = errors.New("promise: ctx is nil")
+	errNilStep       = errors.New("promise: step is nil")
+	errNilStepResult = errors.New("promise: step returned a nil future")
+	errNoFutures     = errors.New("promise: fs is empty, so none can be first")
+	errCycle         = errors.New("promise: fn returned the future that waits for it")
 )
 
 // A PanicError reports a callback that panicked or called [runtime.Goexit].

@@ -118,6 +118,9 @@ func (f *Future[T]) Await(ctx context.Context) (T, error) {
 		return f.value, f.err
 	}
 	var zero T
+	if ctx == nil {
+		return zero, errNilContext
+	}
 	if ex := f.Executor(); goroutine.OnExecutor() || ex != nil && ex.InLoop() {
 		return zero, ErrWouldBlock
 	}

@@ -1,8 +1,12 @@
 package promise
 
 import (
+	"log/slog"
+	"sync/atomic"
+
 	"github.com/eddy/eddy/internal/list"
 	"github.com/eddy/eddy/internal/serial"
+	"github.com/eddy/eddy/internal/trap"
 )
 
 // A Listener is a handle to a function added with [Future.OnComplete].
@@ -18,7 +22,8 @@ func (f *Future[T]) OnComplete(fn func(T, error)) Listener {
 	if fn == nil {
 		return Listener{}
 	}
-	l := &listener[T]{future: f, fn: fn}
+	l := &listener[T]{fn: fn}
+	l.future.Store(f)
 	l.node.Value = l
 
 	f.mu.Lock()
@@ -39,33 +44,44 @@ func (f *Future[T]) dispatch(l *listener[T]) {
 	}
 	x := f.extra()
 	if x.orphans == nil {
-		x.orphans = new(serial.Queue)
+		x.orphans = &serial.Queue{Call: callAndLog}
 	}
 	x.orphans.Dispatch(l.run)
 }
 
+func callAndLog(listener func()) {
+	trap.Run(listener, func(err *PanicError) {
+		slog.Error("eddy: a listener did not return", "error", err, "stack", string(err.Stack))
+	})
+}
+
+// A listener belongs to the first of run and remove to swap its future for nil. That one clears fn too, so a handle
+// that is kept afterwards holds on to nothing.
 type listener[T any] struct {
-	future *Future[T]
-
-	// Guarded by future.mu.
-	node list.Node[*listener[T]]
-	fn   func(T, error) // nil once taken
+	future atomic.Pointer[Future[T]]
+	fn     func(T, error)
+	node   list.Node[*listener[T]] // guarded by the future's mu
 }
 
-// take hands fn to the first of run and remove.
-func (l *listener[T]) take() func(T, error) {
-	l.future.mu.Lock()
-	defer l.future.mu.Unlock()
-	l.future.listeners.Remove(&l.node)
-	fn := l.fn
-	l.fn = nil
-	return fn
+// take returns nils to all but its first caller.
+func (l *listener[T]) take() (f *Future[T], fn func(T, error)) {
+	if f = l.future.Swap(nil); f == nil {
+		return nil, nil
+	}
+	f.mu.Lock() // which also keeps a listener from starting until those after it are queued
+	defer f.mu.Unlock()
+	f.listeners.Remove(&l.node)
+	fn, l.fn = l.fn, nil
+	return f, fn
 }
 
-func (l *listener[T]) remove() bool { return l.take() != nil }
+func (l *listener[T]) remove() bool {
+	f, _ := l.take()
+	return f != nil
+}
 
 func (l *listener[T]) run() {
-	if fn := l.take(); fn != nil {
-		fn(l.future.value, l.future.err)
+	if f, fn := l.take(); f != nil {
+		fn(f.value, f.err)
 	}
 }

@@ -1,0 +1,75 @@
+package promise_test
+
+import (
+	"runtime/debug"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/eddy/eddy/executor"
+	"github.com/eddy/eddy/promise"
+)
+
+// long is enough stages that a frame for each would overflow smallStack many times over.
+const long, smallStack = 20_000, 64 << 10
+
+// checkChain builds a chain, and passes a result down it or a cancellation up it, while any stack that outgrows
+// smallStack is fatal.
+func checkChain(t *testing.T, ex promise.Executor, build func(head *future) (tail *future)) {
+	defer debug.SetMaxStack(debug.SetMaxStack(smallStack))
+
+	head := promise.New[int](ex)
+	tail := build(head.Future())
+	head.Resolve(7)
+	v, err := tail.Await(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, 7, v)
+
+	head = promise.New[int](ex)
+	assert.True(t, build(head.Future()).Cancel())
+	_, err = head.Future().Result()
+	assert.ErrorIs(t, err, promise.ErrCanceled)
+}
+
+// chainOf returns a function that adds n stages to a future, taking turns among the given kinds.
+func chainOf(n int, kinds ...link) link {
+	return func(f *future) *future {
+		for i := range n {
+			f = kinds[i%len(kinds)](f)
+		}
+		return f
+	}
+}
+
+// Guarantees P2, P5.
+func TestAMillionStagesCompleteAndCancelOnASmallStack(t *testing.T) {
+	checkChain(t, start(t, executor.Config{}), chainOf(1_000_000, links["Map"], links["Then"], links["On"]))
+}
+
+// Guarantees P2, P5.
+func TestNoKindOfStageRecurses(t *testing.T) {
+	for name, kind := range links {
+		t.Run(name, func(t *testing.T) { checkChain(t, start(t, executor.Config{}), chainOf(long, kind)) })
+	}
+	t.Run("no executor", func(t *testing.T) { checkChain(t, nil, chainOf(long, links["Map"])) })
+}
+
+// Guarantees P2, P5.
+func TestARecursionThroughThenUnwindsOnASmallStack(t *testing.T) {
+	e := start(t, executor.Config{})
+	checkChain(t, e, func(head *future) *future {
+		bottom := make(chan struct{})
+		var descend func(depth int) *future
+		descend = func(depth int) *future {
+			if depth == long {
+				e.Dispatch(func() { close(bottom) }) // once head is being followed
+				return head
+			}
+			return promise.Then(promise.Resolved(e, depth+1), descend)
+		}
+		tail := descend(0)
+		<-bottom
+		return tail
+	})
+}
