@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/eddy/eddy/internal/list"
+	"github.com/eddy/eddy/internal/trap"
 	"github.com/eddy/eddy/promise"
 	"github.com/eddy/eddy/scheduled"
 )
@@ -22,6 +23,7 @@ type ActorConfig struct {
 
 	// MaxRestarts is how many panics the actor survives. After each its timers are canceled, init makes fresh
 	// state, and the queued messages go on. The panic after that stops it, so zero stops it at the first.
+	// A panic in init counts too. A [runtime.Goexit] in init also fails the message that was waiting for the state.
 	MaxRestarts int
 }
 
@@ -118,13 +120,26 @@ func (a *Actor[S]) Stopped() *promise.Future[struct{}] {
 	return a.stopped.Future()
 }
 
-// withState runs fn on the state, making that first if need be.
+// withState runs fn on the state, making that first if need be. A panic in init costs fn nothing unless it
+// stops the actor.
 func (a *Actor[S]) withState(fn func(*S)) {
+	for !a.ready && a.restarts > 0 {
+		var fault *promise.PanicError
+		trap.Run(a.makeState, func(err *promise.PanicError) { fault = err })
+		if fault != nil { // a panic: after a Goexit, the caller does this
+			a.e.report(fault)
+			a.crash(fault)
+		}
+	}
 	if !a.ready {
-		a.state = a.init(a)
-		a.ready = true
+		a.makeState()
 	}
 	fn(a.state)
+}
+
+func (a *Actor[S]) makeState() {
+	a.state = a.init(a)
+	a.ready = true
 }
 
 // crash restarts or stops the actor after a panic.

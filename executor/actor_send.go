@@ -65,11 +65,7 @@ func (a *Actor[S]) send(m *message[S]) error {
 	if err := a.admit(); err != nil {
 		return err
 	}
-	err := a.e.submit(a.e.trace(seam.Task, m))
-	if err != nil {
-		a.withdraw()
-	}
-	return err
+	return a.e.submit(a.e.trace(seam.Task, m), a.withdraw)
 }
 
 func (a *Actor[S]) admit() error {

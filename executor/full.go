@@ -30,27 +30,31 @@ func WaitWhenFull(limit time.Duration) FullPolicy {
 	}
 }
 
-// apply runs the policy. Whatever that does with retry, the task is queued once if apply returns nil,
-// and otherwise never.
-func (p FullPolicy) apply(offer func() error) error {
+// apply runs the policy. Whatever that does, either the task is queued once and the result is nil, or the task is
+// never queued and reject is called.
+func (p FullPolicy) apply(offer func() error, reject func()) (err error) {
 	var (
-		mu       sync.Mutex
-		returned bool
-		result   = ErrQueueFull
+		mu     sync.Mutex
+		over   bool
+		result = ErrQueueFull // fixed once over
 	)
-	err := p(func() error {
+	defer func() {
+		mu.Lock()
+		over = true
+		mu.Unlock()
+		if result != nil {
+			reject()
+		}
+		if result == nil || err == nil {
+			err = result
+		}
+	}()
+	return p(func() error {
 		mu.Lock()
 		defer mu.Unlock()
-		if result != nil && !returned {
+		if result != nil && !over {
 			result = offer()
 		}
 		return result
 	})
-	mu.Lock()
-	defer mu.Unlock()
-	returned = true
-	if result == nil || err == nil {
-		return result
-	}
-	return err
 }

@@ -15,7 +15,7 @@ func (e *Executor) Execute(task func()) error {
 	if task == nil {
 		return errNilTask
 	}
-	return e.submit(e.trace(seam.Task, executed(task)))
+	return e.submit(e.trace(seam.Task, executed(task)), func() {})
 }
 
 // RunInLoop calls task at once if the caller is on the executor, ahead of whatever is queued.
@@ -35,7 +35,7 @@ func (e *Executor) AfterTurn(task func()) error {
 	if task == nil {
 		return errNilTask
 	}
-	return e.submit(ending{e.trace(seam.Task, executed(task))})
+	return e.submit(ending{e.trace(seam.Task, executed(task))}, func() {})
 }
 
 // Dispatch queues task and never refuses it, which is what a listener needs: it ignores [Config.MaxPending], and
@@ -62,20 +62,23 @@ func (e *Executor) trace(kind seam.Kind, t task) task {
 	return tracedTask{t, e.seams.Tracer.Trace(kind, nil)}
 }
 
-// submit queues a counted task, consulting the policy if the queue is full.
-func (e *Executor) submit(t task) error {
+// submit queues a counted task, consulting the policy if the queue is full. If the task is not queued, submit
+// calls refused, even when the policy panics.
+func (e *Executor) submit(t task, refused func()) error {
 	err := e.offer(t)
 	if err == nil {
 		return nil
 	}
-	if errors.Is(err, ErrQueueFull) && e.cfg.OnFull != nil && !goroutine.OnExecutor() {
-		if err = e.cfg.OnFull.apply(func() error { return e.offer(t) }); err == nil {
-			return nil
-		}
+	reject := func() {
+		e.mu.Lock()
+		e.rejected++
+		e.mu.Unlock()
+		refused()
 	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.rejected++
+	if errors.Is(err, ErrQueueFull) && e.cfg.OnFull != nil && !goroutine.OnExecutor() {
+		return e.cfg.OnFull.apply(func() error { return e.offer(t) }, reject)
+	}
+	reject()
 	return err
 }
 

@@ -23,7 +23,7 @@ func Submit[T any](s Service, fn func() (T, error)) *promise.Future[T] {
 	}
 	t := &submitted[T]{fn: fn}
 	*hidden.Of(t.promise.Future()) = promise.Executor(e)
-	if err := e.submit(e.trace(seam.Task, t)); err != nil {
+	if err := e.submit(e.trace(seam.Task, t), func() {}); err != nil {
 		t.fail(err)
 	}
 	return t.promise.Future()
