@@ -70,7 +70,9 @@ func (q *queue) ScheduleWithFixedDelay(initial, delay time.Duration, task func()
 	return q.addRepeating(initial, "delay", policy{period: delay}, task, opts)
 }
 
-func (q *queue) addRepeating(initial time.Duration, periodName string, p policy, task func(), opts []Option) (*Timer, error) {
+func (q *queue) addRepeating(
+	initial time.Duration, periodName string, p policy, task func(), opts []Option,
+) (*Timer, error) {
 	if p.period <= 0 {
 		return q.Refuse(fmt.Errorf("scheduled: %s %v is not positive", periodName, p.period))
 	}

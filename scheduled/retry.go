@@ -2,6 +2,7 @@ package scheduled
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -28,8 +29,8 @@ type RetryConfig struct {
 	// that failed together do not come back together.
 	Jitter float64
 
-	// Retryable reports whether an error is worth another try. Nil means every error but a cancellation
-	// of the attempt or a panic in it.
+	// Retryable reports whether an error is worth another try. Nil means every error but a panic and one that
+	// matches [context.Canceled], as a canceled future's does.
 	Retryable func(err error) bool
 }
 
@@ -41,7 +42,7 @@ func (c RetryConfig) withDefaults() (RetryConfig, error) {
 	if c.Retryable == nil {
 		c.Retryable = func(err error) bool {
 			_, panicked := errors.AsType[*promise.PanicError](err)
-			return !panicked && !errors.Is(err, promise.ErrCanceled)
+			return !panicked && !errors.Is(err, context.Canceled)
 		}
 	}
 	switch {
@@ -92,10 +93,6 @@ func Retry[T any](s Scheduler, cfg RetryConfig, attempt func(n int) *promise.Fut
 		n     int
 		value T
 	)
-	succeeded := func(v T) (again bool, err error) {
-		value = v
-		return false, nil
-	}
 	failed := func(err error) *promise.Future[bool] {
 		if n == cfg.Attempts || !cfg.Retryable(err) {
 			return promise.Rejected[bool](q.executor, err)
@@ -110,7 +107,11 @@ func Retry[T any](s Scheduler, cfg RetryConfig, attempt func(n int) *promise.Fut
 		if f == nil {
 			return promise.Rejected[bool](q.executor, errors.New("scheduled: attempt returned a nil future"))
 		}
-		return promise.Catch(promise.Map(f.On(q.executor), succeeded), failed)
+		again := promise.Map(f.On(q.executor), func(v T) (bool, error) {
+			value = v
+			return false, nil
+		})
+		return promise.Catch(again, failed)
 	}
 	tries := promise.Then(first.Future(), func(struct{}) *promise.Future[struct{}] {
 		return promise.Repeat(q.executor, try)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/eddy/eddy/promise"
@@ -26,8 +27,8 @@ func Sleep(s Scheduler, d time.Duration) *promise.Future[struct{}] {
 	return timer.Future()
 }
 
-// Timeout returns a future with f's result, unless d passes first. Then it fails with [ErrTimeout], and tries to
-// cancel f. If s shuts down first, nobody is left to keep the time, so it fails with that reason in the same way.
+// Timeout returns a future with f's result, unless d passes first. Then it tries to cancel f, and fails with
+// [ErrTimeout]. If s shuts down first, nobody is left to keep the time, so it fails with that reason in the same way.
 func Timeout[T any](s Scheduler, f *promise.Future[T], d time.Duration) *promise.Future[T] {
 	switch {
 	case f == nil:
@@ -38,10 +39,15 @@ func Timeout[T any](s Scheduler, f *promise.Future[T], d time.Duration) *promise
 		return f
 	}
 	p := promise.Derive[T](f)
+	var gaveUp atomic.Bool // f's result no longer counts
 	giveUp := func(reason error) {
-		if f.IsDone() { // in time, though its listener has yet to run
+		switch {
+		case p.Future().IsDone():
+		case f.IsDone(): // in time, though its listener has yet to run
 			p.Complete(f.Result())
-		} else if p.Reject(reason) {
+		default:
+			gaveUp.Store(true)
+			defer p.Reject(reason) // last, so that whoever sees the failure finds f canceled
 			f.Cancel()
 		}
 	}
@@ -53,7 +59,9 @@ func Timeout[T any](s Scheduler, f *promise.Future[T], d time.Duration) *promise
 	})
 	waiting := f.OnComplete(func(v T, err error) {
 		timer.Cancel()
-		p.Complete(v, err)
+		if !gaveUp.Load() {
+			p.Complete(v, err)
+		}
 	})
 	p.Future().OnComplete(func(T, error) {
 		timer.Cancel()
