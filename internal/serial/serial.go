@@ -1,12 +1,19 @@
 // Package serial runs the listeners that have no executor to run on.
 package serial
 
-import "sync"
+import (
+	"fmt"
+	"log/slog"
+	"sync"
+
+	"github.com/eddy/eddy/internal/trap"
+)
 
 // A Queue runs tasks one at a time and in order, on a goroutine that exists only while there are some.
+// The zero value is ready to use.
 type Queue struct {
 	Go   func(fn func())   // starts the goroutine; nil is a go statement
-	Call func(task func()) // runs a task and contains its panic; required
+	Call func(task func()) // runs a task and contains its panic; nil logs the panic
 
 	mu      sync.Mutex
 	tasks   []func()
@@ -33,6 +40,10 @@ func (q *Queue) start() {
 }
 
 func (q *Queue) run() {
+	call := q.Call
+	if call == nil {
+		call = callAndLog
+	}
 	goexit := true
 	defer func() {
 		if goexit {
@@ -40,7 +51,7 @@ func (q *Queue) run() {
 		}
 	}()
 	for task := q.next(); task != nil; task = q.next() {
-		q.Call(task)
+		call(task)
 	}
 	goexit = false
 }
@@ -55,4 +66,15 @@ func (q *Queue) next() func() {
 	task := q.tasks[0]
 	q.tasks[0], q.tasks = nil, q.tasks[1:]
 	return task
+}
+
+type fault struct {
+	Value any
+	Stack []byte
+}
+
+func callAndLog(task func()) {
+	trap.Run(task, func(f *fault) {
+		slog.Error("eddy: a listener did not return", "panic", fmt.Sprint(f.Value), "stack", string(f.Stack))
+	})
 }
