@@ -118,8 +118,9 @@ func playPromise(t *testing.T, seed uint64) {
 				calls = append(calls, call{id, promise.Outcome[int]{Value: v, Err: err}})
 			})
 		}
-		v, err := f.Result()
-		require.Equal(t, m.outcome, promise.Outcome[int]{Value: v, Err: err}, "seed %d, step %d", seed, id)
+		var got promise.Outcome[int]
+		got.Value, got.Err = f.Result()
+		require.Equal(t, m.outcome, got, "seed %d, step %d", seed, id)
 		require.Equal(t, m.calls, calls, "seed %d, step %d", seed, id)
 		same(m.done, f.IsDone())
 	}
