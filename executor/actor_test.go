@@ -74,7 +74,7 @@ func TestMessagesAndTimersFromManyGoroutinesRunOneAtATime(t *testing.T) {
 		a := newCounter(e, executor.ActorConfig{})
 		slowIncrement := func(n *int) {
 			before := *n
-			time.Sleep(1)
+			time.Sleep(time.Nanosecond)
 			*n = before + 1
 		}
 		for range 4 {

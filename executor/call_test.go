@@ -158,7 +158,8 @@ func TestAFaultInOnThreadIsReportedOnce(t *testing.T) {
 	for _, fault := range faults {
 		t.Run(fault.name, func(t *testing.T) {
 			var reports journal[error]
-			bubble(t, executor.Config{OnThread: fault.raise, OnPanic: reports.add}, func(t *testing.T, e *executor.Executor) {
+			cfg := executor.Config{OnThread: fault.raise, OnPanic: reports.add}
+			bubble(t, cfg, func(t *testing.T, e *executor.Executor) {
 				assert.Equal(t, 1, value(t, executor.Submit(e, one)))
 				assert.Len(t, reports.settled(), 1)
 			})

@@ -101,7 +101,7 @@ func TestTasksGiveWayToIOWhenItsBudgetIsSpent(t *testing.T) {
 		for range 10 {
 			require.NoError(t, e.Execute(func() {
 				log.add('x')
-				time.Sleep(1)
+				time.Sleep(time.Nanosecond)
 			}))
 		}
 		release()
@@ -118,7 +118,10 @@ func TestAHoldKeepsTheExecutorOpenThroughTheStages(t *testing.T) {
 		report executor.Report
 	}{
 		{[]seam.Stage{seam.Draining, seam.Dismissing}, 10, executor.Report{}},
-		{[]seam.Stage{seam.Draining, seam.Dismissing, seam.Aborting}, 100, executor.Report{TimedOut: true, AbortedChannels: 1}},
+		{
+			[]seam.Stage{seam.Draining, seam.Dismissing, seam.Aborting}, 100,
+			executor.Report{TimedOut: true, AbortedChannels: 1},
+		},
 	} {
 		withIO(t, func(t *testing.T, e *executor.Executor, io *fakeIO) {
 			io.releaseAt = slices.Max(tc.stages)

@@ -104,7 +104,7 @@ func TestQuietAtTheInstantOfTheTimeoutIsNoTimeout(t *testing.T) {
 func TestAGoFunctionIsActivityUntilItReturns(t *testing.T) {
 	bubble(t, executor.Config{}, func(t *testing.T, e *executor.Executor) {
 		f := executor.Go(t.Context(), e, func(ctx context.Context) (int, error) {
-			time.Sleep(50)
+			time.Sleep(50 * time.Nanosecond)
 			return 1, ctx.Err()
 		})
 		e.ShutdownGracefully(10, 100)

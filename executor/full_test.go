@@ -125,9 +125,11 @@ func TestWaitWhenFullEndsAtRoomShutdownOrTheLimit(t *testing.T) {
 		after time.Duration
 		runs  int
 	}{
-		"room":     {func(_ *executor.Executor, release func()) { release() }, nil, 150 * time.Microsecond, 1},
-		"shutdown": {func(e *executor.Executor, _ func()) { e.ShutdownNow() }, executor.ErrShutdown, 150 * time.Microsecond, 0},
-		"limit":    {func(*executor.Executor, func()) {}, executor.ErrQueueFull, time.Second, 0},
+		"room": {func(_ *executor.Executor, release func()) { release() }, nil, 150 * time.Microsecond, 1},
+		"shutdown": {
+			func(e *executor.Executor, _ func()) { e.ShutdownNow() }, executor.ErrShutdown, 150 * time.Microsecond, 0,
+		},
+		"limit": {func(*executor.Executor, func()) {}, executor.ErrQueueFull, time.Second, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			full(t, executor.WaitWhenFull(time.Second), func(t *testing.T, e *executor.Executor, release func()) {

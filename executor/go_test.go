@@ -22,8 +22,8 @@ func untilCanceled(ctx context.Context) (int, error) {
 	return 0, ctx.Err()
 }
 
-func ignoringContext(fn func() (int, error)) func(context.Context) (int, error) {
-	return func(context.Context) (int, error) { return fn() }
+func ignoringContext[T any](fn func() (T, error)) func(context.Context) (T, error) {
+	return func(context.Context) (T, error) { return fn() }
 }
 
 func newPool(t *testing.T, cfg executor.PoolConfig) *executor.Pool {
@@ -134,7 +134,9 @@ func TestAFunctionThatGivesUpItsPlaceInAPoolNeverRuns(t *testing.T) {
 				var started journal[int]
 				f := executor.GoIn(ctx, e, pool, ignoringContext(slow(&started, 0)))
 				map[string]func(){
-					"Cancel": func() { assert.True(t, f.Cancel()) }, "context": cancel, "shutdown": func() { e.ShutdownNow() },
+					"Cancel":   func() { assert.True(t, f.Cancel()) },
+					"context":  cancel,
+					"shutdown": func() { e.ShutdownNow() },
 				}[tc.name]()
 				assert.ErrorIs(t, failure(f), tc.want)
 				assertLoad(t, pool, 1, 0)
@@ -152,7 +154,7 @@ func TestPoolGetsItsSlotBackHoweverTheFunctionEnds(t *testing.T) {
 	bubble(t, executor.Config{OnPanic: func(error) {}}, func(t *testing.T, e *executor.Executor) {
 		pool := newPool(t, executor.PoolConfig{MaxRunning: 1})
 		for _, fault := range faults {
-			f := executor.GoIn(t.Context(), e, pool, func(context.Context) (struct{}, error) { return returning(fault.raise)() })
+			f := executor.GoIn(t.Context(), e, pool, ignoringContext(returning(fault.raise)))
 			assert.ErrorAs(t, failure(f), new(*promise.PanicError))
 			assertLoad(t, pool, 0, 0)
 		}

@@ -196,7 +196,7 @@ func TestRepeatingTimersKeepTheirSchedules(t *testing.T) {
 		slow := func(log *journal[time.Duration]) func() {
 			return func() {
 				log.add(time.Since(start))
-				time.Sleep(3)
+				time.Sleep(3 * time.Nanosecond)
 			}
 		}
 		require.NoError(t, errOf(e.ScheduleAtFixedRate(5, 10, slow(&rate))))

@@ -52,7 +52,8 @@ func TestShutdownMayBeCalledFromEverywhereAtOnce(t *testing.T) {
 		for range 4 {
 			wg.Go(func() {
 				states := []executor.State{e.State()}
-				for _, step := range []func(){func() { _ = e.Execute(shutDown) }, shutDown, func() { e.Dispatch(shutDown) }} {
+				steps := []func(){func() { _ = e.Execute(shutDown) }, shutDown, func() { e.Dispatch(shutDown) }}
+				for _, step := range steps {
 					step()
 					states = append(states, e.State())
 				}
@@ -123,7 +124,8 @@ func TestTasksAndOneShotTimersGoOnWhileShuttingDown(t *testing.T) {
 func TestRepeatingTimersEndWhenShutdownBegins(t *testing.T) {
 	bubble(t, executor.Config{}, func(t *testing.T, e *executor.Executor) {
 		var ticks journal[int]
-		rate, delay := futureOf(e.ScheduleAtFixedRate(2, 2, ticks.task(0))), futureOf(e.ScheduleWithFixedDelay(2, 2, ticks.task(0)))
+		rate := futureOf(e.ScheduleAtFixedRate(2, 2, ticks.task(0)))
+		delay := futureOf(e.ScheduleWithFixedDelay(2, 2, ticks.task(0)))
 		pass(3)
 		e.ShutdownGracefully(10, 100)
 		assert.ErrorIs(t, errOf(rate.Result()), executor.ErrShutdown)
