@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"iter"
 	"os"
+	"reflect"
 	"runtime"
 	"slices"
 	"strconv"
@@ -62,7 +63,7 @@ func New[M Member](n int, newMember func(i int) (M, error), opts ...Option) (*Gr
 		if err != nil {
 			return nil, fmt.Errorf("group: member %d: %w", i, err)
 		}
-		e := m.NextExecutor()
+		e := executorOf(m)
 		if e == nil {
 			return nil, fmt.Errorf("group: member %d is nil", i)
 		}
@@ -77,6 +78,14 @@ func New[M Member](n int, newMember func(i int) (M, error), opts ...Option) (*Gr
 		(*hidden.Of(e)).SetParent(g)
 	}
 	return g, nil
+}
+
+// executorOf returns m's executor, or nil if m is a nil of any kind.
+func executorOf(m Member) *executor.Executor {
+	if v := reflect.ValueOf(m); !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil() {
+		return nil
+	}
+	return m.NextExecutor()
 }
 
 // NewExecutors returns a group of n executors, as [New] does. Each has cfg, with its index added to the name.
