@@ -45,9 +45,9 @@ type drain struct {
 	clock   seam.Host
 
 	mu       sync.Mutex
-	terms    []term // the first to be met counts
-	deadline time.Time
-	quiet    bool // a term was met; only channels are left to close
+	terms    []term    // the first to be met counts
+	deadline time.Time // zero if there is no time limit
+	quiet    bool      // a term was met; only channels are left to close
 	alarmAt  time.Time
 	disarm   func() bool // nil if no alarm is set
 }
@@ -81,13 +81,16 @@ func (s *shutdown) join(d *drain) {
 
 func (d *drain) addTerms(quiet, timeout time.Duration) {
 	now, first := d.clock.Now(), len(d.terms) == 0
-	if deadline := now.Add(timeout); first || deadline.Before(d.deadline) {
+	if deadline := now.Add(timeout); timeout != seam.Never && d.inTime(deadline) {
 		d.deadline = deadline
 	}
 	if first || quiet < d.terms[len(d.terms)-1].quiet { // a later term that is no shorter cannot be met sooner
 		d.terms = append(d.terms, term{now, quiet})
 	}
 }
+
+// inTime reports whether t comes before the deadline.
+func (d *drain) inTime(t time.Time) bool { return d.deadline.IsZero() || t.Before(d.deadline) }
 
 // quietAt returns when the first term is met if nothing runs after lastActive.
 func (d *drain) quietAt(lastActive time.Time) (at time.Time) {
@@ -145,7 +148,7 @@ func (d *drain) decide() (closed []*Executor, next time.Time) {
 		for _, e := range open {
 			closed = append(closed, e.close())
 		}
-	case !now.Before(d.deadline):
+	case !d.inTime(now):
 		for _, e := range open {
 			if e.shutdown.stage != seam.Aborting {
 				e.shutdown.timedOut = (!d.quiet || !e.idle()) && !e.dropping.Load()
@@ -160,7 +163,7 @@ func (d *drain) decide() (closed []*Executor, next time.Time) {
 			e.advance(seam.Dismissing)
 		}
 		next = d.deadline
-	case idle && quietAt.Before(d.deadline):
+	case idle && d.inTime(quietAt):
 		next = quietAt
 	default:
 		next = d.deadline

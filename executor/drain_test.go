@@ -2,6 +2,7 @@ package executor_test
 
 import (
 	"context"
+	"math"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -10,6 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/eddy/eddy/executor"
+	"github.com/eddy/eddy/internal/hidden"
+	"github.com/eddy/eddy/internal/seam"
 )
 
 // Guarantee S3.
@@ -134,5 +137,30 @@ func TestOneThatClosesEarlyHoldsUpTheOthersOnlyUntilItsLastTask(t *testing.T) {
 		early.ShutdownGracefully(0, 5)
 		assert.True(t, terminatesAfter(t, early, 25).TimedOut)
 		assert.Zero(t, terminatesAfter(t, other, 10))
+	})
+}
+
+// An alarmHost records the alarms that are set on it.
+type alarmHost struct {
+	seam.Host
+	alarms journal[time.Duration]
+}
+
+func (h *alarmHost) AfterFunc(d time.Duration, fn func()) func() bool {
+	h.alarms.add(d)
+	return h.Host.AfterFunc(d, fn)
+}
+
+// A virtual clock would jump centuries to such an alarm, where it should report a deadlock.
+func TestAShutdownWithNoTimeLimitSetsNoAlarmForIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var cfg executor.Config
+		host := &alarmHost{Host: seam.Real()}
+		hidden.Of(&cfg).Host = host
+		e := newExecutor(t, cfg)
+		time.AfterFunc(25, occupy(t, e))
+		e.ShutdownGracefully(10, math.MaxInt64)
+		assert.Zero(t, terminatesAfter(t, e, 35))
+		assert.Equal(t, []time.Duration{10}, host.alarms.all())
 	})
 }
