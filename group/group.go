@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/eddy/eddy/executor"
@@ -32,6 +33,7 @@ type Group[M Member] struct {
 	executors []*executor.Executor // of the members
 	choose    func() int
 	shutdown  shutdown
+	listens   atomic.Uint32 // servers that have listened on one of the members
 }
 
 // New returns a group of n members, made by newMember in order. If n is zero, the size is the environment variable

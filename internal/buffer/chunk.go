@@ -1,0 +1,57 @@
+// Package buffer holds a connection's bytes in pooled memory, and holds no memory while there are none.
+package buffer
+
+import (
+	"math/bits"
+
+	"github.com/eddy/eddy/internal/pool"
+)
+
+// Pooled chunks have a capacity that is a power of two in this range.
+const (
+	smallestLog = 9
+	largestLog  = 17
+	smallest    = 1 << smallestLog
+	largest     = 1 << largestLog
+)
+
+type chunk struct {
+	data   []byte
+	start  int // bytes before it are done with
+	next   *chunk
+	shared bool // data is somebody else's
+}
+
+var (
+	pools [largestLog - smallestLog + 1]pool.Of[chunk]
+	bare  pool.Of[chunk] // without data
+)
+
+func classOf(size int) int { return bits.Len(uint(max(size, smallest)-1)) - smallestLog }
+
+// newChunk returns an empty chunk with room for at least size bytes.
+func newChunk(size int) *chunk {
+	if size > largest {
+		return &chunk{data: make([]byte, 0, size)}
+	}
+	class := classOf(size)
+	c := pools[class].Get()
+	if c.data == nil {
+		c.data = make([]byte, 0, smallest<<class)
+	}
+	return c
+}
+
+func (c *chunk) bytes() []byte { return c.data[c.start:] }
+func (c *chunk) room() int     { return cap(c.data) - len(c.data) }
+
+func (c *chunk) release() {
+	switch {
+	case c.shared:
+		*c = chunk{}
+		bare.Put(c)
+	case cap(c.data) <= largest:
+		*c = chunk{data: c.data[:0]}
+		pools[classOf(cap(c.data))].Put(c)
+	}
+}

@@ -1,0 +1,70 @@
+//go:build linux && !eddy_portable
+
+package kernel
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"syscall"
+
+	"github.com/eddy/eddy/internal/transport"
+	"github.com/eddy/eddy/netpoll"
+)
+
+// descriptorOf returns nil unless v is one of package net's own sockets. A wrapper may offer its descriptor too, but
+// to go around it would lose whatever it adds.
+func descriptorOf(v io.Closer) syscall.Conn {
+	switch v := v.(type) {
+	case *net.TCPConn:
+		return v
+	case *net.TCPListener:
+		return v
+	case *net.UDPConn:
+		return v
+	case *net.UnixConn:
+		return v
+	case *net.UnixListener:
+		return v
+	}
+	return nil
+}
+
+// ErrNoDescriptor is the error for something that only another transport can adopt.
+var ErrNoDescriptor = fmt.Errorf("no stream socket to take over: %w", errors.ErrUnsupported)
+
+func isStream(addr net.Addr) bool {
+	return addr != nil && (addr.Network() == "tcp" || addr.Network() == "unix")
+}
+
+// Adopt takes over nc's socket. It closes nc unless it fails.
+func Adopt(nc net.Conn, o netpoll.Options) (transport.Stream, error) {
+	raw := descriptorOf(nc)
+	if raw == nil || !isStream(nc.LocalAddr()) {
+		return nil, ErrNoDescriptor
+	}
+	fd, err := netpoll.Dup(raw)
+	if err != nil {
+		return nil, err
+	}
+	if err := fd.Configure(nc.LocalAddr().Network(), o); err != nil {
+		return nil, errors.Join(err, fd.Close())
+	}
+	_ = nc.Close() // the duplicate keeps the socket open
+	return &socket{endpoint: endpoint{fd: fd, local: nc.LocalAddr()}, remote: nc.RemoteAddr()}, nil
+}
+
+// AdoptListener takes over nl's socket, unless it fails.
+func AdoptListener(nl net.Listener, o netpoll.Options) (transport.Acceptor, error) {
+	raw := descriptorOf(nl)
+	if raw == nil || !isStream(nl.Addr()) {
+		return nil, ErrNoDescriptor
+	}
+	a, err := newAcceptor(nl, raw)
+	if err != nil {
+		return nil, err
+	}
+	a.options = &o // connections in its backlog have had their chance to inherit
+	return a, nil
+}

@@ -1,0 +1,69 @@
+//go:build linux && !eddy_portable
+
+package kernel
+
+import (
+	"errors"
+	"io"
+	"net"
+	"os"
+
+	"github.com/eddy/eddy/internal/transport"
+	"github.com/eddy/eddy/netpoll"
+)
+
+// AdoptFile takes over a pipe, a terminal, an eventfd or the like. It closes f unless it fails.
+func AdoptFile(f *os.File) (transport.Stream, error) {
+	fd, err := netpoll.Dup(f)
+	if err != nil {
+		return nil, err
+	}
+	writeOnly, err := fd.WriteOnly()
+	if err == nil {
+		err = f.Close()
+	}
+	if err != nil {
+		return nil, errors.Join(err, fd.Close())
+	}
+	return &file{endpoint: endpoint{fd: fd, local: fileName(f.Name())}, writeOnly: writeOnly}, nil
+}
+
+type fileName string
+
+func (fileName) Network() string  { return "file" }
+func (n fileName) String() string { return string(n) }
+
+// A file cannot be half closed. But one that is only written has no other half, so there CloseWrite brings on the
+// end of input, and the two together close the channel.
+type file struct {
+	endpoint
+	sink      transport.Sink
+	writeOnly bool
+}
+
+func (f *file) RemoteAddr() net.Addr     { return f.local }
+func (f *file) Reset() error             { return f.Close() }
+func (*file) Establish() error           { return nil }
+func (*file) Delivered() bool            { return true }
+func (*file) Socket() (netpoll.FD, bool) { return -1, false }
+
+func (f *file) Attach(poller *transport.Poller, sink transport.Sink) error {
+	f.sink = sink
+	return f.endpoint.Attach(poller, sink)
+}
+
+func (f *file) Read(p []byte) (int, error) {
+	if f.writeOnly { // it is reported readable only when its reader has gone
+		return 0, io.EOF
+	}
+	return f.fd.Read(p)
+}
+
+func (f *file) Write(buffers [][]byte) (int, error) { return f.fd.Write(buffers[0]) }
+
+func (f *file) CloseWrite() error {
+	if f.writeOnly {
+		f.sink.Notify(netpoll.Readable)
+	}
+	return nil
+}

@@ -1,0 +1,95 @@
+//go:build linux && !eddy_portable
+
+package kernel
+
+import (
+	"context"
+	"errors"
+	"net"
+	"syscall"
+
+	"github.com/eddy/eddy/internal/transport"
+	"github.com/eddy/eddy/netpoll"
+)
+
+// Network makes kernel sockets. It leaves binding to package net, which knows about dual stacks and backlogs.
+type Network struct{ transport.Resolver }
+
+// Connect implements [transport.Network].
+func (Network) Connect(to net.Addr, o netpoll.Options) (transport.Stream, error) {
+	e, err := connect(to, o)
+	if err != nil {
+		return nil, err
+	}
+	return &socket{endpoint: e, remote: to, connecting: true}, nil
+}
+
+// ConnectPackets implements [transport.Network].
+func (Network) ConnectPackets(to net.Addr, o netpoll.Options) (transport.Packets, error) {
+	e, err := connect(to, o)
+	if err != nil {
+		return nil, err
+	}
+	return &packets{e, to}, nil
+}
+
+func connect(to net.Addr, o netpoll.Options) (endpoint, error) {
+	fd, err := netpoll.Connect(to, o)
+	if err != nil {
+		return endpoint{}, err
+	}
+	local, err := fd.LocalAddr(to.Network())
+	if err != nil {
+		return endpoint{}, errors.Join(err, fd.Close())
+	}
+	return endpoint{fd: fd, local: local}, nil
+}
+
+// Listen implements [transport.Network].
+func (Network) Listen(network, address string, o transport.ListenOptions) (transport.Acceptor, error) {
+	nl, err := binder(network, o).Listen(context.Background(), network, address)
+	if err != nil {
+		return nil, err
+	}
+	a, err := newAcceptor(nl, descriptorOf(nl))
+	if err != nil {
+		return nil, errors.Join(&net.OpError{Op: "listen", Net: network, Addr: nl.Addr(), Err: err}, nl.Close())
+	}
+	return a, nil
+}
+
+// ListenPackets implements [transport.Network].
+func (Network) ListenPackets(network, address string, o transport.ListenOptions) (transport.Packets, error) {
+	pc, err := binder(network, o).ListenPacket(context.Background(), network, address)
+	if err != nil {
+		return nil, err
+	}
+	defer pc.Close()
+	fd, err := netpoll.Dup(descriptorOf(pc))
+	if err != nil {
+		return nil, &net.OpError{Op: "listen", Net: network, Addr: pc.LocalAddr(), Err: err}
+	}
+	return &packets{endpoint: endpoint{fd: fd, local: pc.LocalAddr()}}, nil
+}
+
+func binder(network string, o transport.ListenOptions) *net.ListenConfig {
+	lc := &net.ListenConfig{Control: func(_, _ string, raw syscall.RawConn) (err error) {
+		closed := raw.Control(func(fd uintptr) {
+			if err = netpoll.FD(fd).Configure(network, o.Options); err == nil && o.ReusePort {
+				err = netpoll.FD(fd).ReusePort()
+			}
+		})
+		return errors.Join(closed, err)
+	}}
+	lc.SetMultipathTCP(false) // it lacks some socket options, and Dial has none
+	return lc
+}
+
+type packets struct {
+	endpoint
+	remote net.Addr
+}
+
+func (p *packets) RemoteAddr() net.Addr                        { return p.remote }
+func (p *packets) Receive(batch []netpoll.Packet) (int, error) { return p.fd.ReceivePackets(batch) }
+func (p *packets) Send(batch []netpoll.Packet) (int, error)    { return p.fd.SendPackets(batch) }

@@ -1,0 +1,103 @@
+// Package transport states what a channel needs from whatever carries its bytes: kernel sockets, pipes inside the
+// process, a blocking net.Conn, TLS over any of those, or a simulation. Buffering, back-pressure and the close
+// sequence are not a transport's business; package loop has them once, for all.
+//
+// No method blocks, except Lookup. Where one would, it returns [netpoll.ErrAgain] itself, unwrapped, and the [Sink]
+// is told when to try again. An endpoint's methods are called by one goroutine at a time, except that any may ask
+// for its addresses, even after Close. Errors are bare causes, to which the channel adds the operation and addresses.
+package transport
+
+import (
+	"context"
+	"net"
+
+	"github.com/eddy/eddy/netpoll"
+)
+
+// A Poller is a loop's poller. A loop on a platform without one, or in a simulation, has nil.
+type Poller = netpoll.Poller[Sink]
+
+// A Sink is the channel that an endpoint reports to. A report for no reason does no harm.
+type Sink interface {
+	// Ready is for events from the poller. The loop calls it on each turn while the condition holds and is wanted.
+	Ready(netpoll.Events)
+
+	// Notify is for an endpoint that finds out for itself. It need say so only when something changes, wanted or
+	// not: the channel goes on trying until it gets ErrAgain. Any goroutine may call it, with locks held.
+	Notify(netpoll.Events)
+}
+
+// An Endpoint is the far side of a channel.
+type Endpoint interface {
+	// Attach starts the reports to sink, beginning with what is ready already. Nothing is wanted yet.
+	Attach(poller *Poller, sink Sink) error
+	// Detach ends them. The endpoint may then be attached again, to another loop.
+	Detach()
+	// Want says which events the poller is to report.
+	Want(netpoll.Events) error
+	// Close detaches the endpoint and releases it. What it has taken is still delivered. It is called once.
+	Close() error
+	LocalAddr() net.Addr
+}
+
+// A Stream carries bytes in order, both ways.
+type Stream interface {
+	Endpoint
+	RemoteAddr() net.Addr
+
+	// Establish returns nil once the stream can carry bytes. Until then it is called again after each report, and
+	// the stream asks the poller for what it needs by itself.
+	Establish() error
+	// Read returns some bytes or an error, never both. After the last byte the error is io.EOF.
+	Read(p []byte) (int, error)
+	// Write returns how many bytes of the buffers have gone as far as a kernel's buffer, or else an error. It keeps
+	// no reference to them. The next call begins with the first byte not counted, so a stream may start on a copy,
+	// return ErrAgain, and count those bytes in a later call.
+	Write(buffers [][]byte) (int, error)
+	// CloseWrite sends the end of input to the peer. After ErrAgain it is called again when the stream is writable.
+	CloseWrite() error
+	// Delivered reports whether the peer has all that was written, so that Close can lose none of it.
+	Delivered() bool
+	// Reset is Close that drops what is undelivered, and gives the peer an error.
+	Reset() error
+	// Socket returns the descriptor on which a [netpoll.Transfer] may stand in for Read and Write, if there is one.
+	Socket() (fd netpoll.FD, ok bool)
+}
+
+// An Acceptor yields streams. Once Close has returned, its address is free.
+type Acceptor interface {
+	Endpoint
+	// Accept returns net.ErrClosed if it will never yield another. After any other error it is tried again later.
+	Accept() (Stream, error)
+}
+
+// Packets carries datagrams, as [netpoll.FD]'s ReceivePackets and SendPackets do.
+type Packets interface {
+	Endpoint
+	// RemoteAddr is nil unless the endpoint is connected.
+	RemoteAddr() net.Addr
+	Receive(packets []netpoll.Packet) (int, error)
+	Send(packets []netpoll.Packet) (int, error)
+}
+
+// A Network makes endpoints. Network names are in lower case, and were checked. Any goroutine may call it.
+type Network interface {
+	// Resolve returns what there is to try for address, in order, or ErrAgain if that takes a Lookup.
+	Resolve(network, address string) ([]net.Addr, error)
+	Lookup(ctx context.Context, network, address string) ([]net.Addr, error)
+
+	// Connect and ConnectPackets take an address that Resolve or Lookup returned.
+	Connect(to net.Addr, o netpoll.Options) (Stream, error)
+	ConnectPackets(to net.Addr, o netpoll.Options) (Packets, error)
+
+	// Listen and ListenPackets may block if Resolve says that address takes a Lookup. Their errors are
+	// complete, as package net's are.
+	Listen(network, address string, o ListenOptions) (Acceptor, error)
+	ListenPackets(network, address string, o ListenOptions) (Packets, error)
+}
+
+// ListenOptions are the settings of a socket that is bound to an address.
+type ListenOptions struct {
+	netpoll.Options
+	ReusePort bool
+}

@@ -1,0 +1,50 @@
+package loop
+
+import (
+	"errors"
+	"net"
+	"slices"
+	"strings"
+
+	"github.com/eddy/eddy/internal/goroutine"
+	"github.com/eddy/eddy/netpoll"
+	"github.com/eddy/eddy/promise"
+)
+
+var (
+	streamNetworks = []string{"tcp", "tcp4", "tcp6", "unix"}
+	packetNetworks = []string{"udp", "udp4", "udp6"}
+)
+
+// A place is a network and an address, tidied.
+type place struct{ network, address string }
+
+func (p place) Network() string { return p.network }
+func (p place) String() string  { return p.address }
+
+func (p place) opError(op string, err error) error {
+	return &net.OpError{Op: op, Net: p.network, Addr: p, Err: err}
+}
+
+// placeOf forgives letter case in the network and space around either, except around a path, where it is legal.
+func placeOf(op, network, address string, known []string) (place, error) {
+	p := place{strings.ToLower(strings.TrimSpace(network)), address}
+	if p.network != "unix" {
+		p.address = strings.TrimSpace(address)
+	}
+	if !slices.Contains(known, p.network) {
+		return p, p.opError(op, net.UnknownNetworkError(network))
+	}
+	return p, nil
+}
+
+// bindable is placeOf for a call that is about to resolve the address where it stands.
+func (l *Loop) bindable(network, address string, known []string) (place, error) {
+	p, err := placeOf("listen", network, address, known)
+	if err == nil && goroutine.OnExecutor() {
+		if _, err := l.reactor.network.Resolve(p.network, p.address); errors.Is(err, netpoll.ErrAgain) {
+			return p, p.opError("listen", promise.ErrWouldBlock)
+		}
+	}
+	return p, err
+}

@@ -1,0 +1,75 @@
+package loop
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+
+	"github.com/eddy/eddy/internal/transport"
+	"github.com/eddy/eddy/internal/transport/system"
+)
+
+// Adopt takes over nc, which the caller must not use again unless Adopt fails. The result is a [Channel] that is not
+// registered yet; what is written to it meanwhile is sent once it is.
+func Adopt(nc net.Conn, h *Handler, cfg ConnConfig) (*Conn, error) {
+	return AdoptBuffered(nc, nil, h, cfg)
+}
+
+// AdoptBuffered is [Adopt] for a connection from which some bytes have been read and not used, as is the case after
+// an [net/http.Hijacker]'s Hijack. A copy of buffered is offered to OnData first.
+func AdoptBuffered(nc net.Conn, buffered []byte, h *Handler, cfg ConnConfig) (*Conn, error) {
+	if nc == nil {
+		return nil, errors.New("loop: nc is nil")
+	}
+	c, err := adopt(h, cfg, func(cfg *ConnConfig) (transport.Stream, error) { return system.Adopt(nc, cfg.Socket) })
+	if err == nil && len(buffered) > 0 {
+		c.input.Append(buffered)
+		c.set(reoffer)
+	}
+	return c, err
+}
+
+// AdoptFile is [Adopt] for a pipe, a terminal or another pollable file that is read and written as a stream. A
+// regular file cannot be polled, and fails to register. The descriptor becomes non-blocking, as do its duplicates
+// in this and other processes.
+func AdoptFile(f *os.File, h *Handler, cfg ConnConfig) (*Conn, error) {
+	if f == nil {
+		return nil, errNilFile
+	}
+	return adopt(h, cfg, func(*ConnConfig) (transport.Stream, error) { return system.AdoptFile(f) })
+}
+
+var errNilFile = errors.New("loop: f is nil")
+
+func adopt(h *Handler, given ConnConfig, take func(*ConnConfig) (transport.Stream, error)) (*Conn, error) {
+	cfg, err := given.complete(false)
+	if err != nil {
+		return nil, err
+	}
+	stream, err := take(cfg)
+	if err != nil {
+		return nil, fmt.Errorf("loop: adopt: %w", err)
+	}
+	return newConn(stream, h, cfg), nil
+}
+
+// AdoptListener takes over nl, which the caller must not use again unless AdoptListener fails. The result is a
+// [Channel] that is not registered yet.
+func AdoptListener(nl net.Listener, cfg ListenConfig) (*Listener, error) {
+	switch {
+	case nl == nil:
+		return nil, errors.New("loop: nl is nil")
+	case cfg.ReusePort:
+		return nil, errors.New("loop: ListenConfig.ReusePort cannot be applied to a listener that is bound already")
+	}
+	conn, err := cfg.Conn.complete(false)
+	if err != nil {
+		return nil, err
+	}
+	acceptor, err := system.AdoptListener(nl, conn.Socket)
+	if err != nil {
+		return nil, fmt.Errorf("loop: adopt: %w", err)
+	}
+	return newListener(acceptor, cfg, conn), nil
+}

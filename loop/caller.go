@@ -1,0 +1,71 @@
+package loop
+
+import (
+	"slices"
+
+	"github.com/eddy/eddy/netpoll"
+	"github.com/eddy/eddy/promise"
+)
+
+// A caller runs channels' callbacks. One that does not return aborts its channel, and so marks it to be settled
+// again: that is all it takes to recover from a Goexit, which abandons whatever the loop was doing for the channel.
+type caller struct {
+	call     func(fn func(), failed func(*promise.PanicError))
+	failed   func(*promise.PanicError)
+	current  *channel
+	returned bool
+
+	// OnData's arguments and result, which are here so that calling it allocates nothing.
+	data struct {
+		run      func()
+		fn       func(*Conn, []byte) int
+		conn     *Conn
+		in       []byte
+		consumed int
+	}
+	datagram struct { // OnPacket's, likewise
+		run    func()
+		conn   *PacketConn
+		packet netpoll.Packet
+	}
+}
+
+func (k *caller) init(call func(func(), func(*promise.PanicError))) {
+	k.call = call
+	k.failed = func(err *promise.PanicError) {
+		k.returned = false
+		k.current.abort(err)
+	}
+	d, g := &k.data, &k.datagram
+	d.run = func() { d.consumed = d.fn(d.conn, d.in) }
+	g.run = func() { g.conn.handler.OnPacket(g.conn, slices.Clip(g.packet.Data), g.packet.Addr) }
+}
+
+// run calls fn on behalf of ch, and reports whether it returned.
+func (k *caller) run(ch *channel, fn func()) bool {
+	k.current, k.returned = ch, true
+	if running, inner := ch.running, fn; running != nil {
+		fn = func() {
+			running()
+			inner()
+		}
+	}
+	k.call(fn, k.failed)
+	k.current = nil
+	return k.returned
+}
+
+func (k *caller) onData(fn func(*Conn, []byte) int, c *Conn, in []byte) (consumed int) {
+	d := &k.data
+	d.fn, d.conn, d.in, d.consumed = fn, c, in, 0
+	k.run(&c.channel, d.run)
+	d.fn, d.conn, d.in = nil, nil, nil
+	return d.consumed
+}
+
+func (k *caller) onPacket(c *PacketConn, p netpoll.Packet) {
+	g := &k.datagram
+	g.conn, g.packet = c, p
+	k.run(&c.channel, g.run)
+	g.conn, g.packet = nil, netpoll.Packet{}
+}

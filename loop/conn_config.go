@@ -1,0 +1,101 @@
+package loop
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/eddy/eddy/internal/trap"
+	"github.com/eddy/eddy/netpoll"
+	"github.com/eddy/eddy/promise"
+)
+
+// ConnConfig configures a [Conn]. The zero value is valid, and no size or timeout may be negative.
+type ConnConfig struct {
+	// A connection with more than HighWater bytes unsent is unwritable until it has drained to LowWater. They are
+	// 32 KiB and 64 KiB; if only one is set, the other is half or twice it.
+	LowWater, HighWater int
+
+	// MaxOutput bounds the bytes written and not yet sent, and MaxInput those offered and not consumed.
+	// Zero is 64 MiB.
+	MaxOutput, MaxInput int
+
+	// WhileUnwritable says whether an unwritable connection goes on reading.
+	WhileUnwritable ReadPolicy
+
+	// IdleTimeout is how long a connection may go without a byte read or sent before OnIdle. Zero is for ever.
+	IdleTimeout time.Duration
+
+	// CloseTimeout is how long Close and CloseWrite may take to send what was written. Zero is 30 s.
+	CloseTimeout time.Duration
+
+	// Linger is how long Close then waits for the peer to confirm it. Zero is 1 s.
+	Linger time.Duration
+
+	// ConnectTimeout bounds a Dial's name lookup and attempts to connect, together. Zero is 30 s.
+	ConnectTimeout time.Duration
+
+	// Socket has the socket options.
+	Socket netpoll.Options
+}
+
+// A ReadPolicy says whether a connection reads while it is unwritable.
+type ReadPolicy uint8
+
+// The read policies.
+const (
+	// PauseIfAccepted pauses a connection that was accepted or adopted, so that a peer which never reads costs
+	// bounded memory. A dialed one keeps reading: if both ends paused, they could wait for each other for ever.
+	PauseIfAccepted ReadPolicy = iota
+	PauseReading
+	KeepReading
+)
+
+// complete returns a checked copy of c with its defaults filled in.
+func (c ConnConfig) complete(dialed bool) (*ConnConfig, error) {
+	const config = "ConnConfig"
+	err := cmp.Or(
+		notNegative(config, "LowWater", c.LowWater), notNegative(config, "HighWater", c.HighWater),
+		notNegative(config, "MaxOutput", c.MaxOutput), notNegative(config, "MaxInput", c.MaxInput),
+		notNegative(config, "IdleTimeout", c.IdleTimeout), notNegative(config, "CloseTimeout", c.CloseTimeout),
+		notNegative(config, "Linger", c.Linger), notNegative(config, "ConnectTimeout", c.ConnectTimeout),
+		completeSocket(config, &c.Socket),
+	)
+	if err != nil {
+		return nil, err
+	}
+	c.MaxOutput, c.MaxInput = cmp.Or(c.MaxOutput, 64<<20), cmp.Or(c.MaxInput, 64<<20)
+	c.HighWater = cmp.Or(c.HighWater, max(2*c.LowWater, c.LowWater), 64<<10)
+	c.LowWater = cmp.Or(c.LowWater, c.HighWater/2)
+	c.CloseTimeout, c.Linger = cmp.Or(c.CloseTimeout, defaultTimeout), cmp.Or(c.Linger, time.Second)
+	c.ConnectTimeout = cmp.Or(c.ConnectTimeout, defaultTimeout)
+	switch {
+	case c.LowWater > c.HighWater:
+		return nil, fmt.Errorf("loop: ConnConfig.LowWater %d is above HighWater %d", c.LowWater, c.HighWater)
+	case c.WhileUnwritable > KeepReading:
+		return nil, fmt.Errorf("loop: ConnConfig.WhileUnwritable %d is not a ReadPolicy", c.WhileUnwritable)
+	case c.WhileUnwritable == PauseIfAccepted && dialed:
+		c.WhileUnwritable = KeepReading
+	}
+	return &c, nil
+}
+
+const defaultTimeout = 30 * time.Second
+
+func notNegative[N int | time.Duration](config, field string, n N) error {
+	if n < 0 {
+		return fmt.Errorf("loop: %s.%s %v is negative", config, field, n)
+	}
+	return nil
+}
+
+// completeSocket checks o, and makes a panic in its Control the error of the socket in hand.
+func completeSocket(config string, o *netpoll.Options) error {
+	if control := o.Control; control != nil {
+		o.Control = func(fd uintptr) (err error) {
+			trap.Run(func() { err = control(fd) }, func(fault *promise.PanicError) { err = fault })
+			return err
+		}
+	}
+	return cmp.Or(notNegative(config, "Socket.ReadBuffer", o.ReadBuffer), notNegative(config, "Socket.WriteBuffer", o.WriteBuffer))
+}

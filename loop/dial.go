@@ -1,0 +1,160 @@
+package loop
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net"
+	"time"
+
+	"github.com/eddy/eddy/executor"
+	"github.com/eddy/eddy/internal/seam"
+	"github.com/eddy/eddy/netpoll"
+	"github.com/eddy/eddy/promise"
+)
+
+// Dial connects to a "tcp", "tcp4", "tcp6" or "unix" address, as [net.Dial] does, and serves the connection on this
+// loop. A name is looked up on another goroutine, and its addresses are tried in turn, each with a share of
+// [ConnConfig.ConnectTimeout]; the error is the first one's.
+//
+// The future succeeds after OnOpen, and the listeners that it has by then run before the first OnData. If it fails
+// or is canceled before that, h sees nothing. ctx matters only until the future is complete.
+func (l *Loop) Dial(ctx context.Context, network, address string, h *Handler, cfg ConnConfig) *promise.Future[*Conn] {
+	conn, err := cfg.complete(true)
+	if err != nil {
+		return promise.Rejected[*Conn](l, err)
+	}
+	d := &dial[*Conn]{loop: l, timeout: conn.ConnectTimeout}
+	d.connect = func(to net.Addr) (*Conn, error) {
+		stream, err := l.reactor.network.Connect(to, conn.Socket)
+		if err != nil {
+			return nil, err
+		}
+		c := newConn(stream, h, conn)
+		c.set(gated)
+		return c, nil
+	}
+	return d.start(ctx, network, address, streamNetworks)
+}
+
+// A dial finds an address that answers. Its steps follow one another, on whichever goroutine ended the last.
+type dial[C Channel] struct {
+	loop    *Loop
+	timeout time.Duration
+	connect func(to net.Addr) (C, error)
+
+	ctx      context.Context
+	place    place
+	promise  *promise.Promise[C]
+	deadline time.Duration
+	firstErr error
+}
+
+// An address gets at least this long, if there is that much time left: less would fail on any slow network.
+const leastShare = 2 * time.Second
+
+func (d *dial[C]) start(ctx context.Context, network, address string, known []string) *promise.Future[C] {
+	r := &d.loop.reactor
+	var err error
+	switch d.place, err = placeOf("dial", network, address, known); {
+	case err != nil:
+		return promise.Rejected[C](d.loop, err)
+	case ctx == nil:
+		return promise.Rejected[C](d.loop, errors.New("loop: ctx is nil"))
+	}
+	d.ctx, d.promise, d.deadline = ctx, promise.New[C](d.loop), seam.After(r.now(), d.timeout)
+	if !d.wanted() {
+		return d.promise.Future()
+	}
+	if ctx.Done() != nil {
+		stop := context.AfterFunc(ctx, func() { d.wanted() })
+		d.promise.Future().OnComplete(func(C, error) { stop() })
+	}
+	if addrs, err := r.network.Resolve(d.place.network, d.place.address); errors.Is(err, netpoll.ErrAgain) {
+		d.lookUp()
+	} else {
+		d.resolved(addrs, err)
+	}
+	return d.promise.Future()
+}
+
+// wanted fails the dial if its context has ended, and reports whether it is still pending.
+func (d *dial[C]) wanted() bool {
+	if err := d.ctx.Err(); err != nil {
+		d.fail(err)
+	}
+	return !d.promise.Future().IsDone()
+}
+
+func (d *dial[C]) fail(err error) { d.promise.Reject(d.place.opError("dial", err)) }
+
+func (d *dial[C]) lookUp() {
+	r := &d.loop.reactor
+	lookup := executor.Go(d.ctx, d.loop, func(ctx context.Context) ([]net.Addr, error) {
+		return r.network.Lookup(ctx, d.place.network, d.place.address)
+	})
+	if lookup.IsDone() { // or refused, in which case no listener would run before Terminated
+		d.resolved(lookup.Result())
+		return
+	}
+	timer, _ := r.timers.Schedule(d.timeout, func() { d.fail(timeoutError{"ConnectTimeout", d.timeout}) })
+	d.promise.Future().OnComplete(func(C, error) { lookup.Cancel() })
+	lookup.OnComplete(func(addrs []net.Addr, err error) {
+		timer.Cancel()
+		d.resolved(addrs, err)
+	})
+}
+
+func (d *dial[C]) resolved(addrs []net.Addr, err error) {
+	if err != nil && d.wanted() {
+		d.fail(err)
+	}
+	d.try(addrs)
+}
+
+// try begins an attempt at the first of addrs that allows one.
+func (d *dial[C]) try(addrs []net.Addr) {
+	for i, to := range addrs {
+		left := d.deadline - d.loop.reactor.now()
+		if left <= 0 || !d.wanted() {
+			break
+		}
+		c, err := d.connect(to)
+		if err == nil {
+			err = d.attempt(c, max(left/time.Duration(len(addrs)-i), min(left, leastShare)), addrs[i+1:])
+		}
+		if err == nil {
+			return
+		}
+		d.firstErr = cmp.Or(d.firstErr, error(&net.OpError{Op: "dial", Net: d.place.network, Addr: to, Err: err}))
+	}
+	d.promise.Reject(cmp.Or(d.firstErr, d.place.opError("dial", timeoutError{"ConnectTimeout", d.timeout})))
+}
+
+func (d *dial[C]) attempt(c C, timeout time.Duration, rest []net.Addr) error {
+	ch := c.base()
+	giveUp := d.promise.Future().OnComplete(func(_ C, err error) {
+		if err != nil {
+			ch.abort(err)
+		}
+	})
+	o := &opening{timeout: timeout, admit: func() bool { return d.wanted() && d.promise.SetUncancelable() }}
+	o.done = func(err error) {
+		switch {
+		case err == nil:
+			if d.promise.Resolve(c) {
+				d.loop.Dispatch(func() { // behind the listeners
+					ch.take(gated)
+					ch.mark(0)
+				})
+			}
+		case o.reached || errors.Is(err, executor.ErrShutdown):
+			d.promise.Reject(err)
+		default:
+			giveUp.Remove()
+			d.firstErr = cmp.Or(d.firstErr, err)
+			d.try(rest)
+		}
+	}
+	return d.loop.register(ch, o)
+}

@@ -1,0 +1,152 @@
+package loop
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+)
+
+// The framing helpers return an OnData that calls onFrame with one whole frame at a time, valid only during the call.
+// They keep their place in the connection, so one may serve many connections, and take linear time however the
+// bytes are split. A helper that was given a bad argument closes each connection with an error that names it.
+
+// Lines returns an OnData that calls onLine with each line, without its LF or CRLF. A last line needs neither. One
+// of more than maxSize bytes closes the connection with [ErrFrameTooLarge].
+func Lines(maxSize int, onLine func(c *Conn, line []byte)) func(c *Conn, in []byte) int {
+	if err := checkFraming(maxSize, onLine); err != nil {
+		return refuse(err)
+	}
+	lf, cr := []byte("\n"), []byte("\r")
+	return func(c *Conn, in []byte) int {
+		size := c.search(in, lf)
+		consumed := size + 1
+		if size < 0 {
+			size, consumed = len(in), 0
+			if c.end == final {
+				consumed = size
+			}
+		}
+		return c.deliverFrame(bytes.TrimSuffix(in[:size], cr), consumed, maxSize, onLine)
+	}
+}
+
+// Delimited returns an OnData that calls onFrame with the bytes before each delimiter. More than maxSize of them close
+// the connection with [ErrFrameTooLarge]. If the input ends within a frame, see [LengthPrefixed].
+func Delimited(delimiter []byte, maxSize int, onFrame func(c *Conn, frame []byte)) func(c *Conn, in []byte) int {
+	err := checkFraming(maxSize, onFrame)
+	if len(delimiter) == 0 {
+		err = errors.New("loop: the delimiter is empty")
+	}
+	if err != nil {
+		return refuse(err)
+	}
+	delimiter = slices.Clone(delimiter)
+	return func(c *Conn, in []byte) int {
+		if size := c.search(in, delimiter); size >= 0 {
+			return c.deliverFrame(in[:size], size+len(delimiter), maxSize, onFrame)
+		}
+		c.deliverFrame(in[:max(len(in)-len(delimiter)+1, 0)], 0, maxSize, onFrame) // the rest may begin a delimiter
+		return c.awaitFrame(in)
+	}
+}
+
+// LengthPrefixed returns an OnData that calls onFrame with each frame that follows its own length: an unsigned number
+// of 1, 2, 4 or 8 bytes, in the given order, that does not count itself. A length above maxSize closes the connection
+// with [ErrFrameTooLarge]. If the input ends within a frame, the connection is closed as by [Conn.Close], so that
+// earlier frames still get their replies, but with [io.ErrUnexpectedEOF].
+func LengthPrefixed(width int, order binary.ByteOrder, maxSize int, onFrame func(c *Conn, frame []byte)) func(c *Conn, in []byte) int {
+	err := checkFraming(maxSize, onFrame)
+	switch {
+	case !slices.Contains([]int{1, 2, 4, 8}, width):
+		err = fmt.Errorf("loop: the prefix's width %d is not 1, 2, 4 or 8", width)
+	case order == nil:
+		err = errors.New("loop: the prefix's byte order is nil")
+	}
+	if err != nil {
+		return refuse(err)
+	}
+	return func(c *Conn, in []byte) int {
+		if len(in) < width {
+			return c.awaitFrame(in)
+		}
+		switch size := prefix(in, width, order); {
+		case size > uint64(maxSize):
+			c.rejectInput(fmt.Errorf("%w: %d bytes, and the limit is %d", ErrFrameTooLarge, size, maxSize))
+			return 0
+		case size > uint64(len(in)-width):
+			return c.awaitFrame(in)
+		default:
+			return c.deliverFrame(in[width:][:size], width+int(size), maxSize, onFrame)
+		}
+	}
+}
+
+func prefix(in []byte, width int, order binary.ByteOrder) uint64 {
+	switch width {
+	case 1:
+		return uint64(in[0])
+	case 2:
+		return uint64(order.Uint16(in))
+	case 4:
+		return uint64(order.Uint32(in))
+	}
+	return order.Uint64(in)
+}
+
+func checkFraming(maxSize int, onFrame func(*Conn, []byte)) error {
+	switch {
+	case maxSize <= 0:
+		return fmt.Errorf("loop: the maximum frame size %d is not positive", maxSize)
+	case onFrame == nil:
+		return errors.New("loop: the function for frames is nil")
+	}
+	return nil
+}
+
+func refuse(err error) func(*Conn, []byte) int {
+	return func(c *Conn, _ []byte) int {
+		c.Abort(err)
+		return 0
+	}
+}
+
+// search is bytes.Index, but does not look again where it has looked before.
+func (c *Conn) search(in, delimiter []byte) int {
+	from := max(min(c.scanned, len(in))-len(delimiter)+1, 0)
+	if i := bytes.Index(in[from:], delimiter); i >= 0 {
+		c.scanned = 0
+		return from + i
+	}
+	c.scanned = len(in)
+	return -1
+}
+
+// deliverFrame checks a frame's size, and if it is complete, which consumed says, passes it on.
+func (c *Conn) deliverFrame(frame []byte, consumed, maxSize int, onFrame func(*Conn, []byte)) int {
+	if len(frame) > maxSize {
+		c.rejectInput(fmt.Errorf("%w: the limit is %d bytes", ErrFrameTooLarge, maxSize))
+		return 0
+	}
+	if consumed > 0 {
+		onFrame(c, slices.Clip(frame))
+	}
+	return consumed
+}
+
+func (c *Conn) awaitFrame(in []byte) (consumed int) {
+	if c.scanned = len(in); c.end == final {
+		c.rejectInput(io.ErrUnexpectedEOF)
+	}
+	return 0
+}
+
+// rejectInput is Close with a cause.
+func (c *Conn) rejectInput(cause error) {
+	if c.verdict == nil {
+		c.verdict = c.opError("read", cause)
+	}
+	c.beginClose(closing)
+}

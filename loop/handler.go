@@ -1,0 +1,30 @@
+package loop
+
+// Handler's callbacks run on the connection's loop, and never inside one another. Any may be nil, and one Handler
+// may serve many connections. A panic in one closes that connection only.
+type Handler struct {
+	// OnOpen comes first, once.
+	OnOpen func(c *Conn)
+
+	// OnData is offered the bytes that have arrived and were not consumed before, and returns how many of them it
+	// consumed. in is valid only during the call. The rest is offered again: at once if some was consumed, and
+	// otherwise with the next bytes to arrive, or after ResumeRead or SetHandler. Nil discards the input.
+	OnData func(c *Conn, in []byte) (consumed int)
+
+	// OnEOF comes once every byte has been offered and the peer will send no more. Nil is Close, which sends what
+	// has been written so far: set it if replies may still be on their way.
+	OnEOF func(c *Conn)
+
+	// OnWritable is told of each change of [Conn.Writable], in order, by the end of the turn.
+	OnWritable func(c *Conn, writable bool)
+
+	// OnIdle comes each time that [ConnConfig.IdleTimeout] passes with no byte read or sent. Nil is Close.
+	OnIdle func(c *Conn)
+
+	// OnShutdown comes once when the loop begins to shut down, or after OnOpen if it has begun. The connection
+	// keeps working until the loop is quiet, and is then closed as by Close.
+	OnShutdown func(c *Conn)
+
+	// OnClose comes last, once, to each connection that had OnOpen. err is nil after a clean close.
+	OnClose func(c *Conn, err error)
+}

@@ -1,0 +1,206 @@
+package loop
+
+import (
+	"cmp"
+	"errors"
+	"net"
+	"time"
+
+	"github.com/eddy/eddy/internal/seam"
+	"github.com/eddy/eddy/internal/transport"
+	"github.com/eddy/eddy/netpoll"
+)
+
+// ListenConfig configures a [Listener]. The zero value is valid.
+type ListenConfig struct {
+	// Handler and Conn are for each accepted connection.
+	Handler *Handler
+	Conn    ConnConfig
+
+	// ReusePort lets several listeners have one TCP port. Linux and FreeBSD spread the connections among them.
+	ReusePort bool
+
+	// Worker is called on the listener's loop to pick each connection's loop. If it returns nil, the connection is
+	// reset. A nil Worker keeps them on the listener's loop.
+	Worker func() *Loop
+}
+
+// A Listener accepts connections. When it cannot, for lack of descriptors or memory, it logs that once and keeps
+// trying at growing intervals. It closes when its loop begins to shut down.
+type Listener struct {
+	channel
+
+	// Fixed at construction.
+	addr    net.Addr
+	handler *Handler
+	conn    *ConnConfig
+	worker  func() *Loop
+
+	// Guarded by mu, so that any goroutine can close it.
+	acceptor transport.Acceptor
+	released bool
+
+	// The loop's own.
+	backoff time.Duration // zero unless accepting has failed, and not caught up since
+	resting bool
+}
+
+const (
+	maxAccepts = 64 // in one turn
+	minBackoff = 5 * time.Millisecond
+	maxBackoff = 250 * time.Millisecond
+)
+
+// Listen listens on a "tcp", "tcp4", "tcp6" or "unix" address, as [net.Listen] does, and serves the connections on
+// this loop. A host name has to be looked up, so on an executor's goroutine it gives [promise.ErrWouldBlock].
+func (l *Loop) Listen(network, address string, h *Handler, cfg ConnConfig) (*Listener, error) {
+	return l.ListenWith(network, address, ListenConfig{Handler: h, Conn: cfg})
+}
+
+// ListenWith is [Loop.Listen] with more to configure.
+func (l *Loop) ListenWith(network, address string, cfg ListenConfig) (*Listener, error) {
+	conn, err := cfg.Conn.complete(false)
+	if err != nil {
+		return nil, err
+	}
+	at, err := l.bindable(network, address, streamNetworks)
+	if err != nil {
+		return nil, err
+	}
+	if cfg.ReusePort && at.network[:3] != "tcp" {
+		return nil, at.opError("listen", errors.New("ReusePort needs TCP"))
+	}
+	acceptor, err := l.reactor.network.Listen(at.network, at.address, transport.ListenOptions{Options: conn.Socket, ReusePort: cfg.ReusePort})
+	if err != nil {
+		return nil, err
+	}
+	ln := newListener(acceptor, cfg, conn)
+	if err := l.register(&ln.channel, nil); err != nil {
+		return nil, at.opError("listen", err)
+	}
+	return ln, nil
+}
+
+func newListener(acceptor transport.Acceptor, cfg ListenConfig, conn *ConnConfig) *Listener {
+	ln := &Listener{addr: acceptor.LocalAddr(), handler: cfg.Handler, conn: conn, worker: cfg.Worker, acceptor: acceptor}
+	ln.node.Value = ln
+	return ln
+}
+
+// Addr returns the address that the listener is bound to.
+func (ln *Listener) Addr() net.Addr { return ln.addr }
+
+// Close stops listening, and leaves the accepted connections alone. The address is free when it returns.
+// A second call returns [net.ErrClosed].
+func (ln *Listener) Close() error {
+	if err := ln.firstClose(); err != nil {
+		return err
+	}
+	ln.abort(nil)
+	ln.mu.Lock()
+	defer ln.mu.Unlock()
+	return ln.closeAcceptor()
+}
+
+func (ln *Listener) closeAcceptor() error {
+	if ln.released {
+		return nil
+	}
+	ln.released = true
+	if err := ln.acceptor.Close(); err != nil {
+		return ln.opError("close", err)
+	}
+	return nil
+}
+
+func (ln *Listener) addresses() (local, remote net.Addr) { return ln.addr, nil }
+func (ln *Listener) endpoint() transport.Endpoint        { return guarded{ln.acceptor, &ln.channel} }
+
+func (ln *Listener) release(cause error) (func(error), error) {
+	cause = cmp.Or(cause, ln.closeAcceptor())
+	if cause == nil {
+		return nil, nil
+	}
+	// It has no callback, and a server must not go deaf in silence.
+	return func(err error) { ln.Loop().Logger().Error("eddy: a listener has failed", "error", err) }, cause
+}
+
+func (ln *Listener) advance(r *reactor) {
+	if r.stage != seam.Serving {
+		ln.abort(nil)
+		return
+	}
+	ln.opened(nil)
+	if ln.take(expired) {
+		ln.resting = false
+	}
+	if ln.resting {
+		ln.want(0)
+	} else {
+		ln.want(netpoll.Readable)
+	}
+}
+
+func (ln *Listener) ready(r *reactor, _ netpoll.Events) {
+	for i := 0; i < maxAccepts && !ln.resting; i++ {
+		switch stream, err := ln.accept(); {
+		case err == nil:
+			r.meters.accepted.Add(1)
+			ln.handOver(r, newConn(stream, ln.handler, ln.conn))
+		case errors.Is(err, netpoll.ErrAgain):
+			ln.unread, ln.backoff = false, 0
+			return
+		case errors.Is(err, net.ErrClosed):
+			ln.abort(ln.opError("accept", err))
+			return
+		default:
+			ln.rest(r, err)
+		}
+	}
+}
+
+func (ln *Listener) accept() (transport.Stream, error) {
+	ln.mu.Lock()
+	defer ln.mu.Unlock()
+	if ln.is(ending) {
+		return nil, net.ErrClosed
+	}
+	return ln.acceptor.Accept()
+}
+
+func (ln *Listener) handOver(r *reactor, c *Conn) {
+	to := r.loop
+	if ln.worker != nil {
+		r.caller.run(&c.channel, func() { to = ln.worker() }) // a panic costs this connection only
+	}
+	if to == nil {
+		c.abort(ErrAborted)
+		return
+	}
+	_ = to.register(&c.channel, nil) // a failure closes it, and nobody has seen it yet
+}
+
+// rest leaves the backlog alone for a while. It stays readable, so to keep asking would be to spin.
+func (ln *Listener) rest(r *reactor, err error) {
+	if ln.backoff == 0 {
+		r.loop.Logger().Error("eddy: cannot accept; backing off", "error", ln.opError("accept", err))
+	}
+	ln.resting, ln.backoff = true, min(max(2*ln.backoff, minBackoff), maxBackoff)
+	ln.alarm(r, r.now()+ln.backoff)
+	ln.mark(0)
+}
+
+// guarded is the endpoint of a channel whose methods use it from any goroutine, under the channel's lock.
+type guarded struct {
+	transport.Endpoint
+	ch *channel
+}
+
+func (g guarded) Want(events netpoll.Events) error {
+	g.ch.mu.Lock()
+	defer g.ch.mu.Unlock()
+	if g.ch.is(ending) {
+		return nil
+	}
+	return g.Endpoint.Want(events)
+}

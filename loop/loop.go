@@ -1,0 +1,100 @@
+package loop
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/eddy/eddy/executor"
+	"github.com/eddy/eddy/internal/hidden"
+	"github.com/eddy/eddy/internal/transport"
+	"github.com/eddy/eddy/internal/transport/system"
+	"github.com/eddy/eddy/netpoll"
+	"github.com/eddy/eddy/promise"
+)
+
+// network, if set, replaces the system's network, and the loop has no poller.
+type network = hidden.Field[transport.Network]
+
+// Config configures a [Loop]. The zero value is valid.
+type Config struct {
+	Executor executor.Config
+
+	// IORatio, from 1 to 100, is the percentage of a busy turn that goes to I/O. Tasks get the time that I/O took
+	// × (100 − IORatio) / IORatio, but at least 100 µs and at most 2 ms. Zero is 50.
+	IORatio int
+
+	// Backend forces a back end. Empty is the fastest that the kernel allows.
+	Backend netpoll.Backend
+
+	// Select says how long a loop with nothing to do keeps polling before it sleeps. Nil adapts to the load, as
+	// [executor.Config.Spin] describes.
+	Select SelectStrategy
+
+	network
+}
+
+// A Loop is an executor that serves channels too. It holds descriptors from the start, so shut it down even if it
+// was never used.
+type Loop struct {
+	*executor.Executor
+	reactor reactor
+}
+
+// New returns a loop. It has no goroutine until it is given work or a channel.
+func New(cfg Config) (*Loop, error) {
+	l := new(Loop)
+	r := &l.reactor
+	if err := l.SetIORatio(cmp.Or(cfg.IORatio, 50)); err != nil {
+		return nil, err
+	}
+	if r.network = *hidden.Of(&cfg.network); r.network == nil {
+		poller, err := system.NewPoller(cfg.Backend)
+		if err != nil {
+			return nil, fmt.Errorf("loop: Config.Backend: %w", err)
+		}
+		r.poller, r.network = poller, system.Network()
+	}
+
+	seams := hidden.Of(&cfg.Executor)
+	seams.IO, seams.KeepPolling = r, cfg.Select
+	if r.poller != nil {
+		seams.Waiter = r
+	}
+	var err error
+	if l.Executor, err = executor.New(cfg.Executor); err != nil {
+		return nil, errors.Join(err, r.closePoller())
+	}
+	r.init(l, seams.Tracer)
+	return l, nil
+}
+
+// SetIORatio changes [Config.IORatio], from the next turn on.
+func (l *Loop) SetIORatio(ratio int) error {
+	if ratio < 1 || ratio > 100 {
+		return fmt.Errorf("loop: IORatio %d is not from 1 to 100", ratio)
+	}
+	l.reactor.ioRatio.Store(int32(ratio))
+	return nil
+}
+
+// RebuildPoller moves every registration to a new poller, and loses no byte, event or wake-up. If it fails, the old
+// poller stays. A poller that fails, or keeps returning early with nothing, is rebuilt without being asked.
+func (l *Loop) RebuildPoller() *promise.Future[struct{}] {
+	r := &l.reactor
+	if err := r.core.Hold(); err != nil {
+		return promise.Rejected[struct{}](l, err)
+	}
+	p := promise.New[struct{}](l)
+	l.Dispatch(func() {
+		defer r.core.Release()
+		switch {
+		case !p.SetUncancelable():
+		case r.poller == nil:
+			p.Resolve(struct{}{})
+		default:
+			p.Complete(struct{}{}, r.poller.Rebuild())
+		}
+	})
+	return p.Future()
+}

@@ -1,0 +1,210 @@
+package loop
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net"
+	"net/netip"
+	"time"
+
+	"github.com/eddy/eddy/internal/seam"
+	"github.com/eddy/eddy/internal/transport"
+	"github.com/eddy/eddy/netpoll"
+	"github.com/eddy/eddy/promise"
+)
+
+// PacketHandler's callbacks run on the channel's loop. Any may be nil. A panic in one closes the channel.
+type PacketHandler struct {
+	// OnPacket is given each datagram, which is valid only during the call.
+	OnPacket func(c *PacketConn, p []byte, from netip.AddrPort)
+
+	// OnError is told of a datagram that could not be sent or was refused, as far as the kernel knows. The channel
+	// stays usable. Nil logs it at the debug level.
+	OnError func(c *PacketConn, err error)
+
+	// OnClose comes last, once. err is nil after a clean close.
+	OnClose func(c *PacketConn, err error)
+}
+
+// PacketConfig configures a [PacketConn]. The zero value is valid.
+type PacketConfig struct {
+	// MaxOutput bounds the datagrams written and not yet sent, each counted as its size plus 64. Zero is 4 MiB.
+	MaxOutput int
+
+	// CloseTimeout is how long Close may take to send them. Zero is 30 s.
+	CloseTimeout time.Duration
+
+	// ReusePort lets several sockets have one port. Linux and FreeBSD spread the datagrams among them.
+	ReusePort bool
+
+	// Socket has the socket options.
+	Socket netpoll.Options
+}
+
+func (c PacketConfig) complete() (PacketConfig, error) {
+	const config = "PacketConfig"
+	err := cmp.Or(notNegative(config, "MaxOutput", c.MaxOutput), notNegative(config, "CloseTimeout", c.CloseTimeout), completeSocket(config, &c.Socket))
+	c.MaxOutput, c.CloseTimeout = cmp.Or(c.MaxOutput, 4<<20), cmp.Or(c.CloseTimeout, defaultTimeout)
+	return c, err
+}
+
+// A PacketConn is a UDP socket, served by a loop. Any goroutine may call its methods, and none blocks. In a
+// shutdown it keeps working until the loop is quiet.
+type PacketConn struct {
+	channel
+
+	// Fixed at construction.
+	cfg     PacketConfig
+	handler PacketHandler
+	packets transport.Packets
+
+	outbox outbox // guarded by mu
+
+	// The loop's own.
+	open    bool
+	blocked bool
+}
+
+// ListenPacket binds a "udp", "udp4" or "udp6" address, as [net.ListenPacket] does. A host name has to be looked
+// up, so on an executor's goroutine it gives [promise.ErrWouldBlock].
+func (l *Loop) ListenPacket(network, address string, h *PacketHandler, cfg PacketConfig) (*PacketConn, error) {
+	cfg, err := cfg.complete()
+	if err != nil {
+		return nil, err
+	}
+	at, err := l.bindable(network, address, packetNetworks)
+	if err != nil {
+		return nil, err
+	}
+	packets, err := l.reactor.network.ListenPackets(at.network, at.address, transport.ListenOptions{Options: cfg.Socket, ReusePort: cfg.ReusePort})
+	if err != nil {
+		return nil, err
+	}
+	c := newPacketConn(packets, h, cfg)
+	c.open = true // the caller has it, and so is owed an OnClose
+	if err := l.register(&c.channel, nil); err != nil {
+		return nil, at.opError("listen", err)
+	}
+	return c, nil
+}
+
+// DialPacket returns a socket that exchanges datagrams with one "udp", "udp4" or "udp6" address only. A name is
+// looked up as by [Loop.Dial], for at most 30 s.
+func (l *Loop) DialPacket(ctx context.Context, network, address string, h *PacketHandler, cfg PacketConfig) *promise.Future[*PacketConn] {
+	cfg, err := cfg.complete()
+	if err == nil && cfg.ReusePort {
+		err = errors.New("loop: PacketConfig.ReusePort is for ListenPacket")
+	}
+	if err != nil {
+		return promise.Rejected[*PacketConn](l, err)
+	}
+	d := &dial[*PacketConn]{loop: l, timeout: defaultTimeout}
+	d.connect = func(to net.Addr) (*PacketConn, error) {
+		packets, err := l.reactor.network.ConnectPackets(to, cfg.Socket)
+		if err != nil {
+			return nil, err
+		}
+		return newPacketConn(packets, h, cfg), nil
+	}
+	return d.start(ctx, network, address, packetNetworks)
+}
+
+func newPacketConn(packets transport.Packets, h *PacketHandler, cfg PacketConfig) *PacketConn {
+	c := &PacketConn{cfg: cfg, handler: *cmp.Or(h, new(PacketHandler)), packets: packets}
+	c.node.Value = c
+	return c
+}
+
+// LocalAddr returns the socket's address.
+func (c *PacketConn) LocalAddr() net.Addr { return c.packets.LocalAddr() }
+
+// RemoteAddr returns the address that was dialed, or nil.
+func (c *PacketConn) RemoteAddr() net.Addr { return c.packets.RemoteAddr() }
+
+func (c *PacketConn) addresses() (local, remote net.Addr) { return c.LocalAddr(), c.RemoteAddr() }
+func (c *PacketConn) endpoint() transport.Endpoint        { return c.packets }
+
+// Close sends what has been written, within [PacketConfig.CloseTimeout], and closes the socket. No more datagrams
+// are delivered. It returns at once; a second call returns [net.ErrClosed].
+func (c *PacketConn) Close() error {
+	c.beginClose(closing)
+	return c.firstClose()
+}
+
+func (c *PacketConn) ready(r *reactor, events netpoll.Events) {
+	if events&netpoll.Writable != 0 {
+		c.blocked = false
+		c.mark(0)
+	}
+	if events&netpoll.Readable == 0 || c.is(closing) {
+		return
+	}
+	packets := r.scratch.emptyPackets()
+	n, err := c.packets.Receive(packets)
+	for _, p := range packets[:n] {
+		r.meters.read.Add(uint64(len(p.Data)))
+		if c.handler.OnPacket != nil && !c.is(closing|ending) {
+			r.caller.onPacket(c, p)
+		}
+	}
+	if errors.Is(err, netpoll.ErrAgain) {
+		c.unread = false
+	} else if err != nil {
+		c.report(r, "read", err)
+	}
+}
+
+func (c *PacketConn) report(r *reactor, op string, err error) {
+	if _, complete := errors.AsType[*net.OpError](err); !complete {
+		err = c.opError(op, err)
+	}
+	switch {
+	case c.is(ending):
+	case c.handler.OnError == nil:
+		r.loop.Logger().Debug("eddy: a datagram was lost", "error", err)
+	default:
+		r.caller.run(&c.channel, func() { c.handler.OnError(c, err) })
+	}
+}
+
+func (c *PacketConn) advance(r *reactor) {
+	if !c.open {
+		if c.open = c.opening.admit(); !c.open {
+			c.abort(promise.ErrCanceled)
+			return
+		}
+		c.opened(nil)
+	}
+	if r.stage == seam.Dismissing {
+		c.beginClose(closing)
+	}
+	wasClosing := c.is(closing) // read first: after it, nothing is added to the outbox
+	unsent := c.send(r)
+	switch {
+	case wasClosing && unsent == 0:
+		c.abort(nil)
+	case r.stage == seam.Aborting:
+		c.cutOff(r, unsent)
+	case c.take(expired):
+		c.abort(c.opError("close", withUnsent(timeoutError{"CloseTimeout", c.cfg.CloseTimeout}, unsent)))
+	case wasClosing:
+		c.alarm(r, seam.After(r.now(), c.cfg.CloseTimeout))
+		c.want(netpoll.Writable)
+	case c.blocked:
+		c.want(netpoll.Readable | netpoll.Writable)
+	default:
+		c.want(netpoll.Readable)
+	}
+}
+
+func (c *PacketConn) release(cause error) (func(error), error) {
+	if err := c.packets.Close(); err != nil && cause == nil {
+		cause = c.opError("close", err)
+	}
+	c.outbox = outbox{}
+	if c.handler.OnClose == nil || !c.open {
+		return nil, cause
+	}
+	return func(err error) { c.handler.OnClose(c, err) }, cause
+}

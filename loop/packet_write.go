@@ -1,0 +1,114 @@
+package loop
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+
+	"github.com/eddy/eddy/netpoll"
+)
+
+const (
+	packetOverhead = 64 // about what a queued datagram costs besides its bytes
+	arenaSize      = 16 << 10
+)
+
+// An outbox is the datagrams to send. They stay where they are until consumed, so the loop sends without the lock.
+type outbox struct {
+	packets []netpoll.Packet
+	head    int    // packets before it are done with
+	bytes   int    // in the rest
+	arena   []byte // the latest datagrams' bytes, and room for the next
+}
+
+func (o *outbox) waiting() []netpoll.Packet { return o.packets[o.head:] }
+func (o *outbox) cost() int                 { return o.bytes + len(o.waiting())*packetOverhead }
+
+func (o *outbox) add(p []byte, to netip.AddrPort) {
+	if cap(o.arena)-len(o.arena) < len(p) {
+		o.arena = make([]byte, 0, max(len(p), arenaSize))
+	}
+	o.arena = append(o.arena, p...)
+	o.packets = append(o.packets, netpoll.Packet{Data: o.arena[len(o.arena)-len(p):], Addr: to})
+	o.bytes += len(p)
+}
+
+// consume removes the first n datagrams, and returns their size.
+func (o *outbox) consume(n int) (size int) {
+	for _, p := range o.waiting()[:n] {
+		size += len(p.Data)
+	}
+	o.head, o.bytes = o.head+n, o.bytes-size
+	if rest := o.waiting(); len(rest) <= o.head {
+		n := copy(o.packets, rest)
+		clear(o.packets[n:])
+		o.packets, o.head = o.packets[:n], 0
+	}
+	if len(o.packets) == 0 {
+		o.arena = o.arena[:0]
+	}
+	return size
+}
+
+// Write queues a copy of p as one datagram to the address that was dialed. It is sent by the end of the loop's turn.
+// One that would pass [PacketConfig.MaxOutput] is refused with [ErrOutputLimit], and one after Close with
+// [net.ErrClosed]. Later trouble goes to OnError.
+func (c *PacketConn) Write(p []byte) (int, error) {
+	if c.RemoteAddr() == nil {
+		return 0, c.opError("write", errors.New("the socket was not dialed; use WriteTo"))
+	}
+	return c.write(p, netip.AddrPort{})
+}
+
+// WriteTo is [PacketConn.Write] to any address, for a socket from [Loop.ListenPacket].
+func (c *PacketConn) WriteTo(p []byte, to netip.AddrPort) (int, error) {
+	switch {
+	case c.RemoteAddr() != nil:
+		return 0, c.opError("write", net.ErrWriteToConnected)
+	case !to.IsValid():
+		return 0, c.opError("write", errors.New("the address to write to is not valid"))
+	}
+	return c.write(p, to)
+}
+
+func (c *PacketConn) write(p []byte, to netip.AddrPort) (int, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch {
+	case c.is(closing | ending):
+		return 0, c.opError("write", net.ErrClosed)
+	case len(p)+packetOverhead > c.cfg.MaxOutput-c.outbox.cost():
+		return 0, c.opError("write", fmt.Errorf("%w: MaxOutput is %d", ErrOutputLimit, c.cfg.MaxOutput))
+	}
+	c.outbox.add(p, to)
+	c.mark(0)
+	return len(p), nil
+}
+
+// send returns the cost of what is left.
+func (c *PacketConn) send(r *reactor) (unsent int) {
+	for calls := 0; ; calls++ {
+		c.mu.Lock()
+		waiting, unsent := c.outbox.waiting(), c.outbox.cost()
+		c.mu.Unlock()
+		if unsent == 0 || c.blocked || c.is(ending) {
+			return unsent
+		}
+		if calls == maxWrites {
+			c.mark(0)
+			return unsent
+		}
+		n, err := c.packets.Send(waiting)
+		c.mu.Lock()
+		size := c.outbox.consume(n)
+		c.mu.Unlock()
+		r.core.Touch()
+		c.blocked = errors.Is(err, netpoll.ErrAgain)
+		if err == nil {
+			r.meters.written.Add(uint64(size))
+		} else if !c.blocked {
+			c.report(r, "write", err)
+		}
+	}
+}

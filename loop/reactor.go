@@ -1,0 +1,180 @@
+package loop
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/eddy/eddy/executor"
+	"github.com/eddy/eddy/internal/hidden"
+	"github.com/eddy/eddy/internal/list"
+	"github.com/eddy/eddy/internal/seam"
+	"github.com/eddy/eddy/internal/transport"
+	"github.com/eddy/eddy/netpoll"
+	"github.com/eddy/eddy/promise"
+	"github.com/eddy/eddy/scheduled"
+)
+
+// A reactor is what a loop plugs into its executor: a [seam.IO], and with a poller a [seam.Waiter] too.
+type reactor struct {
+	// Fixed at construction.
+	loop    *Loop
+	core    seam.Core[executor.Service, *promise.PanicError]
+	poller  *transport.Poller // or nil
+	network transport.Network
+	tracer  seam.Tracer
+	timers  interface { // for housekeeping, which is not activity and runs no user's code
+		scheduled.Scheduler
+		seam.Timers
+	}
+
+	// For any goroutine.
+	ioRatio  atomic.Int32
+	meters   meters
+	hook     sync.Once
+	dirty    worklist // to be settled
+	notified worklist // ready, by their endpoint's own account
+
+	// The loop's own.
+	channels  list.List[kind]
+	stage     seam.Stage
+	aborted   int
+	found     bool // Poll found events that Serve has yet to see
+	serving   bool
+	servingAt time.Duration
+	passes    int  // that this Flush has begun
+	failing   bool // the poller's last answer was an error
+	caller    caller
+	scratch   scratch
+	batch     *batch // nil unless the poller batches transfers
+}
+
+// Settling one channel may give another something to do, as in a proxy. Flush follows that this far.
+const maxPasses = 4
+
+func (r *reactor) init(l *Loop, tracer seam.Tracer) {
+	r.loop, r.core, r.tracer = l, *hidden.Of(l.Executor), tracer
+	r.timers = scheduled.NewQueue(nil, seam.TimerOwner[*promise.PanicError]{
+		Host:  r.core.Host(),
+		Admit: func(bool) error { return nil },
+		Wake:  r.core.Wake,
+		Call:  func(fn func(), _ func(*promise.PanicError)) { fn() },
+	})
+	r.caller.init(r.core.Call)
+	if r.poller != nil && r.poller.Backend() == netpoll.IOUring {
+		r.batch = new(batch)
+	}
+}
+
+func (r *reactor) now() time.Duration { return r.core.Host().Elapsed() }
+
+func (r *reactor) Deadline() time.Duration {
+	if r.dirty.waiting.Load() || r.notified.waiting.Load() {
+		return 0
+	}
+	return r.timers.Deadline()
+}
+
+func (r *reactor) Poll() bool {
+	if r.poller != nil && r.poller.Len() > 0 {
+		r.note(r.poller.Poll())
+	}
+	return r.found || r.notified.waiting.Load()
+}
+
+func (r *reactor) Sleep(timeout time.Duration) {
+	const breather = 10 * time.Millisecond
+	if timeout == seam.Never {
+		timeout = -1
+	}
+	if r.note(r.poller.Wait(timeout)); r.failing {
+		time.Sleep(breather) // it cannot wait, and must not spin
+	}
+}
+
+func (r *reactor) Wake() { r.poller.Wake() }
+
+func (r *reactor) note(found bool, err error) {
+	if err != nil && !r.failing {
+		r.loop.Logger().Error("eddy: the poller is failing; trying again", "error", err)
+	}
+	r.found, r.failing = found, err != nil
+}
+
+func (r *reactor) Serve() time.Duration {
+	if !r.serving {
+		if deadline := r.timers.Deadline(); deadline != seam.Never {
+			if now := r.now(); deadline <= now {
+				r.timers.SetAside(now)
+				r.timers.RunDue()
+			}
+		}
+		if notified := r.notified.take(); !notified && !r.found {
+			return seam.MinTaskBudget
+		}
+		r.serving, r.servingAt = true, r.now()
+	}
+	r.batch.deliver(r)
+	for ch := r.notified.next(); ch != nil; ch = r.notified.next() {
+		ch.serveNotified(r)
+	}
+	for r.found {
+		if sink, events, ok := r.poller.Next(); ok {
+			sink.Ready(events)
+		} else {
+			r.found = false
+		}
+	}
+	r.batch.receive(r)
+	r.serving = false
+	return taskBudget(r.now()-r.servingAt, int(r.ioRatio.Load()))
+}
+
+func taskBudget(ioTime time.Duration, ratio int) time.Duration {
+	share := min(ioTime, time.Hour) * time.Duration(100-ratio) / time.Duration(ratio)
+	return min(max(share, seam.MinTaskBudget), seam.MaxTaskBudget)
+}
+
+func (r *reactor) Flush() {
+	for {
+		for ch := r.dirty.next(); ch != nil; ch = r.dirty.next() {
+			ch.settle(r)
+		}
+		if r.passes == maxPasses || !r.dirty.take() {
+			r.passes = 0
+			return
+		}
+		r.passes++
+		r.batch.send(r, r.dirty.taken)
+	}
+}
+
+func (r *reactor) Shutdown(stage seam.Stage) {
+	if stage > r.stage {
+		r.stage = stage
+		for k := range r.channels.All() {
+			k.base().mark(0)
+		}
+	}
+}
+
+// hookShutdown makes the start of a shutdown a task, so that the loop is not quiet until its channels have heard
+// of it. A loop that never had a channel has no hook, and so needs no thread to shut down.
+func (r *reactor) hookShutdown() {
+	r.hook.Do(func() {
+		_ = r.loop.OnShutdown(func() { r.Shutdown(seam.Draining) }) // not refused, since the caller has a hold
+	})
+}
+
+func (r *reactor) Close() (aborted int, err error) {
+	r.scratch.release()
+	r.batch = nil
+	return r.aborted, r.closePoller()
+}
+
+func (r *reactor) closePoller() error {
+	if r.poller == nil {
+		return nil
+	}
+	return r.poller.Close()
+}

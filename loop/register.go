@@ -1,0 +1,119 @@
+package loop
+
+import (
+	"errors"
+	"net"
+	"time"
+
+	"github.com/eddy/eddy/executor"
+	"github.com/eddy/eddy/internal/seam"
+	"github.com/eddy/eddy/promise"
+)
+
+// An opening is somebody waiting for a channel to open.
+type opening struct {
+	done func(err error) // called once
+
+	// For a dial.
+	timeout time.Duration
+	admit   func() bool // asked last before OnOpen
+	reached bool        // the peer answered, so there is no point in trying another address
+}
+
+// Register makes the loop serve ch, which came from [Adopt] or the like. The future succeeds once ch is open, for a
+// connection after OnOpen, and cannot be canceled.
+//
+// A channel is registered once: a second attempt fails with [ErrRegistered] and changes nothing. Any other failure
+// closes it. Once a shutdown has begun, listeners are refused; so is everything once it has timed out or closed.
+func (l *Loop) Register(ch Channel) *promise.Future[struct{}] {
+	p := promise.New[struct{}](l)
+	p.SetUncancelable()
+	err := errors.New("loop: ch is nil")
+	if !isNil(ch) {
+		err = l.register(ch.base(), &opening{done: func(err error) { p.Complete(struct{}{}, err) }})
+	}
+	if err != nil {
+		p.Reject(err)
+	}
+	return p.Future()
+}
+
+func isNil(ch Channel) bool {
+	switch ch {
+	case nil, (*Conn)(nil), (*Listener)(nil), (*PacketConn)(nil), (*Descriptor)(nil):
+		return true
+	}
+	return false
+}
+
+// register gives ch to the loop, which attaches it when it first settles it. If it fails, o is not told.
+func (l *Loop) register(ch *channel, o *opening) error {
+	r := &l.reactor
+	ch.mu.Lock()
+	err := ch.claim(r, o)
+	ch.mu.Unlock()
+	switch {
+	case err == nil:
+		r.hookShutdown()
+		r.enlist(&r.dirty, ch)
+	case errors.Is(err, executor.ErrShutdown):
+		ch.abort(err)
+	}
+	return err
+}
+
+// claim makes ch r's. The caller holds mu.
+func (ch *channel) claim(r *reactor, o *opening) error {
+	_, listens := ch.node.Value.(*Listener)
+	switch {
+	case ch.Loop() != nil:
+		return ErrRegistered
+	case ch.is(ending | closing):
+		return ch.opError("register", net.ErrClosed)
+	case listens && r.loop.State() >= executor.ShuttingDown:
+		return executor.ErrShutdown
+	}
+	if err := r.core.Hold(); err != nil {
+		return err
+	}
+	if r.tracer != nil {
+		ch.running = r.tracer.Trace(seam.Channel, func() bool { return !ch.is(closed) })
+	}
+	ch.opening = o
+	ch.set(dirty)
+	ch.loop.Store(r.loop)
+	return nil
+}
+
+func (ch *channel) attach(r *reactor) {
+	r.channels.Push(&ch.node)
+	r.meters.channels.Add(1)
+	ch.set(attached)
+	ch.wanted = unknownInterest
+	if ch.take(queued) { // on the list of the loop that it came from
+		ch.notify(0)
+	}
+	ch.mu.Lock()
+	defer ch.mu.Unlock()
+	if !ch.is(ending) {
+		if err := ch.node.Value.endpoint().Attach(r.poller, (*sink)(ch)); err != nil {
+			ch.endLocked(ch.opError("register", err))
+		}
+	}
+}
+
+// leave takes ch out of r's books. Its hold on the loop is the caller's to release.
+func (ch *channel) leave(r *reactor) {
+	ch.silence()
+	ch.take(attached)
+	r.channels.Remove(&ch.node)
+	r.meters.channels.Add(-1)
+}
+
+// opened tells whoever is waiting, if anyone still is.
+func (ch *channel) opened(err error) {
+	if o := ch.opening; o != nil {
+		ch.opening = nil
+		o.done(err)
+	}
+}

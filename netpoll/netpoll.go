@@ -1,0 +1,61 @@
+package netpoll
+
+import (
+	"errors"
+	"net/netip"
+	"time"
+)
+
+// ErrAgain is returned, as it is, by a call that would have blocked. Try again when the descriptor is ready.
+var ErrAgain = errors.New("netpoll: not ready")
+
+// An FD is a non-blocking, close-on-exec descriptor. It is a bare number: whoever closes it must see to it that no
+// call on it is under way, or follows.
+type FD int32
+
+// Events is a set of things that a descriptor may be ready for. One that has failed or hung up is ready for both.
+type Events uint8
+
+// The events.
+const (
+	Readable Events = 1 << iota
+	Writable
+)
+
+func (e Events) String() string {
+	return [...]string{"none", "readable", "writable", "readable|writable"}[e&(Readable|Writable)]
+}
+
+// A Backend is a way to ask a kernel for I/O. Letter case and surrounding space do not matter. The empty Backend is
+// the fastest that the kernel allows.
+type Backend string
+
+// The back ends.
+const (
+	Epoll   Backend = "epoll"    // Linux
+	IOUring Backend = "io_uring" // Linux 5.18 or later: epoll for readiness, and a ring for [Poller.Transfer]
+	Kqueue  Backend = "kqueue"   // macOS and FreeBSD
+)
+
+// Options are the settings of a socket. What does not apply to its kind is ignored.
+type Options struct {
+	// Nagle lets TCP hold back small segments while others are in flight.
+	Nagle bool
+
+	// KeepAlive is how long a TCP connection is silent before it is probed, and the time between probes, in whole
+	// seconds. Zero is 15 s, as in package net; a negative value is no probes.
+	KeepAlive time.Duration
+
+	// ReadBuffer and WriteBuffer size the kernel's buffers. Zero leaves them to the kernel.
+	ReadBuffer, WriteBuffer int
+
+	// Control sets any other option. It is called before the socket is bound or connected, and must not block.
+	// Accepted connections inherit what it sets on their listener.
+	Control func(fd uintptr) error
+}
+
+// A Packet is a datagram, or room for one.
+type Packet struct {
+	Data []byte
+	Addr netip.AddrPort // the sender of one received; the destination of one to send, or zero for the connected peer
+}

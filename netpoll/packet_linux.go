@@ -1,0 +1,148 @@
+//go:build !eddy_portable
+
+package netpoll
+
+import (
+	"encoding/binary"
+	"errors"
+	"net"
+	"net/netip"
+	"os"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/eddy/eddy/internal/fault"
+	"github.com/eddy/eddy/internal/pool"
+)
+
+const maxPackets = 16 // in one system call
+
+// mail is the arguments of recvmmsg and sendmmsg.
+type mail struct {
+	headers [maxPackets]struct {
+		unix.Msghdr
+		length uint32
+	}
+	vectors [maxPackets]unix.Iovec
+	names   [maxPackets]unix.RawSockaddrInet6 // has room for either family
+}
+
+var mails pool.Of[mail] // a mail points into itself, so it cannot live on the stack
+
+func (m *mail) release() {
+	*m = mail{}
+	mails.Put(m)
+}
+
+func (m *mail) exchange(fd FD, kind fault.Call, name string, trap uintptr, packets []Packet) (int, error) {
+	for i, p := range packets {
+		h := &m.headers[i]
+		m.vectors[i].Base = unsafe.SliceData(p.Data)
+		m.vectors[i].SetLen(len(p.Data))
+		h.Iov = &m.vectors[i]
+		h.SetIovlen(1)
+		if kind == fault.Read || p.Addr.IsValid() {
+			h.Name, h.Namelen = (*byte)(unsafe.Pointer(&m.names[i])), unix.SizeofSockaddrInet6
+		}
+	}
+	return transferred(call(kind, name, func() (int, error) {
+		return result(unix.RawSyscall6(trap, uintptr(fd), uintptr(unsafe.Pointer(&m.headers)), uintptr(len(packets)), unix.MSG_DONTWAIT, 0, 0))
+	}))
+}
+
+// ReceivePackets fills the first n of packets from a UDP socket, cutting each Data to its datagram's length. Any
+// error but [ErrAgain] is about a datagram sent earlier, and leaves the socket usable.
+func (fd FD) ReceivePackets(packets []Packet) (n int, err error) {
+	m := mails.Get()
+	defer m.release()
+	n, err = m.exchange(fd, fault.Read, "recvmmsg", unix.SYS_RECVMMSG, packets[:min(len(packets), maxPackets)])
+	for i := range n {
+		packets[i] = Packet{packets[i].Data[:m.headers[i].length], decode(&m.names[i])}
+	}
+	if err != nil {
+		if earlier := fd.earlierError(); earlier != nil {
+			return 0, earlier
+		}
+	}
+	return n, err
+}
+
+// SendPackets sends from a UDP socket, and is done with the first n of packets. Any error but [ErrAgain] is about
+// the last of those, which was not sent, or about an earlier datagram. It leaves the socket usable.
+func (fd FD) SendPackets(packets []Packet) (n int, err error) {
+	m := mails.Get()
+	defer m.release()
+	packets = packets[:min(len(packets), maxPackets)]
+	for i, p := range packets {
+		if err := encode(&m.names[i], p.Addr); err != nil {
+			if i == 0 {
+				return 1, err
+			}
+			packets = packets[:i]
+			break
+		}
+	}
+	n, err = m.exchange(fd, fault.Write, "sendmmsg", unix.SYS_SENDMMSG, packets)
+	if n == len(packets) || errors.Is(err, ErrAgain) {
+		return n, err
+	}
+	// The news of an earlier failure stops a send, although nothing is wrong with the datagram in hand.
+	if earlier := fd.earlierError(); earlier != nil || err == nil {
+		return n, earlier
+	}
+	return 1, err
+}
+
+// keepErrors makes the kernel report ICMP errors even to a socket that is not connected, and say whom they concern.
+func (fd FD) keepErrors() error {
+	_ = fd.setOption(unix.SOL_IPV6, unix.IPV6_RECVERR, 1) // an IPv4 socket has no such option
+	return fd.setOption(unix.SOL_IP, unix.IP_RECVERR, 1)
+}
+
+// earlierError takes the oldest ICMP error from the socket's queue. It skips local ones, which a send has returned.
+func (fd FD) earlierError() error {
+	for {
+		var oob [128]byte
+		_, n, _, to, err := unix.Recvmsg(int(fd), nil, oob[:], unix.MSG_ERRQUEUE|unix.MSG_DONTWAIT)
+		if err != nil {
+			return nil //nolint:nilerr // the queue is empty
+		}
+		messages, _ := unix.ParseSocketControlMessage(oob[:n]) // those that fit are whole
+		for _, m := range messages {
+			var e unix.SockExtendedErr
+			isError := m.Header.Level == unix.SOL_IP && m.Header.Type == unix.IP_RECVERR ||
+				m.Header.Level == unix.SOL_IPV6 && m.Header.Type == unix.IPV6_RECVERR
+			if _, err := binary.Decode(m.Data, binary.NativeEndian, &e); isError && err == nil && e.Origin != unix.SO_EE_ORIGIN_LOCAL {
+				return &net.OpError{Op: "write", Net: "udp", Addr: address("udp", to), Err: os.NewSyscallError("sendto", unix.Errno(e.Errno))}
+			}
+		}
+	}
+}
+
+// A socket of either family takes an IPv4 address in its own form.
+func encode(name *unix.RawSockaddrInet6, to netip.AddrPort) (err error) {
+	ip := to.Addr().Unmap()
+	if ip.Is4() {
+		*inet4(name) = unix.RawSockaddrInet4{Family: unix.AF_INET, Addr: ip.As4()}
+	} else {
+		name.Family, name.Addr = unix.AF_INET6, ip.As16()
+		name.Scope_id, err = zoneOf(ip)
+	}
+	binary.BigEndian.PutUint16(portBytes(name), to.Port())
+	return err
+}
+
+func decode(name *unix.RawSockaddrInet6) netip.AddrPort {
+	port := binary.BigEndian.Uint16(portBytes(name))
+	if name.Family == unix.AF_INET {
+		return netip.AddrPortFrom(netip.AddrFrom4(inet4(name).Addr), port)
+	}
+	return netip.AddrPortFrom(ipv6(name.Addr, name.Scope_id), port)
+}
+
+func inet4(name *unix.RawSockaddrInet6) *unix.RawSockaddrInet4 {
+	return (*unix.RawSockaddrInet4)(unsafe.Pointer(name))
+}
+
+func portBytes(name *unix.RawSockaddrInet6) []byte { return (*[2]byte)(unsafe.Pointer(&name.Port))[:] }

@@ -1,0 +1,124 @@
+//go:build linux && !eddy_portable
+
+package netpoll
+
+import (
+	"cmp"
+	"errors"
+	"net"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/eddy/eddy/internal/fault"
+)
+
+// Connect begins to connect a new socket to a [*net.TCPAddr], a [*net.UDPAddr] or a [*net.UnixAddr]. When the
+// socket is writable, [FD.Connected] has the outcome.
+func Connect(to net.Addr, o Options) (FD, error) {
+	family, kind, sa, err := destination(to)
+	if err != nil {
+		return -1, err
+	}
+	fd, err := newSocket(family, kind)
+	if err != nil {
+		return -1, err
+	}
+	if err = fd.Configure(to.Network(), o); err == nil {
+		err = do(fault.Connect, "connect", func() error { return unix.Connect(int(fd), sa) })
+	}
+	// A connect that a signal interrupts goes on, and so the next finds it under way or done.
+	if err != nil && !errors.Is(err, unix.EINPROGRESS) && !errors.Is(err, unix.EALREADY) && !errors.Is(err, unix.EISCONN) {
+		_ = fd.Close() // err says more
+		return -1, err
+	}
+	return fd, nil
+}
+
+// Connected returns nil if the socket is connected, [ErrAgain] while it is connecting, or else why it failed.
+func (fd FD) Connected() error {
+	errno, err := call(fault.Option, "getsockopt", func() (int, error) {
+		return unix.GetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_ERROR)
+	})
+	if err != nil {
+		return err
+	}
+	if errno != 0 {
+		return os.NewSyscallError("connect", unix.Errno(errno))
+	}
+	if _, err = fd.RemoteAddr("tcp"); errors.Is(err, unix.ENOTCONN) || errors.Is(err, unix.EINVAL) {
+		return ErrAgain
+	}
+	return err
+}
+
+// Accept returns a listener's next connection, and its peer's address.
+func (fd FD) Accept() (FD, net.Addr, error) {
+	for {
+		conn, sa, err := fd.accept()
+		if err == nil {
+			return conn, address("tcp", sa), nil
+		}
+		if !errors.Is(err, unix.ECONNABORTED) && !errors.Is(err, unix.ECONNRESET) { // it died in the backlog
+			return -1, nil, err
+		}
+	}
+}
+
+// Configure applies o to a socket of the given network, as package net names it.
+func (fd FD) Configure(network string, o Options) error {
+	var errs []error
+	set := func(level, option, value int) { errs = append(errs, fd.setOption(level, option, value)) }
+	switch kindOf(network) {
+	case "tcp":
+		set(unix.IPPROTO_TCP, unix.TCP_NODELAY, onOff(!o.Nagle))
+		set(unix.SOL_SOCKET, unix.SO_KEEPALIVE, onOff(o.KeepAlive >= 0))
+		if o.KeepAlive >= 0 {
+			const most = 32767 // Linux's limit
+			seconds := int(min((cmp.Or(o.KeepAlive, 15*time.Second)-1)/time.Second+1, most))
+			set(unix.IPPROTO_TCP, tcpKeepIdle, seconds)
+			set(unix.IPPROTO_TCP, unix.TCP_KEEPINTVL, seconds)
+		}
+	case "udp":
+		set(unix.SOL_SOCKET, unix.SO_BROADCAST, 1)
+		errs = append(errs, fd.keepErrors())
+	}
+	if o.ReadBuffer > 0 {
+		set(unix.SOL_SOCKET, unix.SO_RCVBUF, min(o.ReadBuffer, maxTransfer))
+	}
+	if o.WriteBuffer > 0 {
+		set(unix.SOL_SOCKET, unix.SO_SNDBUF, min(o.WriteBuffer, maxTransfer))
+	}
+	if err := cmp.Or(errs...); err != nil || o.Control == nil {
+		return err
+	}
+	return o.Control(uintptr(fd))
+}
+
+// ReusePort lets other sockets that ask for it bind the same port. Linux and FreeBSD share the traffic among them.
+func (fd FD) ReusePort() error { return fd.setOption(unix.SOL_SOCKET, soReusePort, 1) }
+
+func (fd FD) setOption(level, option, value int) error {
+	return do(fault.Option, "setsockopt", func() error { return unix.SetsockoptInt(int(fd), level, option, value) })
+}
+
+func onOff(on bool) int {
+	if on {
+		return 1
+	}
+	return 0
+}
+
+// CloseWrite tells a socket's peer, after what was sent, that no more will follow.
+func (fd FD) CloseWrite() error {
+	return do(fault.Shutdown, "shutdown", func() error { return unix.Shutdown(int(fd), unix.SHUT_WR) })
+}
+
+// Reset closes a socket as [FD.Close] does, but drops what is unsent, and a TCP peer gets an error.
+func (fd FD) Reset() error {
+	_ = do(fault.Option, "setsockopt", func() error { // some kernels refuse once the connection is dead anyway
+		return unix.SetsockoptLinger(int(fd), unix.SOL_SOCKET, unix.SO_LINGER, &unix.Linger{Onoff: 1})
+	})
+	return fd.Close()
+}
