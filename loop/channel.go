@@ -69,6 +69,9 @@ const (
 	unwritable  // set and cleared under mu
 	flipped     // OnWritable has a change to hear of; set and cleared under mu
 	writeClosed // set under mu
+	secured     // its TLS handshake has succeeded
+	exhausted   // OnEOF is being called, or has been
+	viewed      // its handler is a view, which bounds the input itself
 )
 
 // channel is what all kinds share: belonging to a loop, getting its attention, and closing once.

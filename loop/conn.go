@@ -56,6 +56,7 @@ type phase uint8
 const (
 	fresh phase = iota
 	connecting
+	handshaking
 	open // from OnOpen on
 	lingering
 )
@@ -138,9 +139,19 @@ func (c *Conn) advance(r *reactor) {
 
 func (c *Conn) establish(r *reactor) {
 	o := c.opening
-	switch err := c.stream.Establish(); {
+	err := c.stream.Establish()
+	if err == nil && c.cfg.TLS != nil && c.phase < handshaking {
+		c.beginHandshake(r)
+		err = c.stream.Establish()
+	}
+	switch again := errors.Is(err, netpoll.ErrAgain); {
 	case err == nil:
-	case !errors.Is(err, netpoll.ErrAgain):
+	case c.phase == handshaking:
+		if r.core.Touch(); !again {
+			c.abort(c.opError("handshake", err))
+		}
+		return
+	case !again:
 		c.abort(c.opError("dial", err))
 		return
 	case c.phase == fresh && o != nil && o.timeout > 0:
@@ -155,6 +166,9 @@ func (c *Conn) establish(r *reactor) {
 			c.abort(promise.ErrCanceled)
 			return
 		}
+	}
+	if c.phase == handshaking {
+		c.set(secured)
 	}
 	c.phase, c.deadline = open, seam.Never
 	c.noteTraffic(r)

@@ -36,6 +36,8 @@ func (c *Conn) checkClocks(r *reactor) {
 	case now < c.deadline:
 	case c.phase == connecting:
 		c.abort(c.opError("dial", timeoutError{"ConnectTimeout", c.cfg.ConnectTimeout}))
+	case c.phase == handshaking:
+		c.abort(c.opError("handshake", timeoutError{"HandshakeTimeout", c.cfg.HandshakeTimeout}))
 	case c.phase == lingering:
 		c.abort(nil)
 	default:

@@ -107,6 +107,9 @@ func (c *Conn) release(cause error) (func(error), error) {
 	}
 	c.input.Consume(len(c.input.Bytes()))
 	c.abandonMove()
+	if c.phase == handshaking && cause != nil {
+		return c.handshakeFailed(), cause
+	}
 	if onClose := c.handler.Load().OnClose; onClose != nil && c.phase >= open {
 		return func(err error) { onClose(c, err) }, cause
 	}

@@ -2,6 +2,7 @@ package loop
 
 import (
 	"cmp"
+	"crypto/tls"
 	"fmt"
 	"time"
 
@@ -35,6 +36,17 @@ type ConnConfig struct {
 	// ConnectTimeout bounds a Dial's name lookup and attempts to connect, together. Zero is 30 s.
 	ConnectTimeout time.Duration
 
+	// TLS, if set, secures the connection. OnOpen follows the handshake, Close and CloseWrite send close_notify,
+	// and input that ends without one is an error that matches [io.ErrUnexpectedEOF]. Dial takes an empty ServerName
+	// from the address. The callbacks in TLS run off the loop, and may block.
+	TLS *tls.Config
+
+	// TLSClient makes an accepted or adopted connection the client in the handshake, as a dialed one always is.
+	TLSClient bool
+
+	// HandshakeTimeout bounds the handshake, with any wait for [Config.MaxHandshakes]. Zero is 10 s.
+	HandshakeTimeout time.Duration
+
 	// Socket has the socket options.
 	Socket netpoll.Options
 }
@@ -59,7 +71,7 @@ func (c ConnConfig) complete(dialed bool) (*ConnConfig, error) {
 		notNegative(config, "MaxOutput", c.MaxOutput), notNegative(config, "MaxInput", c.MaxInput),
 		notNegative(config, "IdleTimeout", c.IdleTimeout), notNegative(config, "CloseTimeout", c.CloseTimeout),
 		notNegative(config, "Linger", c.Linger), notNegative(config, "ConnectTimeout", c.ConnectTimeout),
-		completeSocket(config, &c.Socket),
+		completeSocket(config, &c.Socket), c.completeTLS(dialed),
 	)
 	if err != nil {
 		return nil, err

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/eddy/eddy/internal/transport/secure"
 	"github.com/eddy/eddy/netpoll"
 )
 
@@ -36,7 +37,7 @@ func (c *Conn) ResumeRead() {
 // delivering reports whether the handler may be given input.
 func (c *Conn) delivering() bool {
 	stops := paused | gated | moving | closing | ending
-	if c.cfg.WhileUnwritable != KeepReading {
+	if c.cfg.WhileUnwritable != KeepReading && !c.is(viewed) {
 		stops |= unwritable
 	}
 	return !c.is(stops)
@@ -66,6 +67,9 @@ func (c *Conn) received(r *reactor, p []byte, err error) {
 		return
 	}
 	c.unread = false
+	if c.is(closing) && errors.Is(err, secure.ErrTruncated) { // nothing that was wanted can be missing
+		err = io.EOF
+	}
 	switch again := errors.Is(err, netpoll.ErrAgain); {
 	case c.failure != nil || !again && err != io.EOF: //nolint:errorlint // a wrapped EOF is not a clean one
 		c.abort(cmp.Or(c.failure, c.opError("read", err)))
@@ -135,6 +139,7 @@ func (c *Conn) deliverHeld(r *reactor) {
 	}
 	if c.end == final && caughtUp() {
 		c.end = told
+		c.set(exhausted)
 		if !c.call(r, c.handler.Load().OnEOF) {
 			c.beginClose(closing)
 		}

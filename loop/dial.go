@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"strings"
 	"time"
 
 	"github.com/eddy/eddy/executor"
@@ -24,6 +25,7 @@ func (l *Loop) Dial(ctx context.Context, network, address string, h *Handler, cf
 	if err != nil {
 		return promise.Rejected[*Conn](l, err)
 	}
+	conn.nameServer(strings.TrimSpace(address))
 	d := &dial[*Conn]{loop: l, timeout: conn.ConnectTimeout}
 	d.connect = func(to net.Addr) (*Conn, error) {
 		stream, err := l.reactor.network.Connect(to, conn.Socket)

@@ -27,4 +27,8 @@ type Handler struct {
 
 	// OnClose comes last, once, to each connection that had OnOpen. err is nil after a clean close.
 	OnClose func(c *Conn, err error)
+
+	// OnHandshakeError is the only callback of an accepted or adopted connection whose TLS handshake fails. Nil logs
+	// the error at the debug level.
+	OnHandshakeError func(c *Conn, err error)
 }

@@ -31,6 +31,10 @@ type Config struct {
 	// [executor.Config.Spin] describes.
 	Select SelectStrategy
 
+	// MaxHandshakes bounds the TLS handshakes under way as a server, and as many again as a client; each has a
+	// goroutine meanwhile. Further ones wait their turn. Zero is 1,024.
+	MaxHandshakes int
+
 	network
 }
 
@@ -45,7 +49,7 @@ type Loop struct {
 func New(cfg Config) (*Loop, error) {
 	l := new(Loop)
 	r := &l.reactor
-	if err := l.SetIORatio(cmp.Or(cfg.IORatio, 50)); err != nil {
+	if err := cmp.Or(l.SetIORatio(cmp.Or(cfg.IORatio, 50)), r.handshakes.init(cfg.MaxHandshakes)); err != nil {
 		return nil, err
 	}
 	if r.network = *hidden.Of(&cfg.network); r.network == nil {

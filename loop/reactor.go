@@ -29,11 +29,12 @@ type reactor struct {
 	}
 
 	// For any goroutine.
-	ioRatio  atomic.Int32
-	meters   meters
-	hook     sync.Once
-	dirty    worklist // to be settled
-	notified worklist // ready, by their endpoint's own account
+	ioRatio    atomic.Int32
+	meters     meters
+	handshakes handshakes
+	hook       sync.Once
+	dirty      worklist // to be settled
+	notified   worklist // ready, by their endpoint's own account
 
 	// The loop's own.
 	channels  list.List[kind]

@@ -1,0 +1,62 @@
+package secure
+
+import (
+	"sync"
+
+	"github.com/eddy/eddy/internal/list"
+)
+
+// A Limiter lets Max handshakes be under way, and the others wait in the order they came.
+type Limiter struct {
+	Max int
+
+	mu      sync.Mutex
+	running int
+	waiting list.List[*turn]
+}
+
+// A turn is one handshake's place at a Limiter, whose mu guards it.
+type turn struct {
+	limiter *Limiter
+	granted func() // told when a turn that had to wait has come
+	node    list.Node[*turn]
+	asked   bool
+	held    bool
+}
+
+func (t *turn) init(l *Limiter, granted func()) { t.limiter, t.granted, t.node.Value = l, granted, t }
+
+// take reports whether it is t's turn, and otherwise has it wait.
+func (t *turn) take() bool {
+	l := t.limiter
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	switch {
+	case t.asked:
+	case l.running < l.Max:
+		l.running++
+		t.held = true
+	default:
+		l.waiting.Push(&t.node)
+	}
+	t.asked = true
+	return t.held
+}
+
+// give ends the turn or the wait for it. A second call does nothing.
+func (t *turn) give() {
+	l := t.limiter
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.waiting.Remove(&t.node); !t.held {
+		return
+	}
+	t.held = false
+	if next := l.waiting.Front(); next != nil {
+		l.waiting.Remove(next)
+		next.Value.held = true
+		next.Value.granted()
+	} else {
+		l.running--
+	}
+}

@@ -1,0 +1,161 @@
+// Package secure is TLS over any stream, on the unmodified crypto/tls.
+//
+// That package can be interrupted between and within records, by a read that times out, but not within a handshake.
+// So records are handled on the loop, and only the handshake has a goroutine.
+package secure
+
+import (
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/eddy/eddy/internal/seam"
+	"github.com/eddy/eddy/internal/transport"
+	"github.com/eddy/eddy/netpoll"
+)
+
+// ErrTruncated is the end of input with no close_notify, which anyone on the path could have brought about.
+var ErrTruncated = fmt.Errorf("tls: the stream ended without close_notify: %w", io.ErrUnexpectedEOF)
+
+// maxSealed is how much plaintext is encrypted ahead of what the inner stream has taken.
+const maxSealed = 64 << 10
+
+// Config is what a [Stream] needs besides the stream that it wraps.
+type Config struct {
+	TLS      *tls.Config
+	Client   bool
+	Received []byte // from the inner stream, already
+	Host     seam.Host
+	Limiter  *Limiter
+}
+
+// A Stream is a [transport.Stream] whose Establish is the handshake.
+type Stream struct {
+	transport.Stream
+	sink transport.Sink
+	wire wire
+	tls  *tls.Conn
+
+	handshake *handshake // nil once it has succeeded
+	sealed    int        // bytes of plaintext that are encrypted, and that Write has yet to count
+	readErr   error      // met by a Read that had bytes to return
+	notified  bool       // close_notify is written to the wire
+}
+
+// New wraps inner, which is established, and attached to sink.
+func New(inner transport.Stream, sink transport.Sink, cfg Config) *Stream {
+	s := &Stream{Stream: inner, sink: sink, wire: wire{inner: inner}}
+	s.wire.in.Append(cfg.Received)
+	if cfg.Client {
+		s.tls = tls.Client(&s.wire, cfg.TLS)
+	} else {
+		s.tls = tls.Server(&s.wire, cfg.TLS)
+	}
+	s.handshake = newHandshake(s, cfg)
+	return s
+}
+
+// ConnectionState may be called from any goroutine once the stream is established.
+func (s *Stream) ConnectionState() tls.ConnectionState { return s.tls.ConnectionState() }
+
+// Socket has none to offer, since the socket's bytes are not the stream's.
+func (*Stream) Socket() (netpoll.FD, bool) { return -1, false }
+
+// Attach implements [transport.Endpoint].
+func (s *Stream) Attach(poller *transport.Poller, sink transport.Sink) error {
+	s.sink = sink
+	sink.Notify(netpoll.Readable) // there may be records that no poller knows of
+	return s.Stream.Attach(poller, sink)
+}
+
+// Establish implements [transport.Stream].
+func (s *Stream) Establish() error {
+	if s.handshake == nil {
+		return nil
+	}
+	if err := s.handshake.advance(); err != nil {
+		return err
+	}
+	s.handshake, s.wire.await = nil, nil
+	s.sink.Notify(netpoll.Readable) // records may have come with the handshake's last
+	return nil
+}
+
+func (s *Stream) Read(p []byte) (n int, err error) {
+	for s.readErr == nil && n < len(p) {
+		s.wire.satisfied = n > 0
+		got, err := s.tls.Read(p[n:])
+		n += got
+		if err != nil && s.wire.starved && errors.Is(err, os.ErrDeadlineExceeded) {
+			break
+		}
+		s.readErr = err
+	}
+	if s.sealed == 0 {
+		_ = s.wire.flush() // an alert or a key update; if it cannot go now, it goes with the next Write
+	}
+	switch {
+	case n > 0 && (s.readErr != nil || n == len(p)):
+		s.sink.Notify(netpoll.Readable)
+		return n, nil
+	case n > 0:
+		return n, nil
+	case s.readErr == nil:
+		return 0, netpoll.ErrAgain
+	case s.wire.ended:
+		return 0, ErrTruncated
+	}
+	return 0, s.readErr
+}
+
+func (s *Stream) Write(buffers [][]byte) (int, error) {
+	if s.sealed == 0 {
+		for _, p := range buffers {
+			n, err := s.tls.Write(p[:min(len(p), maxSealed-s.sealed)])
+			if err != nil {
+				return 0, err
+			}
+			if s.sealed += n; s.sealed == maxSealed {
+				break
+			}
+		}
+	}
+	if err := s.wire.flush(); err != nil {
+		return 0, err
+	}
+	n := s.sealed
+	s.sealed = 0
+	return n, nil
+}
+
+// CloseWrite sends close_notify first.
+func (s *Stream) CloseWrite() error {
+	if !s.notified {
+		s.notified = true
+		if err := s.tls.CloseWrite(); err != nil {
+			return err
+		}
+	}
+	if err := s.wire.flush(); err != nil {
+		return err
+	}
+	return s.Stream.CloseWrite()
+}
+
+// Close implements [transport.Endpoint].
+func (s *Stream) Close() error {
+	if s.handshake != nil {
+		s.handshake.abandon()
+	}
+	return s.Stream.Close()
+}
+
+// Reset is Close after a failed handshake: no data can be cut short, and the alert should get through.
+func (s *Stream) Reset() error {
+	if s.handshake != nil {
+		return s.Close()
+	}
+	return s.Stream.Reset()
+}
