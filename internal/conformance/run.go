@@ -1,0 +1,17 @@
+package conformance
+
+import (
+	"reflect"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// Run runs every case as a subtest, named for its function, in a World of its own.
+func Run(t *testing.T, f Factory) {
+	for _, test := range slices.Concat(lifeCases, readCases, writeCases, closeCases, moveCases, shutdownCases, packetCases) {
+		name := runtime.FuncForPC(reflect.ValueOf(test).Pointer()).Name()
+		t.Run(name[strings.LastIndexByte(name, '.')+1:], func(t *testing.T) { test(NewRig(t, f(t))) })
+	}
+}
