@@ -12,7 +12,7 @@ import (
 )
 
 var (
-	streamNetworks = []string{"tcp", "tcp4", "tcp6", "unix"}
+	streamNetworks = []string{"tcp", "tcp4", "tcp6", "unix", "local"}
 	packetNetworks = []string{"udp", "udp4", "udp6"}
 )
 

@@ -155,6 +155,13 @@ func (s *sink) Ready(events netpoll.Events) {
 
 func (s *sink) Notify(events netpoll.Events) { (*channel)(s).notify(events) }
 
+// Reap implements [transport.Reaper].
+func (s *sink) Reap() (done func()) {
+	unreaped := &(*channel)(s).Loop().reactor.unreaped
+	unreaped.Add(1)
+	return unreaped.Done
+}
+
 func (ch *channel) notify(events netpoll.Events) {
 	if flags(ch.flags.Or(uint32(flags(events)|queued)))&(queued|closed) == 0 {
 		r := &ch.Loop().reactor

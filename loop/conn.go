@@ -140,6 +140,9 @@ func (c *Conn) advance(r *reactor) {
 func (c *Conn) establish(r *reactor) {
 	o := c.opening
 	err := c.stream.Establish()
+	if c.local == nil && o != nil && o.admit != nil { // package net tells it only once the dial has succeeded
+		c.local = c.stream.LocalAddr()
+	}
 	if err == nil && c.cfg.TLS != nil && c.phase < handshaking {
 		c.beginHandshake(r)
 		err = c.stream.Establish()

@@ -16,7 +16,7 @@ import (
 
 // Dial connects to a "tcp", "tcp4", "tcp6" or "unix" address, as [net.Dial] does, and serves the connection on this
 // loop. A name is looked up on another goroutine, and its addresses are tried in turn, each with a share of
-// [ConnConfig.ConnectTimeout]; the error is the first one's.
+// [ConnConfig.ConnectTimeout]; the error is the first one's. The network "local" reaches a listener in this process.
 //
 // The future succeeds after OnOpen, and the listeners that it has by then run before the first OnData. If it fails
 // or is canceled before that, h sees nothing. ctx matters only until the future is complete.

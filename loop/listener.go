@@ -53,6 +53,9 @@ const (
 
 // Listen listens on a "tcp", "tcp4", "tcp6" or "unix" address, as [net.Listen] does, and serves the connections on
 // this loop. A host name has to be looked up, so on an executor's goroutine it gives [promise.ErrWouldBlock].
+//
+// On the network "local" the address is any name, which [Loop.Dial] reaches from inside this process only. An empty
+// one is replaced by a name that is not in use.
 func (l *Loop) Listen(network, address string, h *Handler, cfg ConnConfig) (*Listener, error) {
 	return l.ListenWith(network, address, ListenConfig{Handler: h, Conn: cfg})
 }

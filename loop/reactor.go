@@ -33,8 +33,9 @@ type reactor struct {
 	meters     meters
 	handshakes handshakes
 	hook       sync.Once
-	dirty      worklist // to be settled
-	notified   worklist // ready, by their endpoint's own account
+	unreaped   sync.WaitGroup // closed endpoints whose goroutines have yet to end
+	dirty      worklist       // to be settled
+	notified   worklist       // ready, by their endpoint's own account
 
 	// The loop's own.
 	channels  list.List[kind]
@@ -168,6 +169,7 @@ func (r *reactor) hookShutdown() {
 }
 
 func (r *reactor) Close() (aborted int, err error) {
+	r.unreaped.Wait()
 	r.scratch.release()
 	r.batch = nil
 	return r.aborted, r.closePoller()

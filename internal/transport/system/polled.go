@@ -3,28 +3,39 @@
 package system
 
 import (
+	"errors"
 	"net"
 	"os"
 
 	"github.com/eddy/eddy/internal/transport"
+	"github.com/eddy/eddy/internal/transport/blocking"
 	"github.com/eddy/eddy/internal/transport/kernel"
 	"github.com/eddy/eddy/netpoll"
 )
+
+type sockets = kernel.Network
 
 // NewPoller returns a loop's poller.
 func NewPoller(backend netpoll.Backend) (*transport.Poller, error) {
 	return netpoll.New[transport.Sink](backend)
 }
 
-// Network returns a loop's network.
-func Network() transport.Network { return kernel.Network{} }
-
 // Adopt takes over nc, unless it fails.
-func Adopt(nc net.Conn, o netpoll.Options) (transport.Stream, error) { return kernel.Adopt(nc, o) }
+func Adopt(nc net.Conn, o netpoll.Options) (transport.Stream, error) {
+	s, err := kernel.Adopt(nc, o)
+	if errors.Is(err, kernel.ErrNoDescriptor) {
+		return blocking.Adopt(nc, o)
+	}
+	return s, err
+}
 
 // AdoptListener takes over nl, unless it fails.
 func AdoptListener(nl net.Listener, o netpoll.Options) (transport.Acceptor, error) {
-	return kernel.AdoptListener(nl, o)
+	a, err := kernel.AdoptListener(nl, o)
+	if errors.Is(err, kernel.ErrNoDescriptor) {
+		return blocking.AdoptListener(nl, o), nil
+	}
+	return a, err
 }
 
 // AdoptFile takes over f, unless it fails.

@@ -1,0 +1,119 @@
+package blocking
+
+import (
+	"cmp"
+	"errors"
+	"net"
+	"time"
+
+	"github.com/eddy/eddy/internal/transport"
+	"github.com/eddy/eddy/netpoll"
+)
+
+const maxAccepted = 16 // ahead of the channel; the rest wait in the listener's own backlog
+
+// An acceptor has a goroutine while it has room for another connection.
+type acceptor struct {
+	endpoint
+
+	// Fixed at construction.
+	listener net.Listener
+	local    net.Addr
+	options  netpoll.Options
+
+	// Guarded by mu.
+	accepted []*stream
+	err      error // follows them
+	busy     bool
+}
+
+// AdoptListener takes over nl. Its connections are adopted with o.
+func AdoptListener(nl net.Listener, o netpoll.Options) transport.Acceptor {
+	if timed, ok := nl.(interface{ SetDeadline(time.Time) error }); ok {
+		_ = timed.SetDeadline(time.Time{}) // if it is closed, Accept will say so
+	}
+	return &acceptor{listener: nl, local: nl.Addr(), options: o}
+}
+
+func (a *acceptor) LocalAddr() net.Addr { return a.local }
+
+func (a *acceptor) Attach(_ *transport.Poller, sink transport.Sink) error {
+	return a.attach(sink, a.acceptAhead)
+}
+
+// Accept tries again as it returns an error. So if the trouble lasts, the next call has an error too, and the
+// channel does not take an ErrAgain in between for a recovery.
+func (a *acceptor) Accept() (transport.Stream, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	defer a.acceptAhead()
+	if len(a.accepted) > 0 {
+		s := a.accepted[0]
+		a.accepted[0], a.accepted = nil, a.accepted[1:]
+		return s, nil
+	}
+	err := cmp.Or(a.err, netpoll.ErrAgain)
+	if !errors.Is(err, net.ErrClosed) {
+		a.err = nil
+	}
+	return nil, err
+}
+
+func (a *acceptor) hasRoom() bool { return !a.closed && a.err == nil && len(a.accepted) < maxAccepted }
+
+func (a *acceptor) acceptAhead() {
+	if !a.busy && a.hasRoom() {
+		a.busy = true
+		a.spawn(a.fill)
+	}
+}
+
+func (a *acceptor) fill() {
+	for a.hasRoom() {
+		var s *stream
+		var err error
+		a.unlocked(func() { s, err = a.next() })
+		switch {
+		case err != nil:
+			a.err = bare(err)
+		case a.closed:
+			a.turnAway(s)
+		default:
+			a.accepted = append(a.accepted, s)
+		}
+		a.notify(netpoll.Readable)
+	}
+	a.busy = false
+}
+
+func (a *acceptor) next() (*stream, error) {
+	nc, err := a.listener.Accept()
+	if err != nil {
+		return nil, err
+	}
+	s, err := adopt(nc, a.options)
+	if err != nil {
+		_ = reset(nc) // err says more
+	}
+	return s, err
+}
+
+// turnAway resets a connection that the channel never saw, as a kernel does with its backlog.
+func (a *acceptor) turnAway(s *stream) {
+	a.spawn(func() { a.unlocked(func() { _ = reset(s.conn) }) })
+}
+
+// Close closes the listener on the caller's goroutine, since the address must be free when it returns.
+func (a *acceptor) Close() error {
+	a.mu.Lock()
+	for _, s := range a.accepted {
+		a.turnAway(s)
+	}
+	a.accepted = nil
+	a.retire()
+	a.mu.Unlock()
+	if err := a.listener.Close(); !errors.Is(err, net.ErrClosed) { // whoever gave it to Adopt may have closed it
+		return bare(err)
+	}
+	return nil
+}

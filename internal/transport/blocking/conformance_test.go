@@ -1,0 +1,35 @@
+package blocking_test
+
+import (
+	"testing"
+
+	"go.uber.org/goleak"
+
+	"github.com/eddy/eddy/internal/conformance"
+	"github.com/eddy/eddy/internal/hidden"
+	"github.com/eddy/eddy/internal/transport"
+	"github.com/eddy/eddy/internal/transport/blocking"
+	"github.com/eddy/eddy/loop"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+// world is the real world, with every socket on this transport.
+func world(t *testing.T, network string) conformance.World {
+	w := conformance.RealTime(t, network)
+	newLoop := w.NewLoop
+	w.NewLoop = func(cfg loop.Config) *loop.Loop {
+		*hidden.Of[transport.Network](&cfg) = blocking.Network{}
+		return newLoop(cfg)
+	}
+	return w
+}
+
+func TestConformance(t *testing.T) {
+	for _, network := range []string{"tcp", "unix"} {
+		t.Run(network, func(t *testing.T) {
+			t.Parallel()
+			conformance.Run(t, func(t *testing.T) conformance.World { return world(t, network) })
+		})
+	}
+}

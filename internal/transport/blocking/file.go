@@ -1,0 +1,58 @@
+package blocking
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/eddy/eddy/internal/transport"
+)
+
+// AdoptFile takes over a pipe, a terminal or any other file, unless it fails.
+func AdoptFile(f *os.File) (transport.Stream, error) {
+	if _, err := f.Stat(); errors.Is(err, fs.ErrClosed) {
+		return nil, err
+	}
+	_ = f.SetDeadline(time.Time{}) // one that has no deadlines has none to clear
+	done, name := make(chan struct{}), transport.Name{Net: "file", Name: f.Name()}
+	conn := &file{File: f, done: done, finish: sync.OnceFunc(func() { close(done) })}
+	return &stream{conn: conn, local: name, remote: name}, nil
+}
+
+// A file cannot be half closed. But one that is only written has no other half, so its input ends with its output.
+type file struct {
+	*os.File
+	done   <-chan struct{}
+	finish func()
+}
+
+func (f *file) Read(p []byte) (int, error) {
+	n, err := f.File.Read(p)
+	if errors.Is(err, syscall.EBADF) || errors.Is(err, fs.ErrPermission) { // as Unix and Windows say "write only"
+		<-f.done
+		return 0, io.EOF
+	}
+	return n, err
+}
+
+func (f *file) Write(p []byte) (int, error) {
+	n, err := f.File.Write(p)
+	if err != nil {
+		f.finish()
+	}
+	return n, err
+}
+
+func (f *file) CloseWrite() error {
+	f.finish()
+	return nil
+}
+
+func (f *file) Close() error {
+	f.finish()
+	return f.File.Close()
+}

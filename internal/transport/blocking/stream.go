@@ -1,0 +1,156 @@
+package blocking
+
+import (
+	"context"
+	"io"
+	"net"
+	"time"
+
+	"github.com/eddy/eddy/internal/buffer"
+	"github.com/eddy/eddy/internal/transport"
+	"github.com/eddy/eddy/netpoll"
+)
+
+// A stream has a goroutine while it waits for input that it has room for, and another during each write.
+type stream struct {
+	endpoint
+	remote net.Addr // fixed at construction
+
+	// Guarded by mu.
+	local   net.Addr
+	conn    io.ReadWriteCloser // nil until dialed, and fixed from then on
+	dial    func(context.Context) (net.Conn, error)
+	cancel  context.CancelFunc // of the dial; nil until it has begun
+	dialErr error
+	in      inbound
+	out     outbound
+}
+
+type inbound struct {
+	held buffer.Input
+	err  error // follows what is held
+	size int   // of the next read
+	busy bool
+}
+
+type outbound struct {
+	written int // and not yet counted
+	err     error
+	grace   *time.Timer // while err is kept back
+	busy    bool
+	used    bool
+	shut    bool
+}
+
+// Adopt takes over nc, unless it fails. If there is a socket to be found in nc, o is applied to it.
+func Adopt(nc net.Conn, o netpoll.Options) (transport.Stream, error) {
+	s, err := adopt(nc, o)
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func adopt(nc net.Conn, o netpoll.Options) (*stream, error) {
+	if err := configure(innermost(nc), o); err != nil {
+		return nil, err
+	}
+	_ = nc.SetDeadline(time.Time{}) // one that has no deadlines has none to clear
+	return &stream{conn: nc, local: nc.LocalAddr(), remote: nc.RemoteAddr()}, nil
+}
+
+// innermost sees through a *tls.Conn, and through other wrappers that have its NetConn method.
+func innermost(c io.Closer) io.Closer {
+	for {
+		wrapper, ok := c.(interface{ NetConn() net.Conn })
+		if !ok {
+			return c
+		}
+		c = wrapper.NetConn()
+	}
+}
+
+func (s *stream) RemoteAddr() net.Addr     { return s.remote }
+func (*stream) Socket() (netpoll.FD, bool) { return -1, false }
+
+func (s *stream) LocalAddr() net.Addr {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.local
+}
+
+func (s *stream) Attach(_ *transport.Poller, sink transport.Sink) error {
+	return s.attach(sink, func() {
+		if s.dial != nil && s.cancel == nil {
+			s.connect()
+		}
+		s.readAhead()
+	})
+}
+
+func (s *stream) connect() {
+	ctx, cancel := context.WithCancel(context.Background())
+	s.cancel = cancel
+	s.spawn(func() {
+		var nc net.Conn
+		var err error
+		s.unlocked(func() { nc, err = s.dial(ctx) })
+		switch {
+		case err != nil:
+			s.dialErr = bare(err)
+		case s.closed:
+			s.unlocked(func() { _ = reset(nc) })
+		default:
+			s.conn, s.local = nc, nc.LocalAddr()
+			s.readAhead()
+		}
+		s.notify(netpoll.Writable)
+	})
+}
+
+func (s *stream) Establish() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.conn == nil && s.dialErr == nil {
+		return netpoll.ErrAgain
+	}
+	return s.dialErr
+}
+
+// Delivered can seldom know. The channel then lingers until the peer closes.
+func (s *stream) Delivered() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	_, isFile := s.conn.(*file)
+	return !s.out.used || isFile || s.local != nil && s.local.Network() == "pipe" // a net.Pipe has no buffer
+}
+
+func (s *stream) Close() error { return s.end(io.Closer.Close) }
+func (s *stream) Reset() error { return s.end(reset) }
+
+// end leaves the closing to a goroutine, since even that may block.
+func (s *stream) end(how func(io.Closer) error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.cancel != nil {
+		s.cancel()
+	}
+	if s.conn != nil {
+		s.spawn(func() { s.unlocked(func() { _ = how(s.conn) }) }) // every write has reported its own outcome
+	}
+	s.endGrace()
+	s.in.held.Consume(len(s.in.held.Bytes()))
+	s.retire()
+	return nil
+}
+
+// reset closes from the inside out, so that TLS cannot tell the peer that all is well.
+func reset(c io.Closer) error {
+	if tcp, ok := innermost(c).(*net.TCPConn); ok {
+		_ = tcp.SetLinger(0) // some kernels refuse once the connection is dead anyway
+	}
+	if wrapper, ok := c.(interface{ NetConn() net.Conn }); ok {
+		_ = reset(wrapper.NetConn())
+	}
+	return c.Close()
+}
