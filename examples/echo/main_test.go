@@ -18,6 +18,9 @@ func TestEveryModelEchoesUntilASignal(t *testing.T) {
 	message := strings.Repeat("0123456789", 100_000)
 	for _, model := range []string{"single", "boss", "Bosses"} {
 		t.Run(model, func(t *testing.T) {
+			if model == "Bosses" && servetest.Loops(t, 1).Stats().Backend == "" {
+				t.Skip("sharing a port needs a poller")
+			}
 			servetest.EachSignal(t, func(t *testing.T, sig os.Signal) {
 				program := servetest.Start(t, "-addr", servetest.AnyPort, "-model", model)
 				idle := servetest.Dial(t, program.Addr)

@@ -120,7 +120,7 @@ func (s *server) timeToLive(command string, count []byte, unit, least int64) (tt
 
 func (s *server) expire(args [][]byte) {
 	if len(args) > 2 {
-		s.out.errorf("Unsupported option %.128s", args[2])
+		s.out.errorf("Unsupported option %s", args[2])
 		return
 	}
 	ttl, ok := s.timeToLive("expire", args[1], 1000, math.MinInt64/1000)
