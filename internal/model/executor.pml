@@ -1,0 +1,172 @@
+/*
+ * An executor's sleep and wake protocol, and the race of submitting against closing, for the Spin model checker.
+ * Each statement outside an atomic block is one step of the Go code that the comments name.
+ *
+ * Defining NO_RECHECK, NO_WOKEN_FLAG or CHECK_OUTSIDE_LOCK plants a bug, which the check must find.
+ */
+
+#define SUBMITTERS 2
+#define TASKS 2
+
+bool mu;
+inline lock() { atomic { !mu -> mu = true } }
+inline unlock() { mu = false }
+
+/* executor.Executor */
+bool signaled, asleep, started, closed, released;
+byte incoming;
+
+/* netpoll's epoll, which is the subtler of the two waiters */
+bool woken, deadlinePassed;
+
+/* Work that is published outside mu and followed by wake: a timer, or a channel to settle. */
+bool outside;
+
+/* The books. */
+byte accepted, ran, wakeupsThisSleep;
+bool terminated;
+
+inline signal() { /* Executor.signal */
+	if
+	:: signaled
+	:: else ->
+		signaled = true;
+		if
+		:: asleep ->
+			asleep = false;
+			wakeupsThisSleep++;
+			assert(wakeupsThisSleep == 1); /* E7 */
+			woken = true; /* epoll.wake */
+			deadlinePassed = true
+		:: !started && !closed ->
+			started = true;
+			run executor()
+		:: else
+		fi
+	fi
+}
+
+inline sleep() { /* Executor.sleep */
+	lock();
+#ifdef NO_RECHECK
+	sleeping = true;
+#else
+	sleeping = !signaled;
+#endif
+	asleep = sleeping;
+	wakeupsThisSleep = 0;
+	unlock();
+	if
+	:: sleeping ->
+		deadlinePassed = false; /* epoll.sleep */
+		if
+#ifndef NO_WOKEN_FLAG
+		:: woken
+#endif
+		:: else ->
+end_parked:		if
+			:: deadlinePassed
+			:: mayWakeForNoReason -> mayWakeForNoReason = false
+			fi
+		fi;
+		woken = false;
+		lock();
+		asleep = false;
+		unlock()
+	:: else
+	fi
+}
+
+proctype executor() { /* Executor.takeTurns */
+	byte batch;
+	bool sleeping, last, mayWakeForNoReason;
+	if :: mayWakeForNoReason = true :: skip fi;
+	do
+	:: last -> break
+	:: else ->
+		if /* wait */
+		:: signaled
+		:: else ->
+			if
+			:: outside
+			:: else -> sleep()
+			fi
+		fi;
+		if /* takeTasks */
+		:: signaled ->
+			lock();
+			signaled = false;
+			batch = incoming;
+			incoming = 0;
+			unlock()
+		:: else
+		fi;
+		atomic { ran = ran + batch; batch = 0 }; /* runTasks */
+		outside = false; /* Flush */
+		lock(); /* checkShutdown */
+		last = released && incoming == 0;
+		unlock()
+	od;
+	terminated = true
+}
+
+active [SUBMITTERS] proctype submitter() { /* Executor.offer */
+	byte i;
+	bool open;
+	do
+	:: break
+	:: i < TASKS ->
+		i++;
+#ifdef CHECK_OUTSIDE_LOCK
+		open = !closed;
+		lock();
+#else
+		lock();
+		open = !closed;
+#endif
+		if
+		:: open ->
+			accepted++;
+			incoming++;
+			signal()
+		:: else
+		fi;
+		unlock()
+	od
+}
+
+active proctype waker() { /* Executor.wake */
+	if
+	:: skip
+	:: outside = true;
+		lock();
+		signal();
+		unlock()
+	fi
+}
+
+active proctype closer() { /* Executor.close at a timeout, which may come at any moment, and then release */
+	bool hasGoroutine;
+	if
+	:: skip
+	:: lock();
+		closed = true;
+		unlock();
+		lock();
+		released = true;
+		hasGoroutine = started;
+		signal();
+		unlock();
+		if
+		:: hasGoroutine
+		:: else -> terminated = true
+		fi
+	fi
+}
+
+active proctype auditor() {
+	timeout; /* nothing else can move */
+	assert(ran == accepted); /* E3: no task is stranded, by a lost wake-up or by the close */
+	assert(!outside || closed);
+	assert(terminated == closed) /* S4 */
+}

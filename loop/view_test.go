@@ -1,0 +1,103 @@
+package loop_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"net"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/eddy/eddy/executor"
+	"github.com/eddy/eddy/loop"
+	"github.com/eddy/eddy/netpoll"
+	"github.com/eddy/eddy/promise"
+)
+
+// viewedPair returns an accepted connection, its view, and its peer.
+func viewedPair(t *testing.T) (*loop.Conn, net.Conn, *net.TCPConn) {
+	l, err := loop.New(loop.Config{})
+	require.NoError(t, err)
+	t.Cleanup(func() { _, _ = l.ShutdownNow().Await(context.Background()) })
+	accepted := make(chan *loop.Conn, 1)
+	ln, err := l.Listen("tcp", "127.0.0.1:0", &loop.Handler{OnOpen: func(c *loop.Conn) {
+		c.PauseRead()
+		accepted <- c
+	}}, loop.ConnConfig{Socket: netpoll.Options{WriteBuffer: 64 << 10}})
+	require.NoError(t, err)
+	peer, err := net.Dial("tcp", ln.Addr().String())
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = peer.Close() })
+	c := soon(t, accepted)
+	view := c.NetConn()
+	require.NoError(t, errors.Join(view.SetDeadline(time.Now().Add(time.Minute)), peer.SetDeadline(time.Now().Add(time.Minute))))
+	return c, view, peer.(*net.TCPConn)
+}
+
+func TestViewCarriesBytesBothWaysAcrossAHalfClose(t *testing.T) {
+	_, view, peer := viewedPair(t)
+	assert.Equal(t, peer.LocalAddr().String(), view.RemoteAddr().String())
+	assert.Equal(t, peer.RemoteAddr().String(), view.LocalAddr().String())
+	sent := bytes.Repeat([]byte("0123456789abcde"), 1<<17)
+	go func() {
+		_, err := peer.Write(sent)
+		assert.NoError(t, errors.Join(err, peer.CloseWrite()))
+	}()
+	got, err := io.ReadAll(view)
+	require.NoError(t, err)
+	go func() {
+		_, err := view.Write(got)
+		assert.NoError(t, errors.Join(err, view.(interface{ CloseWrite() error }).CloseWrite()))
+	}()
+	back, err := io.ReadAll(peer)
+	require.NoError(t, err)
+	assert.True(t, bytes.Equal(sent, back))
+}
+
+func TestViewWriteWaitsForASlowPeerAndStillReads(t *testing.T) {
+	c, view, peer := viewedPair(t)
+	require.NoError(t, view.SetWriteDeadline(time.Now().Add(200*time.Millisecond)))
+	n, err := view.Write(make([]byte, 32<<20))
+	require.ErrorIs(t, err, os.ErrDeadlineExceeded)
+	assert.Less(t, n, 32<<20)
+	assert.LessOrEqual(t, c.Unsent(), 96<<10)
+
+	_, err = io.WriteString(peer, "x")
+	require.NoError(t, err)
+	_, err = io.ReadFull(view, make([]byte, 1))
+	assert.NoError(t, err)
+}
+
+func TestViewReadEndsAtItsDeadlineAtCloseAndAtAnAbort(t *testing.T) {
+	cause := errors.New("cause")
+	for want, end := range map[error]func(*loop.Conn, net.Conn){
+		os.ErrDeadlineExceeded: func(_ *loop.Conn, v net.Conn) { assert.NoError(t, v.SetReadDeadline(time.Now().Add(time.Millisecond))) },
+		net.ErrClosed:          func(_ *loop.Conn, v net.Conn) { assert.NoError(t, v.Close()) },
+		cause:                  func(c *loop.Conn, _ net.Conn) { c.Abort(cause) },
+	} {
+		c, view, _ := viewedPair(t)
+		ended := make(chan error, 1)
+		go func() {
+			_, err := view.Read(make([]byte, 1))
+			ended <- err
+		}()
+		end(c, view)
+		require.ErrorIs(t, soon(t, ended), want)
+		_ = view.Close()
+		assert.ErrorIs(t, view.SetDeadline(time.Time{}), net.ErrClosed)
+	}
+}
+
+// Guarantee P4.
+func TestViewNeverBlocksAnExecutor(t *testing.T) {
+	c, view, _ := viewedPair(t)
+	for _, call := range []func([]byte) (int, error){view.Read, view.Write} {
+		_, err := executor.Submit(c.Loop(), func() (int, error) { return call(make([]byte, 1<<20)) }).Await(t.Context())
+		require.ErrorIs(t, err, promise.ErrWouldBlock)
+	}
+}
