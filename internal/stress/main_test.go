@@ -1,0 +1,91 @@
+package stress
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
+
+	"github.com/eddy/eddy/netpoll"
+)
+
+var (
+	duration  = flag.Duration("stress", 2*time.Second, "how long to keep starting rounds")
+	firstSeed = flag.Uint64("seed", 1, "the first round's seed; each further round has the next")
+	backend   = flag.String("backend", "", "the only back end to use; by default each round picks one")
+)
+
+// patience is how long something that must happen may take on a machine that is overloaded.
+const patience = 2 * time.Minute
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+// Guarantees E1, E3, E5, P2, P3, T4, S4, C2, C4, C8, C12.
+func TestBooksBalanceAfterRandomWork(t *testing.T) {
+	stress(t, func(*round) func() { return func() {} })
+}
+
+// stress plays rounds until the time is up, each between a call of disturb and a call of what that returns.
+func stress(t *testing.T, disturb func(*round) (calm func())) {
+	backends, total := backends(), tally{}
+	play := func(seed uint64) {
+		r := &round{t: t, seed: seed, backend: backends[seed%uint64(len(backends))], rng: rand.New(rand.NewPCG(seed, 0))}
+		calm := disturb(r)
+		r.play()
+		calm()
+		r.audit(total)
+	}
+	play(0) // Go's own poller takes its descriptors on first use
+	before, seed := descriptors(), *firstSeed
+	for end := time.Now().Add(*duration); !t.Failed() && (seed < *firstSeed+10 || time.Now().Before(end)); seed++ {
+		play(seed)
+		goleak.VerifyNone(t)
+		assert.Equal(t, before, descriptors(), "descriptors")
+		assert.Empty(t, namedThreads(), "threads")
+		require.False(t, t.Failed(), "in the round with -seed %d", seed)
+	}
+	t.Logf("%d rounds: %v", seed-*firstSeed, total)
+	for _, kind := range []string{"tasks", "listeners", "timers", "connections", "bytes", "panics"} {
+		assert.Positive(t, total[kind], kind)
+	}
+}
+
+func backends() (usable []netpoll.Backend) {
+	if *backend != "" {
+		return []netpoll.Backend{netpoll.Backend(*backend)}
+	}
+	for _, b := range []netpoll.Backend{netpoll.Epoll, netpoll.IOUring, netpoll.Kqueue} {
+		if p, err := netpoll.New[int](b); err == nil && p.Close() == nil {
+			usable = append(usable, b)
+		}
+	}
+	if len(usable) == 0 {
+		return []netpoll.Backend{""}
+	}
+	return usable
+}
+
+// descriptors counts those that are open, where the system lists them.
+func descriptors() int {
+	open, _ := filepath.Glob("/proc/self/fd/*")
+	return len(open)
+}
+
+// namedThreads returns the threads that still bear a loop's name, where the system lists them.
+func namedThreads() (names []string) {
+	paths, _ := filepath.Glob("/proc/self/task/*/comm")
+	for _, path := range paths {
+		if name, _ := os.ReadFile(path); strings.HasPrefix(string(name), loopName) {
+			names = append(names, fmt.Sprintf("%s: %s", path, name))
+		}
+	}
+	return names
+}
