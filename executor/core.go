@@ -1,6 +1,8 @@
 package executor
 
 import (
+	"time"
+
 	"github.com/eddy/eddy/internal/seam"
 	"github.com/eddy/eddy/promise"
 )
@@ -13,6 +15,14 @@ func (c core) Touch()          { c.e.touch() }
 func (c core) Wake()           { c.e.wake() }
 
 func (c core) Call(fn func(), failed func(*promise.PanicError)) { c.e.call(fn, failed) }
+
+func (c core) Deadline() time.Duration { return c.e.timers.Deadline() }
+
+func (c core) Spent() bool {
+	e := c.e
+	return e.phase == runningTasks && e.State() == Running && !e.leftover() && !e.signaled.Load() &&
+		e.deadline() > e.seams.Host.Elapsed()
+}
 
 func (c core) Hold() error {
 	c.e.mu.Lock()

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/eddy/eddy/internal/list"
+	"github.com/eddy/eddy/internal/seam"
 	"github.com/eddy/eddy/internal/trap"
 	"github.com/eddy/eddy/promise"
 )
@@ -71,6 +72,7 @@ func (b *blocking[T]) start(returned func()) bool {
 		var v T
 		var err error
 		defer func() {
+			seam.Rejoin(ctx)
 			returned()
 			b.finish(v, err)
 		}()

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/eddy/eddy/internal/list"
+	"github.com/eddy/eddy/internal/seam"
 	"github.com/eddy/eddy/promise"
 )
 
@@ -79,7 +80,7 @@ func GoIn[T any](ctx context.Context, s Service, pool *Pool, fn func(context.Con
 	case err != nil:
 		b.fail(err)
 	case waits:
-		context.AfterFunc(b.ctx, giveUp) // b.ctx always ends, at the latest when fn returns
+		seam.AfterDone(b.ctx, b.e.seams.Tracer, giveUp) // b.ctx always ends, at the latest when fn returns
 	case !turn.Value():
 		pool.next()
 	}

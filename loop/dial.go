@@ -69,7 +69,7 @@ func (d *dial[C]) start(ctx context.Context, network, address string, known []st
 		return d.promise.Future()
 	}
 	if ctx.Done() != nil {
-		stop := context.AfterFunc(ctx, func() { d.wanted() })
+		stop := seam.AfterDone(ctx, r.tracer, func() { d.wanted() })
 		d.promise.Future().OnComplete(func(C, error) { stop() })
 	}
 	if addrs, err := r.network.Resolve(d.place.network, d.place.address); errors.Is(err, netpoll.ErrAgain) {

@@ -3,6 +3,7 @@ package promise
 import (
 	"context"
 
+	"github.com/eddy/eddy/internal/seam"
 	"github.com/eddy/eddy/internal/trap"
 )
 
@@ -99,7 +100,7 @@ func WithContext[T any](ctx context.Context, f *Future[T]) *Future[T] {
 	if ctx.Err() != nil {
 		giveUp()
 	} else {
-		stop := context.AfterFunc(ctx, giveUp)
+		stop := seam.AfterDone(ctx, seam.TracerOf(f.Executor()), giveUp)
 		p.future.OnComplete(func(T, error) { stop() })
 	}
 	return p.Future()

@@ -24,6 +24,14 @@ func (*realHost) AfterFunc(d time.Duration, fn func()) func() bool {
 	return time.AfterFunc(d, fn).Stop
 }
 
+// Rejoin is for work that [Host.Go] has given ctx, to call before it publishes its result. A simulation holds it
+// there until its turn comes.
+func Rejoin(ctx context.Context) {
+	if sim, ok := ctx.(interface{ Rejoin() }); ok {
+		sim.Rejoin()
+	}
+}
+
 // After returns the deadline that lies delay after now. A negative delay is zero, and the sum saturates.
 func After(now, delay time.Duration) time.Duration {
 	return now + min(max(delay, 0), Never-max(now, 0))

@@ -50,11 +50,16 @@ type Core[S, P any] interface {
 	Call(fn func(), failed func(P))
 	// Touch counts the current turn as activity, which restarts a quiet period.
 	Touch()
+	// Spent reports, at the end of a callback, that no other is going to run before the executor sleeps. False
+	// says nothing. It spares a simulation the steps in which nothing happens.
+	Spent() bool
 	// Wake makes the executor take another turn. Any goroutine may call it, and the methods below.
 	Wake()
 	// Hold keeps the executor from closing until Release. It fails once the stage is Aborting.
 	Hold() error
 	Release()
+	// Deadline is [Timers.Deadline] of the executor's timers.
+	Deadline() time.Duration
 	// Load is the number of tasks waiting or running, plus the number of holds.
 	Load() int
 	SetParent(S)
