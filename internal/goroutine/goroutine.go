@@ -43,17 +43,20 @@ func Number() uint64 {
 // It stops the world.
 func Stack(number uint64) []byte {
 	header := fmt.Appendf(nil, "goroutine %d ", number)
+	for trace := range bytes.SplitSeq(Stacks(), []byte("\n\n")) {
+		if bytes.HasPrefix(trace, header) {
+			return bytes.Clone(trace)
+		}
+	}
+	return nil
+}
+
+// Stacks returns the stack traces of all goroutines. It stops the world.
+func Stacks() []byte {
 	for size := 1 << 16; ; size *= 4 {
 		buf := make([]byte, size)
-		n := runtime.Stack(buf, true)
-		if n == size {
-			continue
+		if n := runtime.Stack(buf, true); n < size {
+			return buf[:n]
 		}
-		for trace := range bytes.SplitSeq(buf[:n], []byte("\n\n")) {
-			if bytes.HasPrefix(trace, header) {
-				return bytes.Clone(trace)
-			}
-		}
-		return nil
 	}
 }

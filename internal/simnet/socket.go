@@ -1,0 +1,186 @@
+package simnet
+
+import (
+	"cmp"
+	"net"
+	"net/netip"
+	"os"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/eddy/eddy/internal/transport"
+	"github.com/eddy/eddy/netpoll"
+)
+
+const (
+	maxDatagram = 65507 // what fits in an IPv4 packet
+	overhead    = 64    // of a datagram in a receive buffer, so that empty ones fill it too
+)
+
+// A socket carries datagrams.
+type socket struct {
+	endpoint
+	options transport.ListenOptions
+	self    netip.AddrPort
+	remote  netip.AddrPort // zero unless it is connected
+
+	in      []netpoll.Packet
+	room    int
+	refused bool       // a datagram found nobody, and Receive has yet to say so
+	out     []datagram // on their way, by time of arrival
+}
+
+type datagram struct {
+	at   time.Duration
+	host *Host
+	port uint16
+	data []byte
+}
+
+// ListenPackets implements [transport.Network].
+func (h *Host) ListenPackets(network, address string, o transport.ListenOptions) (transport.Packets, error) {
+	return h.open(network, address, o, netip.AddrPort{})
+}
+
+// ConnectPackets implements [transport.Network].
+func (h *Host) ConnectPackets(to net.Addr, o netpoll.Options) (transport.Packets, error) {
+	remote, err := netip.ParseAddrPort(to.String())
+	if err != nil {
+		return nil, err
+	}
+	return h.open("udp", ":0", transport.ListenOptions{Options: o}, remote)
+}
+
+func (h *Host) open(network, address string, o transport.ListenOptions, remote netip.AddrPort) (transport.Packets, error) {
+	n := h.net
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	s := &socket{endpoint: endpoint{net: n, host: h}, options: o, remote: remote, room: n.buffer(o.ReadBuffer)}
+	var err error
+	if s.local, err = n.sockets.bind(h, network, address, s); err != nil {
+		return nil, err
+	}
+	s.self, err = netip.ParseAddrPort(s.local.String())
+	return s, err
+}
+
+func (s *socket) shares() bool { return s.options.ReusePort }
+
+func (s *socket) RemoteAddr() net.Addr {
+	if !s.remote.IsValid() {
+		return nil
+	}
+	return net.UDPAddrFromAddrPort(s.remote)
+}
+
+func (s *socket) Close() error {
+	s.net.mu.Lock()
+	defer s.net.mu.Unlock()
+	s.release()
+	s.net.sockets.remove(s.local, s)
+	s.in = nil
+	return nil
+}
+
+func (s *socket) Receive(packets []netpoll.Packet) (int, error) {
+	s.net.mu.Lock()
+	defer s.net.mu.Unlock()
+	switch {
+	case s.refused:
+		s.refused = false
+		return 0, os.NewSyscallError("read", syscall.ECONNREFUSED)
+	case len(s.in) == 0:
+		return 0, netpoll.ErrAgain
+	}
+	n := min(len(packets), len(s.in))
+	for i, p := range s.in[:n] {
+		room := packets[i].Data
+		packets[i] = netpoll.Packet{Data: room[:copy(room, p.Data)], Addr: p.Addr}
+		s.room += len(p.Data) + overhead
+	}
+	clear(s.in[:n])
+	s.in = s.in[n:]
+	return n, nil
+}
+
+// Send counts a datagram that it cannot send, and stops there.
+func (s *socket) Send(packets []netpoll.Packet) (int, error) {
+	s.net.mu.Lock()
+	defer s.net.mu.Unlock()
+	for i, p := range packets {
+		to := cmp.Or(p.Addr, s.remote)
+		switch host := s.host.find(to.Addr().Unmap().String()); {
+		case len(p.Data) > maxDatagram:
+			return i + 1, os.NewSyscallError("write", syscall.EMSGSIZE)
+		case host == nil:
+			return i + 1, os.NewSyscallError("write", syscall.EHOSTUNREACH)
+		default:
+			s.send(datagram{host: host, port: to.Port(), data: slices.Clone(p.Data)})
+		}
+	}
+	return len(packets), nil
+}
+
+func (s *socket) note(what string, d datagram) {
+	s.net.env.Note(Event{What: what, Bytes: len(d.data), From: s.host.name, To: d.host.name})
+}
+
+func (s *socket) send(d datagram) {
+	n := s.net
+	l := n.link(s.host, d.host)
+	if l.cut || n.env.Chance(n.conditions.Loss) {
+		s.note("datagram lost", d)
+		return
+	}
+	s.launch(d, l)
+	if n.env.Chance(n.conditions.Duplicate) {
+		s.note("datagram duplicated", d)
+		s.launch(d, l)
+	}
+}
+
+// launch starts d on its way. Steps that are due together run in any order, so each takes the earliest datagram.
+func (s *socket) launch(d datagram, l *link) {
+	n := s.net
+	delay := n.delay(l)
+	if n.env.Chance(n.conditions.Reorder) {
+		s.note("datagram held back", d)
+		delay += delay + time.Millisecond
+	}
+	d.at = n.env.Elapsed() + delay
+	i := len(s.out)
+	for i > 0 && s.out[i-1].at > d.at {
+		i--
+	}
+	s.out = slices.Insert(s.out, i, d)
+	n.after(delay, func() {
+		first := s.out[0]
+		s.out[0], s.out = datagram{}, s.out[1:]
+		s.note(s.deliver(first), first)
+	})
+}
+
+// deliver returns what became of d.
+func (s *socket) deliver(d datagram) string {
+	n := s.net
+	if n.link(s.host, d.host).cut {
+		return "datagram lost"
+	}
+	var to *socket
+	if bound := n.sockets[placeOf(d.host.addr("udp", d.port))]; len(bound) > 0 {
+		to = bound[int(s.self.Port())%len(bound)] // one sender, one socket
+	}
+	switch cost := len(d.data) + overhead; {
+	case to == nil || to.remote.IsValid() && to.remote != s.self:
+		s.refused = s.remote.IsValid()
+		s.notify(netpoll.Readable)
+		return "datagram refused"
+	case cost > to.room && len(to.in) > 0:
+		return "datagram lost to a full buffer"
+	default:
+		to.in, to.room = append(to.in, netpoll.Packet{Data: d.data, Addr: s.self}), to.room-cost
+		to.notify(netpoll.Readable)
+		return "datagram"
+	}
+}

@@ -1,0 +1,181 @@
+package simnet
+
+import (
+	"io"
+	"net"
+	"os"
+	"syscall"
+
+	"github.com/eddy/eddy/internal/transport"
+	"github.com/eddy/eddy/netpoll"
+)
+
+// A stream is one end of a connection. This file is what its owner sees, and wire.go what passes between the ends.
+type stream struct {
+	endpoint
+	peer  *stream
+	link  *link
+	whole bool // its reads and writes are never short
+
+	established bool
+	errno       syscall.Errno // why the connection broke
+
+	in     []byte // has arrived
+	inRoom int
+	eof    bool
+
+	out     []segment // on its way, or waiting for room at the peer
+	outRoom int
+	shut    bool
+	pumping bool // a step will look at out
+}
+
+// Connect implements [transport.Network].
+func (h *Host) Connect(to net.Addr, o netpoll.Options) (transport.Stream, error) {
+	return h.connect(to, o, false)
+}
+
+// ConnectWhole returns a stream that always reads and writes as much as it can.
+func (h *Host) ConnectWhole(to net.Addr) (transport.Stream, error) {
+	return h.connect(to, netpoll.Options{}, true)
+}
+
+func (h *Host) connect(to net.Addr, o netpoll.Options, whole bool) (transport.Stream, error) {
+	n := h.net
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	local, target := named(to.Network(), "@"), h
+	if tcp, ok := to.(*net.TCPAddr); ok {
+		var err error
+		if local, err = n.listeners.vacant(h, "tcp"); err != nil {
+			return nil, err
+		}
+		target = h.find(tcp.IP.String())
+	} else if listeners := n.listeners[placeOf(to)]; len(listeners) > 0 {
+		target = listeners[0].host
+	}
+	l := n.link(h, target)
+	near := &stream{endpoint: endpoint{net: n, host: h, local: local}, link: l, whole: whole}
+	far := &stream{endpoint: endpoint{net: n, host: target, local: to}, link: l, established: true}
+	near.peer, far.peer = far, near
+	near.size(o)
+	l.add(near, far)
+	near.send(dial, nil)
+	return near, nil
+}
+
+func (s *stream) size(o netpoll.Options) {
+	s.inRoom, s.outRoom = s.net.buffer(o.ReadBuffer), s.net.buffer(o.WriteBuffer)
+}
+
+func (s *stream) RemoteAddr() net.Addr       { return s.peer.local }
+func (s *stream) Socket() (netpoll.FD, bool) { return 0, false }
+
+func (s *stream) Establish() error {
+	s.net.mu.Lock()
+	defer s.net.mu.Unlock()
+	switch {
+	case s.established:
+		return nil
+	case s.errno != 0:
+		return os.NewSyscallError("connect", s.errno)
+	}
+	return netpoll.ErrAgain
+}
+
+func (s *stream) portion(n int) int {
+	if s.whole {
+		return n
+	}
+	return s.net.env.Portion(n)
+}
+
+// Read gives what arrived before a reset, and then the error, as Linux does.
+func (s *stream) Read(p []byte) (int, error) {
+	s.net.mu.Lock()
+	defer s.net.mu.Unlock()
+	switch {
+	case len(s.in) > 0:
+	case s.eof:
+		return 0, io.EOF
+	case s.errno != 0:
+		return 0, os.NewSyscallError("read", s.errno)
+	default:
+		return 0, netpoll.ErrAgain
+	}
+	most := min(len(p), len(s.in))
+	n := copy(p, s.in[:s.portion(most)])
+	if n < most {
+		s.peer.note("short read", n)
+	}
+	s.in, s.inRoom = s.in[n:], s.inRoom+n
+	s.peer.pump()
+	return n, nil
+}
+
+func (s *stream) Write(buffers [][]byte) (int, error) {
+	s.net.mu.Lock()
+	defer s.net.mu.Unlock()
+	switch {
+	case s.errno != 0:
+		return 0, os.NewSyscallError("write", s.errno)
+	case s.shut:
+		return 0, os.NewSyscallError("write", syscall.EPIPE)
+	case s.outRoom == 0:
+		return 0, netpoll.ErrAgain
+	}
+	size := 0
+	for _, p := range buffers {
+		size += len(p)
+	}
+	data, n := make([]byte, s.portion(min(size, s.outRoom))), 0
+	for _, p := range buffers {
+		n += copy(data[n:], p)
+	}
+	s.outRoom -= n
+	s.send(payload, data)
+	return n, nil
+}
+
+func (s *stream) CloseWrite() error {
+	s.net.mu.Lock()
+	defer s.net.mu.Unlock()
+	if s.errno != 0 {
+		return os.NewSyscallError("shutdown", s.errno)
+	}
+	s.finish()
+	return nil
+}
+
+func (s *stream) finish() {
+	if !s.shut {
+		s.shut = true
+		s.send(end, nil)
+	}
+}
+
+func (s *stream) Delivered() bool {
+	s.net.mu.Lock()
+	defer s.net.mu.Unlock()
+	return len(s.out) == 0 && s.errno == 0
+}
+
+// Close with input unread is a reset, as in TCP.
+func (s *stream) Close() error {
+	s.net.mu.Lock()
+	defer s.net.mu.Unlock()
+	if len(s.in) > 0 || !s.established {
+		s.abort()
+	} else {
+		s.release()
+		s.finish()
+	}
+	return nil
+}
+
+func (s *stream) Reset() error {
+	s.net.mu.Lock()
+	defer s.net.mu.Unlock()
+	s.abort()
+	return nil
+}

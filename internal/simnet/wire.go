@@ -1,0 +1,142 @@
+package simnet
+
+import (
+	"syscall"
+	"time"
+
+	"github.com/eddy/eddy/netpoll"
+)
+
+// A segment is something that one end of a connection has sent. Segments arrive in order, each in a step of its own.
+type segment struct {
+	kind kind
+	at   time.Duration // no sooner
+	data []byte
+}
+
+// A kind of segment is its name in a trace.
+type kind string
+
+const (
+	dial    kind = "dial"
+	answer  kind = "accepted"
+	payload kind = "data"
+	end     kind = "end of input"
+	reset   kind = "reset"
+)
+
+func (s *stream) note(what kind, bytes int) {
+	s.net.env.Note(Event{What: string(what), Bytes: bytes, From: s.host.name, To: s.peer.host.name})
+}
+
+func (s *stream) send(k kind, data []byte) {
+	if s.errno == 0 {
+		s.out = append(s.out, segment{k, s.net.env.Elapsed() + s.net.delay(s.link), data})
+		s.pump()
+	}
+}
+
+// stalled is true until something is sent, the link is mended or the peer reads. Each of those calls pump.
+func (s *stream) stalled() bool {
+	return len(s.out) == 0 || s.link.cut || s.out[0].kind == payload && s.peer.inRoom == 0 && !s.peer.closed
+}
+
+// pump sees to it that the first segment is delivered when it is due.
+func (s *stream) pump() {
+	if s.pumping || s.stalled() {
+		return
+	}
+	s.pumping = true
+	s.net.after(s.out[0].at-s.net.env.Elapsed(), func() {
+		if !s.stalled() && s.out[0].at <= s.net.env.Elapsed() {
+			s.deliver()
+		}
+		s.pumping = false
+		s.pump()
+	})
+}
+
+func (s *stream) deliver() {
+	first, peer := s.out[0], s.peer
+	if first.kind == payload && !peer.closed {
+		s.deliverData()
+		return
+	}
+	s.out = s.out[1:]
+	s.note(first.kind, len(first.data))
+	switch first.kind {
+	case dial:
+		if s.net.admit(peer) {
+			peer.send(answer, nil)
+		} else {
+			peer.abort()
+		}
+	case answer:
+		peer.established = true
+		peer.notify(netpoll.Writable)
+	case payload: // which nobody will read
+		peer.abort()
+	case end:
+		peer.eof = peer.errno == 0
+		peer.notify(netpoll.Readable)
+		s.notify(netpoll.Writable) // so that a Close that waits for Delivered needs no time to pass
+	case reset:
+		peer.broken()
+	}
+}
+
+func (s *stream) deliverData() {
+	first, peer := &s.out[0], s.peer
+	if s.net.env.Chance(s.net.conditions.Reset) {
+		s.note("connection broken", 0)
+		s.broken()
+		peer.broken()
+		return
+	}
+	n := min(len(first.data), peer.inRoom)
+	s.note(payload, n)
+	peer.in, peer.inRoom = append(peer.in, first.data[:n]...), peer.inRoom-n
+	if first.data = first.data[n:]; len(first.data) == 0 {
+		first.data, s.out = nil, s.out[1:]
+	}
+	peer.notify(netpoll.Readable)
+	if s.outRoom == 0 {
+		s.notify(netpoll.Writable)
+	}
+	s.outRoom += n
+}
+
+// broken is what a reset does to the end that gets it.
+func (s *stream) broken() {
+	switch {
+	case s.errno != 0:
+		return
+	case !s.established:
+		s.errno = syscall.ECONNREFUSED
+	case s.eof:
+		s.errno = syscall.EPIPE
+	default:
+		s.errno = syscall.ECONNRESET
+	}
+	s.out = nil
+	s.notify(netpoll.Readable | netpoll.Writable)
+}
+
+// abort closes s and resets the peer. What the peer has room for is on the wire already, and arrives first.
+func (s *stream) abort() {
+	s.release()
+	s.in = nil
+	if s.errno != 0 {
+		return
+	}
+	room := s.peer.inRoom
+	for i, seg := range s.out {
+		if room -= len(seg.data); room < 0 || seg.kind == dial {
+			s.out = s.out[:i]
+			break
+		}
+	}
+	s.send(reset, nil)
+	s.errno = syscall.ECONNABORTED // it sends nothing more
+	s.peer.pump()
+}

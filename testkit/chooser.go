@@ -1,0 +1,99 @@
+package testkit
+
+import (
+	"math/rand/v2"
+	"slices"
+
+	"github.com/eddy/eddy/internal/tape"
+)
+
+// A chooser makes one run's choices. Only their outcomes go on the tape, so a replay needs no seed and no strategy.
+type chooser struct {
+	tape     *tape.Tape
+	strategy Strategy
+
+	// How this run leans. One run has hardly any short reads, and the next has little else.
+	shortRate, slipRate float64
+
+	contests  int   // steps so far at which several activities were ready
+	demotions []int // the contests at which Priority demotes the winner
+}
+
+// fairness is the most contests between two demotions. It lets an executor that polls for another's work see it.
+const fairness = 200
+
+func replaying(cfg Config, values []int) chooser {
+	return chooser{tape: tape.Replay(values), strategy: cfg.Strategy}
+}
+
+// drawing returns the chooser of a numbered run, which is expected to have about so many contests.
+func drawing(cfg Config, run, contests int) chooser {
+	rng := rand.New(rand.NewPCG(cfg.Seed, uint64(run)))
+	c := chooser{tape: tape.Random(rng), strategy: cfg.Strategy}
+	c.shortRate = [...]float64{0.05, 0.3, 0.8}[rng.IntN(3)]
+	c.slipRate = [...]float64{0.02, 0.1, 0.3}[rng.IntN(3)]
+	if c.strategy == Mixed {
+		c.strategy = [...]Strategy{Uniform, Priority}[run%2]
+	}
+	for range rng.IntN(4) {
+		c.demotions = append(c.demotions, 1+rng.IntN(max(contests, 1)))
+	}
+	return c
+}
+
+// next returns the index of the activity to run.
+func (c *chooser) next(ready []*activity) int {
+	if len(ready) == 1 || c.strategy == InOrder {
+		return 0
+	}
+	c.contests++
+	if c.strategy != Priority {
+		return c.tape.Uniform(len(ready))
+	}
+	return c.tape.Draw(len(ready), func(rng *rand.Rand) int { return c.highest(ready, rng) })
+}
+
+func (c *chooser) highest(ready []*activity, rng *rand.Rand) (best int) {
+	for i, a := range ready {
+		if a.priority == 0 {
+			a.priority = 1 + rng.Float64()
+		}
+		if a.priority > ready[best].priority {
+			best = i
+		}
+	}
+	if c.contests%fairness == 0 || slices.Contains(c.demotions, c.contests) {
+		ready[best].priority = -float64(c.contests) // below all others
+	}
+	return best
+}
+
+func (c *chooser) slips() bool { return c.tape.Rare(2, c.slipRate) == 1 }
+
+// portion returns how many of n bytes to move. On the tape, zero is all of them.
+func (c *chooser) portion(n int) int {
+	if part := c.tape.Rare(n, c.shortRate); part > 0 {
+		return part
+	}
+	return n
+}
+
+// A plan is a checked Config.
+type plan struct {
+	cfg    Config
+	script []int // what cfg.Tape says
+}
+
+func newPlan(cfg Config) (p plan, err error) {
+	if p.cfg, err = cfg.complete(); err == nil && cfg.Tape != "" {
+		p.script, err = parseTape("Config.Tape", cfg.Tape)
+	}
+	return p, err
+}
+
+func (p plan) first() chooser {
+	if p.cfg.Tape != "" || p.cfg.Strategy == Exhaustive {
+		return replaying(p.cfg, p.script)
+	}
+	return drawing(p.cfg, 0, fairness)
+}

@@ -1,0 +1,125 @@
+package testkit
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+)
+
+// Config configures a simulation. The zero value is valid, loses no data, and moves the clock only when idle.
+type Config struct {
+	// Runs is how many runs [Explore] makes. Zero is 200. For [Exhaustive] it is a limit, and zero is 100,000.
+	Runs int
+
+	// Seed picks the runs. The same seed gives the same ones, so a test does not fail by chance.
+	Seed uint64
+
+	// Strategy picks what runs next when there is a choice.
+	Strategy Strategy
+
+	// Tape, if set, is the one run to make, as a [Failure] gave it.
+	Tape string
+
+	// MaxSteps is the budget of each call that steps the simulation. Zero is 100,000.
+	MaxSteps int
+
+	// TimeSlip lets the clock move while work is pending, so that a timeout can race a result. It is the most that
+	// the clock gains between two moments at which everything is idle.
+	TimeSlip time.Duration
+
+	// WholeIO turns off short reads and writes, which otherwise split streams anywhere.
+	WholeIO bool
+
+	// Network is the state of the network at the start.
+	Network Network
+
+	// Strict fails a test that ends with a timer, a channel or a promise that only the final shutdown settles.
+	Strict bool
+
+	// Patience is how long, on the real clock, to wait for a function that [executor.Go] started. Zero is 10 s.
+	Patience time.Duration
+}
+
+// A Strategy is a way to pick the next step from those that may run.
+type Strategy int
+
+// The strategies.
+const (
+	// Mixed alternates between Uniform and Priority from run to run.
+	Mixed Strategy = iota
+
+	// Uniform picks any with equal chance.
+	Uniform
+
+	// Priority ranks the executors at random and always runs the highest, which it demotes at up to three points
+	// of the run, as the PCT algorithm does. It finds what needs one executor to get far ahead of another.
+	Priority
+
+	// Exhaustive tries every combination of choices, and fails the test if there are more than [Config.Runs].
+	Exhaustive
+
+	// InOrder picks the one that has waited longest. Faults, chunk sizes and [Sim.Choose] still vary.
+	InOrder
+)
+
+// Network says what the simulated network does to traffic. The zero value delivers everything at once.
+type Network struct {
+	// Anything sent takes Latency, plus up to Jitter, to arrive. Streams stay in order; datagrams need not.
+	Latency, Jitter time.Duration
+
+	// Buffer is the size of a socket's send buffer and of its receive buffer, unless its options give another.
+	// Zero is 64 KiB.
+	Buffer int
+
+	// Refuse is the chance, from 0 to 1, that a dial is refused although somebody listens. Reset is the chance
+	// that a connection breaks just as some bytes would have arrived.
+	Refuse, Reset float64
+
+	// These are the chances that a datagram is lost, arrives twice, or takes twice its time and 1 ms more.
+	Loss, Duplicate, Reorder float64
+}
+
+func (c Config) complete() (Config, error) {
+	err := cmp.Or(
+		notNegative("Config.Runs", c.Runs), notNegative("Config.MaxSteps", c.MaxSteps),
+		notNegative("Config.TimeSlip", c.TimeSlip), notNegative("Config.Patience", c.Patience), c.Network.check(),
+	)
+	if c.Strategy < Mixed || c.Strategy > InOrder {
+		err = fmt.Errorf("testkit: Config.Strategy %d is not a Strategy", c.Strategy)
+	}
+	if c.Strategy == Exhaustive {
+		c.Runs = cmp.Or(c.Runs, 100_000)
+	}
+	c.Runs, c.MaxSteps, c.Patience = cmp.Or(c.Runs, 200), cmp.Or(c.MaxSteps, 100_000), cmp.Or(c.Patience, 10*time.Second)
+	return c, err
+}
+
+func (n Network) check() error {
+	return cmp.Or(
+		delay("Network.Latency", n.Latency), delay("Network.Jitter", n.Jitter), notNegative("Network.Buffer", n.Buffer),
+		chance("Refuse", n.Refuse), chance("Reset", n.Reset),
+		chance("Loss", n.Loss), chance("Duplicate", n.Duplicate), chance("Reorder", n.Reorder),
+	)
+}
+
+func notNegative[N int | time.Duration](name string, n N) error {
+	if n < 0 {
+		return fmt.Errorf("testkit: %s %v is negative", name, n)
+	}
+	return nil
+}
+
+// delay keeps the network's arithmetic far from overflow.
+func delay(name string, d time.Duration) error {
+	if d > 24*time.Hour {
+		return fmt.Errorf("testkit: %s %v is more than a day; Partition stops traffic for good", name, d)
+	}
+	return notNegative(name, d)
+}
+
+func chance(field string, p float64) error {
+	if p >= 0 && p <= 1 {
+		return nil
+	}
+	return fmt.Errorf("testkit: Network.%s %v is not a chance from 0 to 1", field, p)
+}

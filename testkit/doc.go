@@ -1,0 +1,9 @@
+// Package testkit tests code that runs on executors and loops, under plain go test, with no real time and no sockets.
+//
+// A [Sim] runs the production executor, loop and connection code one callback at a time, on a virtual clock and a
+// simulated network. [New] gives one fixed order. [Explore] runs a test many times, each in another order that the
+// library's guarantees allow; when a run fails, it shrinks the choices that led there and prints a short trace and a
+// command that replays it. [Peer] and [Feed] test one [loop.Handler] alone.
+//
+// A callback is never interrupted, so a simulation finds mistakes of order, and cannot find data races.
+package testkit

@@ -1,0 +1,153 @@
+package testkit
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/eddy/eddy/executor"
+	"github.com/eddy/eddy/internal/hidden"
+	"github.com/eddy/eddy/internal/seam"
+	"github.com/eddy/eddy/promise"
+)
+
+// A member is what a simulation plugs into one executor: its Host, Waiter, Observer and Tracer.
+type member struct {
+	sim      *Sim
+	track    string // its name in a trace, which no other has
+	executor *executor.Executor
+	core     seam.Core[executor.Service, *promise.PanicError]
+	thread   atomic.Pointer[thread] // that serves the executor
+	woken    atomic.Bool            // by another goroutine, just before Sleep could say which thread that is
+	untraced func()                 // what Trace returns when the journal keeps no details
+}
+
+// newMember makes cfg that of a simulated executor.
+func (s *Sim) newMember(cfg *executor.Config) *member {
+	cfg.Name = cmp.Or(cfg.Name, "eddy")
+	m := &member{sim: s, track: cfg.Name}
+	m.untraced = func() { m.running(origin{}) }
+	cfg.Unlocked, cfg.Spin, cfg.CPUs, cfg.OnThread = true, -1, nil, nil
+	if cfg.OnPanic == nil {
+		cfg.OnPanic = m.failTest
+	}
+	if cfg.Logger == nil {
+		cfg.Logger = s.logger()
+	}
+	*hidden.Of(cfg) = seam.Seams{Host: m, Waiter: m, Observer: m, Tracer: m}
+	return m
+}
+
+func (m *member) join(e *executor.Executor) {
+	s := m.sim
+	m.executor, m.core = e, *hidden.Of(e)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for n := 2; slices.ContainsFunc(s.members, func(other *member) bool { return other.track == m.track }); n++ {
+		m.track = fmt.Sprintf("%s#%d", e.Name(), n)
+	}
+	s.members = append(s.members, m)
+}
+
+// failTest is the default OnPanic. A Goexit in a test that has failed or was skipped came from that very call.
+func (m *member) failTest(err error) {
+	s := m.sim
+	if s.over.Load() {
+		return
+	}
+	s.halted.Store(true)
+	if fault, ok := errors.AsType[*promise.PanicError](err); ok && (fault.Value != nil || !s.t.Failed() && !s.t.Skipped()) {
+		s.t.Errorf("testkit: on %s, %v\n%s", m.track, fault, fault.Stack)
+	}
+}
+
+func (m *member) Now() time.Time         { return m.sim.Now() }
+func (m *member) Elapsed() time.Duration { return m.sim.elapsed() }
+func (m *member) Epoch() time.Time       { return epoch }
+func (m *member) Start(run func())       { m.sim.start(run) }
+
+func (m *member) AfterFunc(d time.Duration, fn func()) func() bool { return m.sim.after(d, fn) }
+
+func (m *member) Go(ctx context.Context, work func(context.Context)) { m.sim.spawn(ctx, m, work) }
+
+func (m *member) AfterDone(ctx context.Context, fn func()) func() bool {
+	return m.sim.watch(ctx, m, fn)
+}
+
+func (m *member) Float64() float64 {
+	const levels = 16
+	return float64(wire{m.sim}.Choose(levels)) / levels
+}
+
+func (m *member) Sleep(timeout time.Duration) {
+	m.thread.Store(m.sim.running)
+	if m.woken.Swap(false) {
+		timeout = 0
+	}
+	m.sim.pause(timeout)
+	m.woken.Store(false)
+}
+
+func (m *member) Wake() {
+	m.woken.Store(true)
+	if th := m.thread.Load(); th != nil {
+		m.sim.wake(&th.activity, 0)
+	}
+}
+
+func (m *member) Begin() {
+	th := m.sim.running
+	if th.depth == 0 {
+		m.beginStep(th)
+	}
+	th.depth++
+}
+
+// beginStep sees to it that a step has one callback at most.
+func (m *member) beginStep(th *thread) {
+	s := m.sim
+	if th.called {
+		s.pause(0)
+	}
+	th.called = true
+	s.beginCallback(m.track, origin{})
+}
+
+// End yields before the executor decides what to run next, so that it decides with what others have done meanwhile.
+func (m *member) End() {
+	s := m.sim
+	th := s.running
+	if th.depth--; th.depth == 0 && !s.over.Load() && !m.core.Spent() {
+		s.pause(0)
+	}
+}
+
+func (m *member) Trace(kind seam.Kind, open func() bool) (running func()) {
+	s := m.sim
+	if open == nil && !s.journal.detailed {
+		return m.untraced
+	}
+	o := s.originOf(kind)
+	if open != nil {
+		s.keep(entry{o, m.track, open})
+	}
+	if !s.journal.detailed || kind == seam.Promise {
+		return m.untraced
+	}
+	return func() { m.running(o) }
+}
+
+// running is told just before a traced callback. The listeners of a terminated executor come with no Begin.
+func (m *member) running(o origin) {
+	s := m.sim
+	if th := s.running; th.depth == 0 {
+		m.beginStep(th)
+	}
+	if s.journal.detailed {
+		s.attribute(o)
+	}
+}

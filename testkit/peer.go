@@ -1,0 +1,183 @@
+package testkit
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"strings"
+
+	"github.com/eddy/eddy/internal/transport"
+	"github.com/eddy/eddy/loop"
+	"github.com/eddy/eddy/netpoll"
+)
+
+// A Peer is the far end of a TCP connection, worked by the test itself. Each method steps the simulation until it is
+// idle, and none moves the clock, so with latency the test has to [Sim.Advance]. Its bytes go as they are, without TLS.
+type Peer struct {
+	sim     *Sim
+	stream  transport.Stream
+	conn    *loop.Conn
+	unsent  []byte
+	closing bool // the end of input follows unsent
+	shut    bool // and has been sent
+	closed  bool
+	err     error
+}
+
+// Serve returns a Peer that is connected to h alone, on a loop of its own. The hosts are "peer" and "handler".
+func (s *Sim) Serve(h *loop.Handler, cfg loop.ConnConfig) *Peer {
+	s.t.Helper()
+	var conn *loop.Conn
+	ln, err := s.Loop("handler").Listen("tcp", ":0", &loop.Handler{OnOpen: func(c *loop.Conn) {
+		conn = c
+		if c.SetHandler(h); h != nil && h.OnOpen != nil {
+			h.OnOpen(c)
+		}
+	}}, cfg)
+	s.check(err)
+	p, err := s.Dial("peer", ln.Addr().String())
+	s.check(err)
+	s.check(ln.Close())
+	p.conn = conn
+	s.RunUntilIdle()
+	return p
+}
+
+// Dial returns a Peer on the named host that is connected to a TCP address, or the reason why not. It moves the clock
+// if the connection takes time.
+func (s *Sim) Dial(host, address string) (*Peer, error) {
+	s.t.Helper()
+	h, err := s.net.Host(host)
+	s.check(err)
+	p := &Peer{sim: s}
+	to, err := h.Resolve("tcp", strings.TrimSpace(address))
+	if err == nil {
+		p.stream, err = h.ConnectWhole(to[0])
+	}
+	if err == nil {
+		s.RunUntil("an answer from "+address, func() bool {
+			err = p.stream.Establish()
+			return !errors.Is(err, netpoll.ErrAgain)
+		})
+	}
+	if err != nil {
+		return nil, fmt.Errorf("testkit: dial %s: %w", address, err)
+	}
+	s.RunUntilIdle()
+	return p, nil
+}
+
+// Conn returns the handler's end of the connection if the Peer came from [Sim.Serve], and otherwise nil.
+func (p *Peer) Conn() *loop.Conn { return p.conn }
+
+// Send sends data. What the other end has no room for follows during later calls, as room appears.
+func (p *Peer) Send(data string) {
+	p.sim.t.Helper()
+	if p.closing || p.closed {
+		p.sim.check(errors.New("Send on a Peer that has closed"))
+	}
+	p.unsent = append(p.unsent, data...)
+	p.exchange(nil)
+}
+
+// Receive returns all that the other end has sent since the last call. Until it is called the Peer reads nothing, so
+// a test can see what a slow reader does to a handler.
+func (p *Peer) Receive() string {
+	p.sim.t.Helper()
+	var received strings.Builder
+	p.exchange(&received)
+	return received.String()
+}
+
+// Err returns nil while the connection works, [io.EOF] once Receive has met the end of input, or why it broke.
+func (p *Peer) Err() error { return p.err }
+
+// CloseWrite sends the end of input, after what was sent before.
+func (p *Peer) CloseWrite() {
+	p.sim.t.Helper()
+	p.closing = true
+	p.exchange(nil)
+}
+
+// Close closes the Peer's socket. As in TCP, that is a reset if there is input that it has not received.
+func (p *Peer) Close() {
+	p.sim.t.Helper()
+	p.exchange(nil)
+	if len(p.unsent) > 0 {
+		p.Reset() // so that a part is not taken for the whole
+	}
+	p.release(p.stream.Close)
+}
+
+// Reset closes the Peer's socket so that the other end gets an error.
+func (p *Peer) Reset() {
+	p.sim.t.Helper()
+	p.release(p.stream.Reset)
+}
+
+func (p *Peer) release(how func() error) {
+	p.sim.t.Helper()
+	if !p.closed {
+		p.closed, p.unsent = true, nil
+		p.sim.check(how())
+		p.note(net.ErrClosed)
+	}
+	p.sim.RunUntilIdle()
+}
+
+// exchange moves bytes until none will move. It reads only if there is somewhere to put them.
+func (p *Peer) exchange(received *strings.Builder) {
+	s := p.sim
+	s.t.Helper()
+	for rounds := 0; ; rounds++ {
+		s.RunUntilIdle()
+		if p.closed {
+			return
+		}
+		if wrote, read := p.write(), p.read(received); !wrote && !read {
+			return
+		}
+		if rounds == s.cfg.MaxSteps || received != nil && received.Len() > maxReceive {
+			s.check(fmt.Errorf("the other end is still sending after %d rounds (Config.MaxSteps) or %d MiB", rounds, maxReceive>>20))
+		}
+	}
+}
+
+// maxReceive stops a Receive from a handler that writes for as long as anyone reads.
+const maxReceive = 256 << 20
+
+func (p *Peer) write() (moved bool) {
+	if len(p.unsent) > 0 {
+		n, err := p.stream.Write([][]byte{p.unsent})
+		p.unsent = p.unsent[n:]
+		p.note(err)
+		return n > 0
+	}
+	if moved = p.closing && !p.shut; moved {
+		p.shut = true
+		p.note(p.stream.CloseWrite())
+	}
+	return moved
+}
+
+func (p *Peer) read(received *strings.Builder) (moved bool) {
+	if received == nil {
+		return false
+	}
+	var buffer [4096]byte
+	for {
+		n, err := p.stream.Read(buffer[:])
+		if err != nil {
+			p.note(err)
+			return moved
+		}
+		received.Write(buffer[:n])
+		moved = true
+	}
+}
+
+func (p *Peer) note(err error) {
+	if p.err == nil && !errors.Is(err, netpoll.ErrAgain) {
+		p.err = err
+	}
+}

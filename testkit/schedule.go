@@ -1,0 +1,183 @@
+package testkit
+
+import (
+	"container/heap"
+	"slices"
+	"time"
+
+	"github.com/eddy/eddy/internal/seam"
+)
+
+// An activity is something that can take the next step: an executor's thread, a delivery, a function, an alarm.
+// It is ready, or has an alarm set, or neither. The Sim's mu guards all but run.
+type activity struct {
+	run func() error
+
+	ready    bool
+	slot     int // its index among the alarms plus one, or zero
+	at       time.Duration
+	order    uint64
+	priority float64 // zero until the Priority strategy first sees it
+}
+
+// alarms is a heap of activities, by time and then by the order in which they were set.
+type alarms struct {
+	heap []*activity
+	set  uint64
+}
+
+func (h *alarms) Len() int { return len(h.heap) }
+
+func (h *alarms) Less(i, j int) bool {
+	a, b := h.heap[i], h.heap[j]
+	return a.at < b.at || a.at == b.at && a.order < b.order
+}
+
+func (h *alarms) Swap(i, j int) {
+	h.heap[i], h.heap[j] = h.heap[j], h.heap[i]
+	h.heap[i].slot, h.heap[j].slot = i+1, j+1
+}
+
+func (h *alarms) Push(x any) {
+	h.heap = append(h.heap, x.(*activity))
+	h.heap[len(h.heap)-1].slot = len(h.heap)
+}
+
+func (h *alarms) Pop() any {
+	last := len(h.heap) - 1
+	h.heap[last].slot = 0
+	h.heap[last], h.heap = nil, h.heap[:last]
+	return nil
+}
+
+func (h *alarms) next() time.Duration {
+	if len(h.heap) == 0 {
+		return seam.Never
+	}
+	return h.heap[0].at
+}
+
+// wake makes a ready once d has passed, unless it is ready already.
+func (s *Sim) wake(a *activity, d time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch at := seam.After(s.elapsed(), d); {
+	case d <= 0:
+		s.enqueue(a)
+	case !a.ready && at != seam.Never:
+		s.alarms.set++
+		a.at, a.order = at, s.alarms.set
+		heap.Push(&s.alarms, a)
+	}
+}
+
+// enqueue is for a caller that holds mu.
+func (s *Sim) enqueue(a *activity) {
+	if a.slot > 0 {
+		heap.Remove(&s.alarms, a.slot-1)
+	}
+	if !a.ready {
+		a.ready = true
+		s.ready = append(s.ready, a)
+	}
+}
+
+// withdraw reports whether a was still going to run. The caller holds mu.
+func (s *Sim) withdraw(a *activity) bool {
+	switch {
+	case a.slot > 0:
+		heap.Remove(&s.alarms, a.slot-1)
+	case a.ready:
+		s.take(slices.Index(s.ready, a))
+	default:
+		return false
+	}
+	return true
+}
+
+func (s *Sim) take(i int) *activity {
+	a := s.ready[i]
+	a.ready = false
+	s.ready = slices.Delete(s.ready, i, i+1)
+	return a
+}
+
+// once returns an activity that calls fn on the driver's goroutine.
+func once(fn func()) *activity {
+	return &activity{run: func() error {
+		fn()
+		return nil
+	}}
+}
+
+// after makes fn a step once d has passed.
+func (s *Sim) after(d time.Duration, fn func()) (stop func() bool) {
+	a := once(fn)
+	s.wake(a, d)
+	return func() bool {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		return s.withdraw(a)
+	}
+}
+
+// notice takes in what has happened outside the simulation's own books, and reports whether anything is ready.
+func (s *Sim) notice() (runnable bool, err error) {
+	runnable = s.noticeContexts()
+	if len(s.parked) > 0 {
+		err = s.noticeFunctions(!runnable)
+		runnable = s.noticeContexts()
+	}
+	if !runnable {
+		s.slipped = 0
+	}
+	return runnable, err
+}
+
+// pick returns the activity that takes the next step, or nil if another goroutine has just withdrawn the last.
+func (s *Sim) pick(horizon time.Duration) *activity {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.cfg.TimeSlip > 0 {
+		s.slip(horizon)
+	}
+	if len(s.ready) == 0 {
+		return nil
+	}
+	return s.take(s.chooser.next(s.ready))
+}
+
+// slip may move the clock to the next deadline although there is work to do. The caller holds mu.
+func (s *Sim) slip(horizon time.Duration) {
+	now, next := s.elapsed(), s.alarms.next()
+	for _, m := range s.members { // one that is awake has no alarm
+		if at := m.core.Deadline(); at > now {
+			next = min(next, at)
+		}
+	}
+	tooFar := next == seam.Never || next-now > s.cfg.TimeSlip-s.slipped || horizon > 0 && next > horizon
+	if !tooFar && s.chooser.slips() {
+		s.slipped += next - now
+		s.moveTo(next)
+		s.record("clock", "moves on while work is pending", origin{})
+	}
+}
+
+// jump moves the clock to the next alarm, and reports whether there was one by the horizon.
+func (s *Sim) jump(horizon time.Duration) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	next := s.alarms.next()
+	if next == seam.Never || next > horizon {
+		return false
+	}
+	s.moveTo(next)
+	return true
+}
+
+func (s *Sim) moveTo(at time.Duration) {
+	s.now.Store(int64(at))
+	for s.alarms.next() <= at {
+		s.enqueue(s.alarms.heap[0])
+	}
+}

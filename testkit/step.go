@@ -1,0 +1,138 @@
+package testkit
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/eddy/eddy/internal/seam"
+	"github.com/eddy/eddy/promise"
+)
+
+// Step runs one callback: a task, a listener, a timer, a channel's callback, or a function of [executor.Go]. It
+// returns false if none can run until the clock moves.
+func (s *Sim) Step() bool {
+	before := s.callbacks
+	stepped := func() bool { return s.callbacks > before }
+	if err := s.drive(goal{what: "a callback", reached: stepped, optional: true}); err != nil {
+		s.t.Helper()
+		s.check(err)
+	}
+	return stepped()
+}
+
+// RunUntilIdle steps until nothing can run until the clock moves.
+func (s *Sim) RunUntilIdle() {
+	if err := s.drive(idle); err != nil {
+		s.t.Helper()
+		s.check(err)
+	}
+}
+
+// Advance moves the clock on by d. It stops at each deadline on the way, and there runs until idle, with a fresh
+// budget of steps.
+func (s *Sim) Advance(d time.Duration) {
+	g := idle
+	g.horizon = min(seam.After(s.elapsed(), d), seam.Never-1)
+	err := notNegative("Advance's duration", d)
+	if err == nil {
+		err = s.drive(g)
+	}
+	if err != nil {
+		s.t.Helper()
+		s.check(err)
+	}
+	s.now.Store(int64(g.horizon))
+}
+
+// RunUntil steps, and moves the clock whenever all is idle, until cond is true. It asks after each step. If nothing
+// is left to happen, or the budget of steps ends, it fails the test with what, which names the condition.
+func (s *Sim) RunUntil(what string, cond func() bool) {
+	err := errors.New("RunUntil's cond is nil")
+	if cond != nil {
+		err = s.drive(goal{what: what, reached: cond, horizon: seam.Never})
+	}
+	if err != nil {
+		s.t.Helper()
+		s.check(err)
+	}
+}
+
+// Await is [Sim.RunUntil] f completes, and returns f's result. f's listeners may have yet to run.
+// Use it in place of [promise.Future.Await], which would wait for a simulation that nobody steps.
+func Await[T any](s *Sim, f *promise.Future[T]) (T, error) {
+	err := errors.New("Await's future is nil")
+	if f != nil {
+		err = s.drive(goal{what: "the future to complete", reached: f.IsDone, horizon: seam.Never})
+	}
+	if err != nil {
+		s.t.Helper()
+		s.check(err)
+	}
+	return f.Result()
+}
+
+// A goal is what the test is stepping toward.
+type goal struct {
+	what     string
+	reached  func() bool
+	optional bool          // running out of things to do is as good
+	horizon  time.Duration // how far the clock may go when all is idle
+	budget   int           // zero is Config.MaxSteps
+}
+
+var idle = goal{what: "everything to be idle", reached: func() bool { return false }, optional: true}
+
+// drive is the one loop that runs a simulation.
+func (s *Sim) drive(g goal) error {
+	switch {
+	case s.over.Load():
+		return errors.New("this Sim's test or run has ended")
+	case s.driving.Swap(true):
+		return errors.New("the simulation is being stepped already: a callback cannot step it or wait for it; use a listener")
+	}
+	defer s.driving.Store(false)
+	if g.budget == 0 {
+		g.budget = s.cfg.MaxSteps
+	}
+	for steps := 0; !g.reached(); {
+		runnable, err := s.notice()
+		switch {
+		case err != nil:
+			return err
+		case runnable && steps == g.budget:
+			return fmt.Errorf("gave up waiting for %s after %d steps (Config.MaxSteps), at %v%s%s",
+				g.what, steps, s.elapsed(), s.Trace().busiest(), s.unfinished())
+		case runnable:
+			steps++
+			if err := s.step(g); err != nil {
+				return err
+			}
+		case s.jump(g.horizon):
+			if g.optional { // the horizon bounds the whole
+				steps = 0
+			}
+		case g.optional || g.reached():
+			return nil
+		case !s.outwait():
+			return fmt.Errorf("waiting for %s, but at %v nothing is left to run and no timer is set%s",
+				g.what, s.elapsed(), s.unfinished())
+		}
+	}
+	return nil
+}
+
+func (s *Sim) step(g goal) error {
+	var err error
+	if a := s.pick(g.horizon); a != nil {
+		err = a.run()
+	}
+	if s.overgrown.Load() {
+		s.sweep()
+	}
+	if s.halted.Load() {
+		s.halted.Store(false)
+		return errHalted
+	}
+	return err
+}

@@ -1,0 +1,97 @@
+package testkit
+
+import (
+	"iter"
+	"runtime"
+	"time"
+)
+
+// A thread is an executor's goroutine, run as a coroutine: it has an identity and a stack of its own, as in
+// production, but runs only while the driver waits for it.
+type thread struct {
+	activity
+	resume func() (struct{}, bool) // nil until its first step
+	yield  func(struct{}) bool
+	stop   func()
+
+	depth  int  // of nested callbacks
+	called bool // this step has had its callback
+	ended  bool
+	exited bool // by Goexit, and so still has to unwind
+}
+
+// start makes main a thread.
+func (s *Sim) start(main func()) {
+	th := new(thread)
+	th.run = func() error {
+		s.stepThread(th, main)
+		return nil
+	}
+	s.wake(&th.activity, 0)
+}
+
+func (s *Sim) stepThread(th *thread, main func()) {
+	if th.ended { // woken just as it ended
+		return
+	}
+	if th.resume == nil {
+		th.resume, th.stop = iter.Pull(func(yield func(struct{}) bool) { th.live(main, yield) })
+		s.threads[th] = struct{}{}
+	}
+	s.running, th.called = th, false
+	th.resume()
+	if th.exited {
+		isolate(th.stop)
+	}
+	if th.ended {
+		delete(s.threads, th)
+	}
+	s.running = nil
+}
+
+// live keeps a Goexit from the driver, to which iter.Pull would pass it on: the thread yields in mid-exit, and another
+// goroutine takes the blow.
+func (th *thread) live(main func(), yield func(struct{}) bool) {
+	th.yield = yield
+	returned := false
+	defer func() {
+		th.ended = true
+		if fault := recover(); fault != nil {
+			panic(fault) // the library's own, since it traps those of callbacks
+		}
+		if !returned {
+			th.exited = true
+			yield(struct{}{})
+		}
+	}()
+	main()
+	returned = true
+}
+
+// pause ends the running thread's step. It gets another after d, or when it is woken.
+func (s *Sim) pause(d time.Duration) {
+	th := s.running
+	s.wake(&th.activity, d)
+	if !th.yield(struct{}{}) {
+		runtime.Goexit()
+	}
+}
+
+// stopThreads ends the threads that a shutdown could not.
+func (s *Sim) stopThreads() {
+	for th := range s.threads {
+		s.running = th
+		isolate(th.stop)
+	}
+	clear(s.threads)
+}
+
+// isolate calls fn, and returns even if that ends its goroutine.
+func isolate(fn func()) {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		fn()
+	}()
+	<-done
+}
