@@ -1,0 +1,95 @@
+//go:build linux
+
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/eddy/eddy/bench/internal/netty"
+	"github.com/eddy/eddy/bench/internal/report"
+)
+
+const (
+	pageFile  = "../docs/performance.md"
+	chartFile = "../docs/performance.svg"
+)
+
+// machine describes the hardware, the kernel and Go.
+func machine() string {
+	model := runtime.GOARCH
+	info, _ := os.ReadFile("/proc/cpuinfo") // not every kernel names the model
+	if found := regexp.MustCompile(`(?m)^model name\s*: (.+)$`).FindSubmatch(info); found != nil {
+		model = string(found[1])
+	}
+	if regexp.MustCompile(`\bhypervisor\b`).Match(info) {
+		model += " (virtual)"
+	}
+	// These fail only for a bad pointer.
+	var name unix.Utsname
+	var system unix.Sysinfo_t
+	_, _ = unix.Uname(&name), unix.Sysinfo(&system)
+	return fmt.Sprintf("%s, %d CPUs, %.0f GiB, Linux %s, %s", model, runtime.NumCPU(),
+		float64(system.Totalram)*float64(system.Unit)/(1<<30), unix.ByteSliceToString(name.Release[:]), runtime.Version())
+}
+
+// describe says how the figures were made.
+func describe(ctx context.Context, o options, args []string) string {
+	var peers []string
+	if build, ok := debug.ReadBuildInfo(); ok {
+		isPeer := regexp.MustCompile(`/(gnet|cloudwego/netpoll|nbio|ants|pond)(/v2)?$`)
+		for _, module := range build.Deps {
+			if found := isPeer.FindStringSubmatch(module.Path); found != nil {
+				peers = append(peers, found[1]+" "+module.Version)
+			}
+		}
+	}
+	version := func(program string) string {
+		out, _ := exec.CommandContext(ctx, program, "--version").Output() // one that is missing has none
+		return string(regexp.MustCompile(`\d[\d.]*`).Find(out))
+	}
+	if netty.Available() == nil {
+		peers = append(peers, fmt.Sprintf("Netty %s on Java %s", netty.Version(), version("java")))
+	}
+	if v := version(redis); v != "" {
+		peers = append(peers, redis+" "+v)
+	}
+	return fmt.Sprintf("- Command: `%s` (rounds: %d, duration: %v)\n- Machine: %s\n- Peers: %s\n",
+		strings.Join(slices.Concat([]string{"go run ."}, args), " "), o.rounds, o.duration,
+		machine(), strings.Join(peers, ", "))
+}
+
+// fillPage returns the page in file, with body as its marked block.
+func fillPage(file, body string) (string, error) {
+	page, err := os.ReadFile(file)
+	if err != nil {
+		return "", err
+	}
+	filled, err := report.Replace(string(page), body)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", file, err)
+	}
+	return filled, nil
+}
+
+func publish(page, chart string, tables []report.Table, description string) error {
+	filled, err := fillPage(page, fmt.Sprintf("%s\n![eddy beside its peers](%s)\n\n%s%s",
+		description, filepath.Base(chart), report.Targets(tables), report.Figures(tables)))
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(chart, []byte(report.Chart(tables, machine())), 0o644); err != nil {
+		return err
+	}
+	return os.WriteFile(page, []byte(filled), 0o644)
+}

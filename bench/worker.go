@@ -1,0 +1,164 @@
+//go:build linux
+
+package main
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/pprof"
+	"slices"
+	"time"
+
+	"github.com/panjf2000/ants/v2"
+	"github.com/panjf2000/gnet/v2/pkg/pool/goroutine"
+
+	"github.com/eddy/eddy/bench/internal/child"
+	"github.com/eddy/eddy/bench/internal/load"
+	"github.com/eddy/eddy/bench/internal/servers"
+	"github.com/eddy/eddy/bench/internal/stats"
+	"github.com/eddy/eddy/bench/internal/tasks"
+)
+
+// With workerFlag and a job as its arguments, this program is one of a measurement's processes.
+const workerFlag = "-worker"
+
+// The roles that are not workloads of package tasks.
+const (
+	serverRole = "serve"
+	loadRole   = "load"
+)
+
+type job struct {
+	Role     string
+	Subject  string
+	Size     int
+	Duration time.Duration
+	Address  string
+	Secure   bool
+	Profile  string
+}
+
+func isWorker(args []string) bool { return len(args) == 2 && args[0] == workerFlag }
+
+func (j job) start(ctx context.Context, cpu int, command ...string) (*child.Process, error) {
+	encoded, err := json.Marshal(j)
+	if err != nil {
+		return nil, err
+	}
+	return child.Start(ctx, cpu, slices.Concat(command, []string{workerFlag, string(encoded)})...)
+}
+
+func work(encoded string, in io.Reader, out io.Writer) error {
+	var j job
+	if err := json.Unmarshal([]byte(encoded), &j); err != nil {
+		return err
+	}
+	// Importing these starts pools that nothing here uses, and whose timers would tick in every subject's process.
+	ants.Release()
+	goroutine.DefaultWorkerPool.Release()
+
+	if j.Profile != "" {
+		file, err := os.Create(j.Profile)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		if err := pprof.StartCPUProfile(file); err != nil {
+			return err
+		}
+		defer pprof.StopCPUProfile()
+	}
+	switch j.Role {
+	case serverRole:
+		go func() { log.Fatal(servers.Serve(j.Subject, j.Address, j.Size, j.Secure)) }()
+		return answer(in, out, usage)
+	case loadRole:
+		return generate(j, in, out)
+	default:
+		sample, err := tasks.Run(j.Role, j.Subject, j.Size, j.Duration)
+		if err != nil {
+			return err
+		}
+		return child.Reply(out, sample)
+	}
+}
+
+// answer obeys commands, each a verb and a number, until the input ends.
+func answer(in io.Reader, out io.Writer, obey func(verb string, n int64) (stats.Sample, error)) error {
+	lines := bufio.NewScanner(in)
+	for lines.Scan() {
+		var verb string
+		var n int64
+		if count, err := fmt.Sscan(lines.Text(), &verb, &n); count == 0 {
+			return err
+		}
+		sample, err := obey(verb, n)
+		if err != nil {
+			return err
+		}
+		if err := child.Reply(out, sample); err != nil {
+			return err
+		}
+	}
+	return lines.Err()
+}
+
+// usage obeys a server's commands, "memory" and "counters".
+func usage(verb string, _ int64) (stats.Sample, error) {
+	if verb != "memory" {
+		return stats.Sample{"allocs": child.OwnAllocations()}, nil
+	}
+	runtime.GC() // it takes two collections to empty a sync.Pool
+	debug.FreeOSMemory()
+	var m runtime.MemStats
+	runtime.ReadMemStats(&m)
+	return stats.Sample{"live": float64(m.HeapAlloc + m.StackInuse)}, nil
+}
+
+// generate obeys a load's commands, "connect COUNT" and "run NANOSECONDS".
+func generate(j job, in io.Reader, out io.Writer) (err error) {
+	var g load.Generator
+	if j.Secure {
+		g = load.Secure(j.Address, j.Size)
+	} else if g, err = load.Plain(j.Address, j.Size); err != nil {
+		return err
+	}
+	err = answer(in, out, func(verb string, n int64) (stats.Sample, error) {
+		if verb == "connect" {
+			return stats.Sample{}, g.Connect(int(n))
+		}
+		return g.Run(time.Duration(n))
+	})
+	return errors.Join(err, g.Close())
+}
+
+// inProcess measures a workload of package tasks, or Netty's version of it, with every CPU at its disposal.
+func inProcess(workload string, size int) measurement {
+	return func(ctx context.Context, t trial) (_ stats.Sample, err error) {
+		var p *child.Process
+		if isNetty(t.subject) {
+			args := []string{workload, t.subject, fmt.Sprint(size), fmt.Sprint(t.length.Nanoseconds())}
+			p, err = child.Start(ctx, child.AnyCPU, slices.Concat(t.command, args)...)
+		} else {
+			j := job{Role: workload, Subject: t.subject, Size: size, Duration: t.length, Profile: t.profile}
+			p, err = j.start(ctx, child.AnyCPU, t.command...)
+		}
+		if err != nil {
+			return nil, err
+		}
+		defer p.Kill()
+		sample, err := p.Next()
+		if err == nil && t.profile != "" {
+			_, err = p.Finish()
+		}
+		return sample, err
+	}
+}
