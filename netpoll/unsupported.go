@@ -1,4 +1,4 @@
-//go:build !linux || eddy_portable
+//go:build !(linux || darwin || freebsd) || eddy_portable
 
 package netpoll
 

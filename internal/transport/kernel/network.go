@@ -1,4 +1,4 @@
-//go:build linux && !eddy_portable
+//go:build (linux || darwin || freebsd) && !eddy_portable
 
 package kernel
 
@@ -54,6 +54,9 @@ func (Network) Listen(network, address string, o transport.ListenOptions) (trans
 	a, err := newAcceptor(nl, descriptorOf(nl))
 	if err != nil {
 		return nil, errors.Join(&net.OpError{Op: "listen", Net: network, Addr: nl.Addr(), Err: err}, nl.Close())
+	}
+	if network == "unix" { // whose connections inherit no buffer sizes on Linux
+		a.options = &netpoll.Options{ReadBuffer: o.ReadBuffer, WriteBuffer: o.WriteBuffer}
 	}
 	return a, nil
 }

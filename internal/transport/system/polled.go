@@ -1,4 +1,4 @@
-//go:build linux && !eddy_portable
+//go:build (linux || darwin || freebsd) && !eddy_portable
 
 package system
 
@@ -12,8 +12,6 @@ import (
 	"github.com/eddy/eddy/internal/transport/kernel"
 	"github.com/eddy/eddy/netpoll"
 )
-
-type sockets = kernel.Network
 
 // NewPoller returns a loop's poller.
 func NewPoller(backend netpoll.Backend) (*transport.Poller, error) {

@@ -1,0 +1,211 @@
+//go:build (linux || darwin || freebsd) && !eddy_portable
+
+package netpoll
+
+// This file compiles on Linux too, where its tests run against a scripted kernel.
+
+import (
+	"errors"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/eddy/eddy/internal/fault"
+)
+
+// A filter is a kind of kevent, and an action is what to do to one. Their numbers differ between kernels.
+type (
+	filter uint8
+	action uint8
+)
+
+const (
+	readFilter  filter = iota // EVFILT_READ
+	writeFilter               // EVFILT_WRITE
+	userFilter                // EVFILT_USER, with EV_CLEAR
+)
+
+const (
+	addNote     action = iota // EV_ADD
+	deleteNote                // EV_DELETE
+	triggerNote               // NOTE_TRIGGER
+)
+
+// A note is a kevent as the kernel returns it.
+type note struct {
+	fd     FD
+	filter filter
+	eof    bool
+}
+
+// A kernelQueue is the system calls on one kqueue. Errors are bare errnos.
+type kernelQueue interface {
+	// admit fails for a descriptor that is not open, or that the kernel would watch and never report.
+	admit(fd FD) error
+	apply(fd FD, f filter, a action) error
+	// collect waits without end if the timeout is negative.
+	collect(into []note, timeout time.Duration) (int, error)
+	close() error
+}
+
+// A kqueue sleeps in kevent. Go's own poller cannot do that for it: it asks to hear when a descriptor is writable,
+// which a kqueue refuses.
+//
+// sleep moves state from awake to asleep, and back to awake when it is over. wake sets woken, and triggers the user
+// event if it found asleep. So a wake-up that comes early is in state, where a poll cannot swallow it.
+type kqueue struct {
+	kernel kernelQueue
+	state  atomic.Int32
+
+	// Guarded by mu. A kevent's udata is a pointer in Go, and on 32 bits too small for a token.
+	mu      sync.Mutex
+	watches map[FD]*watch
+	looks   uint64 // begun so far
+
+	found [maxEvents]note // the polling goroutine's own
+}
+
+const (
+	awake = iota
+	asleep
+	woken
+)
+
+type watch struct {
+	token Token
+	added uint64 // during or after this look, whose notes may be for an earlier descriptor with the same number
+	seen  uint64 // the last look that had an event for it
+	index int    // of that event
+}
+
+// The notes that make up an interest. With none, the kernel has nothing to report, not even a hang-up.
+var filters = [...]Events{readFilter: Readable, writeFilter: Writable}
+
+// newKqueue takes over kernel, even if it fails.
+func newKqueue(kernel kernelQueue) (selector, error) {
+	k := &kqueue{kernel: kernel, watches: map[FD]*watch{}}
+	if err := k.apply(0, userFilter, addNote); err != nil {
+		return nil, errors.Join(err, kernel.close())
+	}
+	return k, nil
+}
+
+func (k *kqueue) apply(fd FD, f filter, a action) error {
+	err := do(fault.PollChange, "kevent", func() error { return k.kernel.apply(fd, f, a) })
+	if a == deleteNote && errors.Is(err, unix.ENOENT) { // a call that a signal interrupts has made its change
+		return nil
+	}
+	return err
+}
+
+func (k *kqueue) add(fd FD, token Token, interest Events) error {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.watches[fd] != nil { // the kernel would let the second registration replace the first
+		return os.NewSyscallError("kevent", unix.EEXIST)
+	}
+	if err := k.kernel.admit(fd); err != nil {
+		return os.NewSyscallError("kevent", err)
+	}
+	if err := k.change(fd, token, 0, interest); err != nil {
+		return err
+	}
+	k.watches[fd] = &watch{token: token, added: k.looks}
+	return nil
+}
+
+// change does all of it or nothing.
+func (k *kqueue) change(fd FD, _ Token, from, to Events) error {
+	if err := k.turn(fd, readFilter, from, to); err != nil {
+		return err
+	}
+	if err := k.turn(fd, writeFilter, from, to); err != nil {
+		return errors.Join(err, k.turn(fd, readFilter, to, from))
+	}
+	return nil
+}
+
+func (k *kqueue) turn(fd FD, f filter, from, to Events) error {
+	switch events := filters[f]; {
+	case from&events == to&events:
+		return nil
+	case to&events != 0:
+		return k.apply(fd, f, addNote)
+	default:
+		return k.apply(fd, f, deleteNote)
+	}
+}
+
+func (k *kqueue) remove(fd FD, interest Events) error {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	delete(k.watches, fd)
+	return errors.Join(k.turn(fd, readFilter, interest, 0), k.turn(fd, writeFilter, interest, 0))
+}
+
+func (k *kqueue) poll(into []event) (int, error) { return k.look(into, 0) }
+
+func (k *kqueue) sleep(into []event, timeout time.Duration) (int, error) {
+	defer k.state.Store(awake)
+	if !k.state.CompareAndSwap(awake, asleep) {
+		timeout = 0
+	}
+	return k.look(into, min(timeout, 24*time.Hour)) // macOS refuses a very long one
+}
+
+func (k *kqueue) look(into []event, timeout time.Duration) (int, error) {
+	k.mu.Lock()
+	k.looks++
+	k.mu.Unlock()
+	var interrupted bool
+	start := time.Now()
+	n, err := call(fault.PollWait, "kevent", func() (int, error) {
+		left := timeout
+		if interrupted && timeout > 0 {
+			left = max(timeout-time.Since(start), 0)
+		}
+		interrupted = true // if there is another call
+		return k.kernel.collect(k.found[:len(into)], left)
+	})
+	if err != nil {
+		return 0, err
+	}
+	return k.translate(k.found[:n], into), nil
+}
+
+// translate makes one event of a descriptor's two notes. It drops those that it cannot be sure of: if they are
+// true, the next look has them again.
+func (k *kqueue) translate(notes []note, into []event) (n int) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for _, note := range notes {
+		w := k.watches[note.fd]
+		if note.filter == userFilter || w == nil {
+			continue
+		}
+		ready := filters[note.filter]
+		if note.eof && note.filter == readFilter { // some kernels tell a pipe's writer in no other way
+			ready |= Writable
+		}
+		switch k.looks {
+		case w.added:
+		case w.seen:
+			into[w.index].ready |= ready
+		default:
+			w.seen, w.index, into[n] = k.looks, n, event{w.token, ready}
+			n++
+		}
+	}
+	return n
+}
+
+func (k *kqueue) wake() {
+	if k.state.Swap(woken) == asleep {
+		_ = k.apply(0, userFilter, triggerNote) // it takes no memory, and so fails only once the kqueue is closed
+	}
+}
+
+func (k *kqueue) close() error { return k.kernel.close() }

@@ -1,0 +1,46 @@
+//go:build (darwin || freebsd) && !eddy_portable
+
+package netpoll
+
+import (
+	"golang.org/x/sys/unix"
+
+	"github.com/eddy/eddy/internal/fault"
+)
+
+const maxBuffers = 64 // in one Send
+
+// Receive is [FD.Read] for a stream socket.
+func (fd FD) Receive(p []byte) (int, error) { return fd.Read(p) }
+
+// Send sends as much of the buffers, in order, as a stream socket takes now. It raises no SIGPIPE.
+func (fd FD) Send(buffers ...[]byte) (int, error) {
+	if len(buffers) == 0 {
+		return 0, nil
+	}
+	buffers = buffers[:min(len(buffers), maxBuffers)]
+	room := maxTransfer // macOS refuses a total that does not fit an int32
+	for i, p := range buffers {
+		if n := fault.Shorten(min(len(p), room)); n < len(p) {
+			buffers = append(buffers[:i:i], p[:n])
+			break
+		}
+		room -= len(p)
+	}
+	// SO_NOSIGPIPE would do too, but macOS refuses to set it on a connection that was reset before it was accepted.
+	// There is no MSG_DONTWAIT, since the socket does not block.
+	return transferred(call(fault.Write, "write", func() (int, error) {
+		return unix.SendmsgBuffers(int(fd), buffers, nil, nil, unix.MSG_NOSIGNAL)
+	}))
+}
+
+// ReceivePackets fills the first n of packets from a UDP socket, cutting each Data to its datagram's length. Any
+// error but [ErrAgain] is about a datagram sent earlier, and leaves the socket usable.
+func (fd FD) ReceivePackets(packets []Packet) (n int, err error) { return fd.receiveEach(packets) }
+
+// SendPackets sends from a UDP socket, and is done with the first n of packets. Any error but [ErrAgain] is about
+// the last of those, which was not sent, or about an earlier datagram. It leaves the socket usable.
+func (fd FD) SendPackets(packets []Packet) (n int, err error) { return fd.sendEach(packets) }
+
+// keepErrors can do nothing: these kernels report ICMP errors to connected sockets only.
+func (FD) keepErrors() error { return nil }

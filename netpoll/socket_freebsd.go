@@ -1,0 +1,36 @@
+//go:build !eddy_portable
+
+package netpoll
+
+import (
+	"golang.org/x/sys/unix"
+
+	"github.com/eddy/eddy/internal/fault"
+)
+
+const (
+	tcpKeepIdle = unix.TCP_KEEPIDLE
+	soReusePort = unix.SO_REUSEPORT_LB // plain SO_REUSEPORT gives all the traffic to one socket
+
+	fionwrite = 0x40046677 // _IOR('f', 119, int) in sys/filio.h
+
+	socketFlags = unix.SOCK_NONBLOCK | unix.SOCK_CLOEXEC
+)
+
+func newSocket(family, kind int) (FD, error) {
+	fd, err := call(fault.Socket, "socket", func() (int, error) { return unix.Socket(family, kind|socketFlags, 0) })
+	return FD(fd), err
+}
+
+func (fd FD) accept() (_ FD, sa unix.Sockaddr, err error) {
+	conn, err := call(fault.Accept, "accept4", func() (conn int, err error) {
+		conn, sa, err = unix.Accept4(int(fd), socketFlags)
+		return conn, err
+	})
+	return FD(conn), sa, err
+}
+
+// Undelivered returns how much of what a stream socket took has not been confirmed by its peer.
+func (fd FD) Undelivered() (int, error) {
+	return call(fault.Option, "ioctl", func() (int, error) { return unix.IoctlGetInt(int(fd), fionwrite) })
+}
