@@ -1,0 +1,137 @@
+package group
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"sync"
+
+	"github.com/eddy/eddy/executor"
+	"github.com/eddy/eddy/loop"
+	"github.com/eddy/eddy/promise"
+)
+
+// ErrTooManyChannels refuses a channel for which a [PerChannel] has no loop left.
+var ErrTooManyChannels = errors.New("group: too many channels")
+
+// PerChannel is a group that gives each channel a loop, and so a thread, of its own. A callback that blocks then
+// holds up no other channel. It makes loops as they are needed, and keeps them for reuse until it is shut down.
+//
+// A loop is free again once it has no channel, which is so by the time its channel's OnClose runs. Further channels
+// that a callback puts on its own loop keep it in use, and do not count against the limit.
+type PerChannel struct {
+	// Fixed at construction.
+	cfg        loop.Config
+	limit      int
+	boss       *loop.Loop // accepts; it has no thread unless there is a listener
+	terminated *promise.Promise[executor.Report]
+
+	// Guarded by mu.
+	mu      sync.Mutex
+	tenures []*tenure
+	made    int
+	all     *Group[*loop.Loop] // the loops that there were when the shutdown began; nil before
+}
+
+// A tenure is a loop, and what it was last given out for.
+type tenure struct {
+	loop *loop.Loop
+	// arriving reports whether a channel may be on its way that the loop does not count yet. The group's mu guards it.
+	arriving func() bool
+}
+
+func (t *tenure) free() bool {
+	return !t.arriving() && t.loop.Stats().Channels == 0 && t.loop.State() < executor.ShuttingDown
+}
+
+// NewPerChannel returns a group of at most limit loops, or of any number if limit is zero. Each has cfg, with its
+// index added to the name. Shut the group down even if it was never used.
+func NewPerChannel(limit int, cfg loop.Config) (*PerChannel, error) {
+	if limit < 0 {
+		return nil, fmt.Errorf("group: limit %d is negative", limit)
+	}
+	g := &PerChannel{cfg: cfg, limit: limit}
+	var err error
+	if g.boss, err = g.newLoop(); err != nil {
+		return nil, err
+	}
+	g.terminated = promise.Derive[executor.Report](g.boss.Terminated())
+	g.terminated.SetUncancelable()
+	return g, nil
+}
+
+func (g *PerChannel) newLoop() (*loop.Loop, error) {
+	cfg := g.cfg
+	cfg.Executor = numbered(cfg.Executor, g.made)
+	g.made++
+	return loop.New(cfg)
+}
+
+// take returns the first loop that is free, or else a new one. It is the caller's until expect is called.
+func (g *PerChannel) take() (*tenure, error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.all != nil {
+		return nil, executor.ErrShutdown
+	}
+	g.tenures = slices.DeleteFunc(g.tenures, func(t *tenure) bool { return t.loop.State() == executor.Terminated })
+	i := slices.IndexFunc(g.tenures, (*tenure).free)
+	if i < 0 {
+		if i = len(g.tenures); i == g.limit && g.limit > 0 {
+			return nil, fmt.Errorf("%w: the limit is %d", ErrTooManyChannels, g.limit)
+		}
+		l, err := g.newLoop()
+		if err != nil {
+			return nil, fmt.Errorf("group: a loop for the channel: %w", err)
+		}
+		g.tenures = append(g.tenures, &tenure{loop: l})
+	}
+	g.tenures[i].arriving = func() bool { return true }
+	return g.tenures[i], nil
+}
+
+func (g *PerChannel) expect(t *tenure, arriving func() bool) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	t.arriving = arriving
+}
+
+// Register is [loop.Loop.Register] on a loop of the channel's own. At the limit it fails with [ErrTooManyChannels],
+// and once the shutdown has begun with [executor.ErrShutdown]; either closes the channel.
+func (g *PerChannel) Register(ch loop.Channel) *promise.Future[struct{}] {
+	if ch == nil || reflect.ValueOf(ch).IsZero() || ch.Loop() != nil {
+		return g.boss.Register(ch) // which refuses it, as any loop would
+	}
+	t, err := g.take()
+	if err != nil {
+		if c, ok := ch.(*loop.Conn); ok {
+			c.Abort(err)
+		} else {
+			_ = ch.Close() // err says more
+		}
+		return promise.Rejected[struct{}](g.boss, err)
+	}
+	f := t.loop.Register(ch)
+	g.expect(t, func() bool { return !f.IsDone() })
+	return f
+}
+
+// Dial is [loop.Loop.Dial] on a loop of the connection's own. It is refused as [PerChannel.Register] is.
+func (g *PerChannel) Dial(ctx context.Context, network, address string, h *loop.Handler, cfg loop.ConnConfig) *promise.Future[*loop.Conn] {
+	t, err := g.take()
+	if err != nil {
+		return promise.Rejected[*loop.Conn](g.boss, err)
+	}
+	f := t.loop.Dial(ctx, network, address, h, cfg)
+	g.expect(t, func() bool { return !f.IsDone() })
+	return f
+}
+
+// Len returns the number of loops that the group has for channels, free ones included.
+func (g *PerChannel) Len() int {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return len(g.tenures)
+}
