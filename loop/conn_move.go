@@ -5,6 +5,7 @@ import (
 	"net"
 	"time"
 
+	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/promise"
 )
 
@@ -76,6 +77,7 @@ func (c *Conn) arrive(r *reactor) {
 	defer c.mu.Unlock()
 	if m := c.move; m.left {
 		c.shiftClocks(r.now() - m.leftAt)
+		c.warned = c.warned && r.loop.State() >= executor.ShuttingDown // otherwise this loop's shutdown is news
 		c.move = nil
 		c.take(moving)
 		c.set(expired) // to set the alarm

@@ -44,7 +44,13 @@ func (c *Conn) delivering() bool {
 }
 
 // wantsInput is true for a closing connection too, which discards it.
-func (c *Conn) wantsInput() bool { return c.end == notYet && (c.delivering() || c.is(closing)) }
+func (c *Conn) wantsInput() bool {
+	return c.end == notYet && (c.delivering() && !c.overfull() || c.is(closing))
+}
+
+// overfull reports whether a pause has let the input pass MaxInput. The handler gets another look at it, but no more
+// is read meanwhile, so that pausing over and over cannot make it grow.
+func (c *Conn) overfull() bool { return c.is(reoffer) && len(c.input.Bytes()) > c.cfg.MaxInput }
 
 func (c *Conn) read(r *reactor) {
 	switch {
@@ -117,9 +123,12 @@ func (c *Conn) feed(r *reactor, in []byte) (n int) {
 			c.abort(fmt.Errorf("loop: OnData was offered %d bytes and returned %d", len(rest), consumed))
 		case consumed > 0:
 			n, c.scanned = n+consumed, 0
-		case len(rest) > c.cfg.MaxInput && c.delivering() && !c.is(reoffer):
+		case len(rest) <= c.cfg.MaxInput:
+			return n
+		case c.delivering() && !c.is(reoffer):
 			c.abort(c.opError("read", fmt.Errorf("%w: %d bytes, and MaxInput is %d", ErrInputLimit, len(rest), c.cfg.MaxInput)))
 		default:
+			c.mark(reoffer)
 			return n
 		}
 	}

@@ -16,6 +16,7 @@ var moveCases = []func(*Rig){
 	aMoveInOnDataTakesTheRestAlong,
 	aMoveKeepsPausesUnsentBytesAndTimeouts,
 	aMoveThatCannotBeMadeChangesNothing,
+	aConnectionThatEscapesOneShutdownHearsOfTheNext,
 }
 
 // Guarantees C1, C4.
@@ -100,4 +101,16 @@ func aMoveThatCannotBeMadeChangesNothing(r *Rig) {
 	assert.Same(r.T, r.Away, c.Loop())
 	assert.ErrorIs(r.T, Failure(r, c.MoveTo(to)), net.ErrClosed)
 	assert.Zero(r.T, Must(r, to.ShutdownGracefully(0, Patience)), "the failed move kept its hold")
+}
+
+// Guarantee S7.
+func aConnectionThatEscapesOneShutdownHearsOfTheNext(r *Rig) {
+	to, server, client := r.Loop(loop.Config{}), Echoing(), new(End)
+	server.Script.OnShutdown = func(c *loop.Conn) { c.MoveTo(to) }
+	_, c := r.Connect(server, client)
+	assert.Zero(r.T, Must(r, r.Home.ShutdownGracefully(0, Patience)))
+	r.Write(c, "escaped")
+	r.Got(client, "escaped")
+	assert.Zero(r.T, Must(r, to.ShutdownGracefully(0, Patience)))
+	assert.Equal(r.T, []string{"open", "shutdown", "shutdown", "close"}, server.Events())
 }

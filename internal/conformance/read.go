@@ -16,6 +16,7 @@ var readCases = []func(*Rig){
 	theRestIsOfferedAtOnceIfSomeWasConsumed,
 	resumeReadOffersUnconsumedBytesAgain,
 	tooMuchUnconsumedInputClosesTheConnection,
+	pausesCannotMakeTheInputGrowWithoutLimit,
 	anImpossibleCountClosesTheConnection,
 	aPauseHoldsBackDataAndTheEndOfInput,
 	aPauseInOnDataAppliesAtOnce,
@@ -87,6 +88,25 @@ func tooMuchUnconsumedInputClosesTheConnection(r *Rig) {
 	err := r.Closed(server)
 	assert.ErrorIs(r.T, err, loop.ErrInputLimit)
 	assert.ErrorContains(r.T, err, "MaxInput is 1000")
+}
+
+// Guarantee C3.
+func pausesCannotMakeTheInputGrowWithoutLimit(r *Rig) {
+	const limit, oneRead = 1000, 64 << 10
+	var offers int
+	server := &End{Config: loop.ConnConfig{MaxInput: limit, HighWater: 1}}
+	server.Script.OnData = func(c *loop.Conn, in []byte) int {
+		if !assert.LessOrEqual(r.T, len(in), limit+oneRead) {
+			c.Abort(nil)
+		}
+		if offers++; offers < 50 {
+			r.Write(c, "unwritable, and so paused, until this is sent")
+		}
+		return 0
+	}
+	_, c := r.Connect(server, new(End))
+	r.Write(c, Noise(8*oneRead))
+	assert.ErrorIs(r.T, r.Closed(server), loop.ErrInputLimit)
 }
 
 func anImpossibleCountClosesTheConnection(r *Rig) {
