@@ -7,47 +7,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
-	"slices"
 	"time"
 
 	"github.com/eddy/eddy/bench/internal/child"
 	"github.com/eddy/eddy/bench/internal/stats"
 )
 
-// serve starts a server on the last CPU, and waits until it accepts connections on a loopback port.
-func (t trial) serve(start func(cpu int, host, port string) (*child.Process, error)) (*child.Process, string, error) {
-	if len(t.cpus) < 2 {
-		return nil, "", skip{errors.New("a server and its load need a CPU each")}
-	}
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return nil, "", err
-	}
-	address := free.Addr().String()
-	host, port, err := net.SplitHostPort(address)
-	if err := errors.Join(err, free.Close()); err != nil {
-		return nil, "", err
-	}
-	server, err := start(t.cpus[len(t.cpus)-1], host, port)
-	if err != nil {
-		return nil, "", err
-	}
-	for server.Err() == nil { // it is killed when the trial runs out of time
-		if c, err := net.Dial("tcp", address); err == nil {
-			c.Close()
-			return server, address, nil
-		}
-		time.Sleep(5 * time.Millisecond)
-	}
-	defer server.Kill()
-	return nil, "", fmt.Errorf("server: %w", server.Err())
-}
-
 // echo describes the traffic of an echo scenario.
 type echo struct {
 	conns, size int
 	secure      bool
+	idle        bool // memory is measured, for which a server must be new
 }
 
 // A pair is an echo server and its load. After the first error, which it keeps, its methods do nothing.
@@ -82,26 +52,18 @@ func (e echo) with(ctx context.Context, t trial, measure func(*pair) stats.Sampl
 	if need := uint64(e.conns + 2*settled); t.files < need {
 		return nil, skip{fmt.Errorf("it needs %d descriptors, and the hard limit (ulimit -Hn) is %d", need, t.files)}
 	}
-	server, address, err := t.serve(func(cpu int, host, port string) (*child.Process, error) {
-		if isNetty(t.subject) {
-			return child.Start(ctx, cpu, slices.Concat(t.command, []string{serverRole, host, port})...)
-		}
-		return job{
-			Role: serverRole, Subject: t.subject, Address: net.JoinHostPort(host, port),
-			Size: e.size, Secure: e.secure, Profile: t.profile,
-		}.start(ctx, cpu, t.command...)
-	})
+	server, release, err := t.echoServer(ctx, e)
 	if err != nil {
 		return nil, err
 	}
-	defer server.Kill()
-	load, err := job{Role: loadRole, Address: address, Size: e.size, Secure: e.secure}.start(ctx, t.cpus[0], t.self)
+	defer release()
+	load, err := job{Role: loadRole, Address: server.address, Size: e.size, Secure: e.secure}.start(ctx, t.cpus[0], t.self)
 	if err != nil {
 		return nil, err
 	}
 	defer load.Kill()
 
-	p := &pair{server: server, load: load}
+	p := &pair{server: server.Process, load: load}
 	sample := measure(p)
 	if p.err != nil {
 		return nil, cmp.Or(server.Err(), p.err) // a server that has died is the cause of the load's trouble
@@ -113,18 +75,26 @@ func (e echo) with(ctx context.Context, t trial, measure func(*pair) stats.Sampl
 	return sample, errors.Join(err, loadErr)
 }
 
-// warmUp runs the load in slices, until one in which the server's compiler, if it has one, had little to do.
+// warmUp runs the load for one slice. A server with a compiler, which says how much of its CPU time went to its "loop",
+// gets more: until it has served enough for the compiler's last tier, and its other threads have been quiet for two.
 func (p *pair) warmUp(length time.Duration) {
-	const maxSlices = 20
-	slice := min(length/2, 250*time.Millisecond)
-	before := p.ask(p.server, "counters", 0)
-	for range maxSlices {
-		p.ask(p.load, "run", int64(slice))
-		after := p.ask(p.server, "counters", 0)
-		if after["compiling"]-before["compiling"] < float64(slice/20) {
-			return
+	const enough, longest = 30_000, 20 * time.Second
+	const slice = 200 * time.Millisecond
+	before, cpu := p.ask(p.server, "counters", 0), p.cpu()
+	if _, compiles := before["loop"]; !compiles {
+		p.ask(p.load, "run", int64(min(length/2, slice)))
+		return
+	}
+	for start, quiet := time.Now(), 0; quiet < 2 && p.err == nil; {
+		if time.Since(start) > longest {
+			p.err = fmt.Errorf("the server was not warm after %v", longest)
 		}
-		before = after
+		p.ask(p.load, "run", int64(slice))
+		after, now := p.ask(p.server, "counters", 0), p.cpu()
+		if quiet++; after["reads"] < enough || after["loop"]-before["loop"] < 0.95*float64(now-cpu) {
+			quiet = 0
+		}
+		before, cpu = after, now
 	}
 }
 
@@ -132,13 +102,14 @@ func (e echo) throughput(ctx context.Context, t trial) (stats.Sample, error) {
 	return e.with(ctx, t, func(p *pair) stats.Sample {
 		p.ask(p.load, "connect", int64(e.conns))
 		p.warmUp(t.length)
+		p.ask(p.server, "profile", 0)
 		before, cpu := p.ask(p.server, "counters", 0), p.cpu()
 		run := p.ask(p.load, "run", int64(t.length))
 		cpu = p.cpu() - cpu
 		after := p.ask(p.server, "counters", 0)
 
 		sample := served(run["requests"], time.Duration(run["elapsed"]), cpu)
-		sample["p99"], sample["load"] = run["p99"], run["working"]/run["requests"]
+		sample["p99"] = run["p99"]
 		if _, ok := after["allocs"]; ok {
 			sample["allocs"] = (after["allocs"] - before["allocs"]) / run["requests"]
 		}
@@ -160,8 +131,10 @@ func served(requests float64, elapsed, cpu time.Duration) stats.Sample {
 const settled = 250
 
 func (e echo) idleMemory(ctx context.Context, t trial) (stats.Sample, error) {
+	e.idle = true
 	return e.with(ctx, t, func(p *pair) stats.Sample {
 		p.ask(p.load, "connect", settled)
+		p.ask(p.server, "profile", 0)
 		liveBefore, residentBefore := p.memory()
 		p.ask(p.load, "connect", int64(e.conns))
 		live, resident := p.memory()

@@ -32,6 +32,7 @@ type harness struct {
 	cpus     []int
 	files    uint64
 	programs map[string]program
+	jvms     map[echo]server
 }
 
 // A skip is the error of a measurement that this machine cannot make.
@@ -47,7 +48,7 @@ type trial struct {
 }
 
 func newHarness(o options, progress io.Writer) (h *harness, err error) {
-	h = &harness{options: o, progress: progress, programs: map[string]program{}}
+	h = &harness{options: o, progress: progress, programs: map[string]program{}, jvms: map[echo]server{}}
 	if h.self, err = os.Executable(); err != nil {
 		return nil, err
 	}
@@ -72,19 +73,31 @@ func newHarness(o options, progress io.Writer) (h *harness, err error) {
 	return h, err
 }
 
+func (h *harness) close() {
+	for _, jvm := range h.jvms {
+		jvm.Kill()
+	}
+	os.RemoveAll(h.dir)
+}
+
 // A step says which row gets a sample next.
 type step struct{ round, scenario, row int }
 
 // plan goes through every scenario in each round, and starts each time with another subject, so that neither a slow
-// spell of the machine nor a place in the order falls on one subject.
+// spell of the machine nor a place in the order falls on one subject. To keep a run of everything short, its minor
+// scenarios are in every other round only.
 func (o options) plan(all []scenario) (steps []step) {
 	for round := range o.rounds {
 		for i, s := range all {
-			if !o.scenarios.match(s.Name) || len(s.Targets) == 0 && round%2 == 1 {
+			stride := 1
+			if o.scenarios.re == nil && (len(s.Targets) == 0 || s.steady) {
+				stride = 2
+			}
+			if !o.scenarios.match(s.Name) || round%stride != 0 {
 				continue
 			}
 			for turn := range s.subjects {
-				if row := (turn + round) % len(s.subjects); o.subjects.match(s.subjects[row]) {
+				if row := (turn + round/stride) % len(s.subjects); o.subjects.match(s.subjects[row]) {
 					steps = append(steps, step{round, i, row})
 				}
 			}

@@ -3,11 +3,14 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,8 +35,11 @@ func (k keyValue) measure(ctx context.Context, t trial) (stats.Sample, error) {
 	if err := installed("redis-benchmark", "redis-tools"); err != nil {
 		return nil, err
 	}
-	server, address, err := t.serve(func(cpu int, host, port string) (*child.Process, error) {
+	server, err := t.serve(func(cpu int, host, port string) (*child.Process, error) {
 		args := []string{"-addr", net.JoinHostPort(host, port)}
+		if t.profile != "" {
+			args = append(args, "-cpuprofile", t.profile)
+		}
 		if t.subject == redis {
 			args = []string{"--bind", host, "--port", port, "--save", "", "--appendonly", "no", "--dir", t.dir}
 		}
@@ -48,7 +54,7 @@ func (k keyValue) measure(ctx context.Context, t trial) (stats.Sample, error) {
 	flight := clients * k.pipeline
 	each := max(int(k.rate*t.length.Seconds()/2)/flight, 40) * flight
 	benchmark := func(n int) (string, error) {
-		host, port, _ := net.SplitHostPort(address) // serve has split it before
+		host, port, _ := net.SplitHostPort(server.address) // serve has split it before
 		p, err := child.Start(ctx, t.cpus[0], "redis-benchmark", "-h", host, "-p", port, "--csv", "-t", "set,get",
 			"-r", "10000", "-c", strconv.Itoa(clients), "-P", strconv.Itoa(k.pipeline), "-n", strconv.Itoa(n))
 		if err != nil {
@@ -74,7 +80,40 @@ func (k keyValue) measure(ctx context.Context, t trial) (stats.Sample, error) {
 	elapsed := time.Duration(float64(each) * (1/setRate + 1/getRate) * float64(time.Second))
 	sample := served(float64(2*each), elapsed, after-before)
 	sample["set"], sample["get"], sample["p99"] = setRate, getRate, float64(max(setP99, getP99))
-	return sample, nil
+	if err := checkStored(server.address); err != nil {
+		return nil, err
+	}
+	if t.profile != "" {
+		_, err = server.Finish()
+	}
+	return sample, err
+}
+
+// checkStored reads back some of the keys. redis-benchmark stops at an error reply, but takes any other on trust.
+func checkStored(address string) error {
+	c, err := net.Dial("tcp", address)
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	const keys = 500
+	var requests []byte
+	for key := range keys {
+		requests = fmt.Appendf(requests, "GET key:%012d\r\n", key)
+	}
+	if _, err := c.Write(append(requests, "QUIT\r\n"...)); err != nil {
+		return err
+	}
+	replies, err := io.ReadAll(io.LimitReader(c, 1<<20)) // the server is killed when the trial runs out of time
+	if err != nil {
+		return err
+	}
+	// Keys are drawn at random, so some were never set. The others have a value of three bytes.
+	stored := len(regexp.MustCompile(`(?s)\$3\r\n...\r\n`).FindAll(replies, -1))
+	if absent := bytes.Count(replies, []byte("$-1\r\n")); stored == 0 || stored+absent != keys {
+		return fmt.Errorf("of %d keys read back, %d had their value and %d had none", keys, stored, absent)
+	}
+	return nil
 }
 
 // parseRedisBenchmark finds a test in the output of --csv, whose columns are its name, its requests a second, and the

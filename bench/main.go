@@ -3,9 +3,22 @@
 // Bench measures eddy beside its peers, and says which of its targets it meets. Run it in its own directory, on a
 // machine that is otherwise idle:
 //
-//	go run .
+//	go run .                  # everything, in about eight minutes
+//	go run . -write           # and put the results in ../docs/performance.md and performance.svg
+//	go run . -list            # the scenarios and their subjects
+//	go run . -run '^echo-256$' -subjects 'eddy|gnet' -rounds 9 -duration 1s
+//	go run . -run pingpong -subjects eddy -rounds 1 -duration 3s -cpuprofile /tmp/profiles
 //
-// ../docs/performance.md describes the method.
+// Progress goes to the standard error, and the tables to the standard output. A figure is the median of its rounds,
+// and ± is half their range. A subject that fails or returns a wrong reply makes the exit status 1; a missed target
+// does not. -write replaces what is between the lines <!-- bench:begin --> and <!-- bench:end -->, and nothing else.
+//
+// Each measurement has a process of its own, and a warm-up. A server is pinned to one CPU and its load to another,
+// so Go's runtime sees one CPU there, and eddy does not spin. Where the load cannot keep a server busy the tables
+// say so: requests a second are then the load's limit, and requests per CPU second are what to compare.
+//
+// Netty needs Debian's default-jdk-headless and libnetty-java, and runs on NIO, since that package has no native
+// transport. The kv scenarios need redis-server and redis-tools. What is missing is skipped, with a message.
 package main
 
 import (
@@ -60,7 +73,7 @@ func parse(args []string, usage io.Writer) (o options, err error) {
 	flags.SetOutput(usage)
 	flags.Func("run", "run only the scenarios that match this `regexp`", o.scenarios.set)
 	flags.Func("subjects", "run only the subjects that match this `regexp`", o.subjects.set)
-	flags.IntVar(&o.rounds, "rounds", 5, "measurements of each subject; a scenario without targets gets half, rounded up")
+	flags.IntVar(&o.rounds, "rounds", 5, "measurements of each subject; without -run, the minor scenarios get half, rounded up")
 	flags.DurationVar(&o.duration, "duration", 400*time.Millisecond, "length of a measurement; some scenarios take a multiple")
 	flags.StringVar(&o.profiles, "cpuprofile", "", "write a CPU profile of each of eddy's processes to this `directory`")
 	flags.BoolVar(&o.write, "write", false, "put the results in "+pageFile+", and draw "+chartFile)
@@ -103,15 +116,15 @@ func run(ctx context.Context, args []string, out, progress io.Writer) error {
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(h.dir)
+	defer h.close()
 
 	tables, err := h.runAll(ctx, all)
 	if tables == nil {
 		return err
 	}
-	fmt.Fprintf(out, "\n%s\n\n%s%s", machine(), report.Figures(tables), report.Targets(tables))
+	fmt.Fprintf(out, "\n%s\n\n%s%s%s", machine(), report.Figures(tables), report.Losses(tables), report.Targets(tables))
 	if o.write && ctx.Err() == nil {
-		err = errors.Join(err, publish(pageFile, chartFile, tables, describe(ctx, o, args)))
+		err = errors.Join(err, publish(pageFile, chartFile, tables, command(args), describe(ctx, o)))
 	}
 	return err
 }

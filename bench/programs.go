@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 
@@ -42,8 +43,8 @@ func (h *harness) prepare(ctx context.Context, subject string) ([]string, error)
 			return nil, skip{err}
 		}
 		return netty.Build(ctx, h.dir)
-	case servers.GnetPollOpt:
-		return h.build(ctx, "gnet", "-tags=poll_opt", ".")
+	case servers.GnetTuned:
+		return h.build(ctx, "gnet", "-tags=poll_opt,gc_opt", ".")
 	case servers.IOUring:
 		poller, err := netpoll.New[struct{}](netpoll.IOUring)
 		if err != nil {
@@ -51,7 +52,7 @@ func (h *harness) prepare(ctx context.Context, subject string) ([]string, error)
 		}
 		return []string{h.self}, poller.Close()
 	case eddyKV:
-		return h.build(ctx, "kv", "github.com/eddy/eddy/examples/kv")
+		return h.buildKV(ctx)
 	case redis:
 		return []string{redis}, installed(redis, "redis-server")
 	default:
@@ -64,9 +65,21 @@ func (h *harness) build(ctx context.Context, name string, args ...string) ([]str
 	file := filepath.Join(h.dir, name)
 	args = append([]string{"build", "-buildvcs=false", "-o", file}, args...)
 	if out, err := exec.CommandContext(ctx, "go", args...).CombinedOutput(); err != nil {
-		return nil, fmt.Errorf("go build: %w: %s", err, out)
+		return nil, fmt.Errorf("go build, which must run in bench/: %w: %s", err, out)
 	}
 	return []string{file}, nil
+}
+
+func (h *harness) buildKV(ctx context.Context) ([]string, error) {
+	const kv = "../examples/kv"
+	if h.profiles == "" {
+		return h.build(ctx, "kv", kv)
+	}
+	overlay := filepath.Join(h.dir, "overlay.json")
+	if err := os.WriteFile(overlay, []byte(`{"Replace": {"`+kv+`/profile.go": "kv_profile.go.txt"}}`), 0o600); err != nil {
+		return nil, err
+	}
+	return h.build(ctx, "kv", "-overlay="+overlay, kv)
 }
 
 func installed(program, debianPackage string) error {

@@ -11,7 +11,6 @@ import (
 	"regexp"
 	"runtime"
 	"runtime/debug"
-	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -43,8 +42,20 @@ func machine() string {
 		float64(system.Totalram)*float64(system.Unit)/(1<<30), unix.ByteSliceToString(name.Release[:]), runtime.Version())
 }
 
+// command returns what to type in a shell to run with args.
+func command(args []string) string {
+	line, plain := "go run .", regexp.MustCompile(`^[\w=./-]+$`)
+	for _, arg := range args {
+		if !plain.MatchString(arg) {
+			arg = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+		}
+		line += " " + arg
+	}
+	return line
+}
+
 // describe says how the figures were made.
-func describe(ctx context.Context, o options, args []string) string {
+func describe(ctx context.Context, o options) string {
 	var peers []string
 	if build, ok := debug.ReadBuildInfo(); ok {
 		isPeer := regexp.MustCompile(`/(gnet|cloudwego/netpoll|nbio|ants|pond)(/v2)?$`)
@@ -64,16 +75,15 @@ func describe(ctx context.Context, o options, args []string) string {
 	if v := version(redis); v != "" {
 		peers = append(peers, redis+" "+v)
 	}
-	return fmt.Sprintf("- Command: `%s` (rounds: %d, duration: %v)\n- Machine: %s\n- Peers: %s\n",
-		strings.Join(slices.Concat([]string{"go run ."}, args), " "), o.rounds, o.duration,
-		machine(), strings.Join(peers, ", "))
+	return fmt.Sprintf("- Rounds: up to %d, of %v or more; a figure is their median, and ± half their range\n- Machine: %s\n- Peers: %s\n",
+		o.rounds, o.duration, machine(), strings.Join(peers, ", "))
 }
 
 // fillPage returns the page in file, with body as its marked block.
 func fillPage(file, body string) (string, error) {
 	page, err := os.ReadFile(file)
 	if err != nil {
-		return "", err
+		return "", fmt.Errorf("-write needs a page with the lines %s and %s: %w", report.Begin, report.End, err)
 	}
 	filled, err := report.Replace(string(page), body)
 	if err != nil {
@@ -82,13 +92,13 @@ func fillPage(file, body string) (string, error) {
 	return filled, nil
 }
 
-func publish(page, chart string, tables []report.Table, description string) error {
-	filled, err := fillPage(page, fmt.Sprintf("%s\n![eddy beside its peers](%s)\n\n%s%s",
-		description, filepath.Base(chart), report.Targets(tables), report.Figures(tables)))
+func publish(page, chart string, tables []report.Table, command, description string) error {
+	filled, err := fillPage(page, fmt.Sprintf("- Command, in `bench/`: `%s`\n%s\n![eddy beside its peers](%s)\n\n%s%s%s",
+		command, description, filepath.Base(chart), report.Targets(tables), report.Losses(tables), report.Figures(tables)))
 	if err != nil {
 		return err
 	}
-	if err := os.WriteFile(chart, []byte(report.Chart(tables, machine())), 0o644); err != nil {
+	if err := os.WriteFile(chart, []byte(report.Chart(tables, "Command, in bench/: "+command, machine())), 0o644); err != nil {
 		return err
 	}
 	return os.WriteFile(page, []byte(filled), 0o644)

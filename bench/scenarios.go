@@ -20,18 +20,19 @@ type scenario struct {
 	report.Table
 	subjects []string
 	measure  measurement
-	longer   int // how many times -duration a measurement takes, if more than once
+	longer   int  // how many times -duration a measurement takes, if more than once
+	steady   bool // its figures hardly vary from round to round
 }
 
 var (
 	rate        = report.Metric{Key: "rate", Label: "rate", Unit: report.Rate, Higher: true}
-	roundTrip   = report.Metric{Key: "time", Label: "round trip", Unit: report.Time}
+	roundTrip   = report.Metric{Key: "time", Label: "round trip", Unit: report.Time, Ranked: true}
 	cpuEach     = report.Metric{Key: "cpu", Label: "CPU each", Unit: report.Time}
 	allocations = report.Metric{Key: "allocs", Label: "allocations", Unit: report.Count}
 	median      = report.Metric{Key: "p50", Label: "median", Unit: report.Time}
-	p99         = report.Metric{Key: "p99", Label: "p99", Unit: report.Time}
+	p99         = report.Metric{Key: "p99", Label: "p99", Unit: report.Time, Ranked: true}
 	delayMedian = report.Metric{Key: "p50", Label: "task's wait, median", Unit: report.Time}
-	delayP99    = report.Metric{Key: "p99", Label: "task's wait, p99", Unit: report.Time}
+	delayP99    = report.Metric{Key: "p99", Label: "task's wait, p99", Unit: report.Time, Ranked: true}
 	core        = report.Metric{Key: "core", Label: "use of one core", Unit: report.Fraction}
 	others      = report.Metric{Key: "others", Label: "others' rate kept", Unit: report.Fraction, Higher: true}
 
@@ -40,7 +41,6 @@ var (
 	sets       = report.Metric{Key: "set", Label: "SET", Unit: report.Rate, Higher: true}
 	gets       = report.Metric{Key: "get", Label: "GET", Unit: report.Rate, Higher: true}
 	serverCPU  = report.Metric{Key: "cpu", Label: "server CPU each", Unit: report.Time}
-	loadCPU    = report.Metric{Key: "load", Label: "load CPU each", Unit: report.Time}
 	live       = report.Metric{Key: "live", Label: "heap and stacks", Unit: report.Bytes}
 	resident   = report.Metric{Key: "resident", Label: "resident", Unit: report.Bytes}
 )
@@ -109,6 +109,7 @@ func timerScenarios() []scenario {
 			Table:    table("timers-1m", "Schedule and cancel, 1M timers pending", tasks.AfterFunc, rate, cpuEach, allocations),
 			subjects: bothAnd(tasks.AfterFunc, netty.NIO),
 			measure:  inProcess("timers", 1_000_000),
+			longer:   2, // to take in several collections
 		}.aim(rate, 2.5, tasks.AfterFunc, both...).aim(rate, 2, netty.NIO, both...).aim(allocations, 1, "", both...),
 		scenario{
 			Table:    table("timers-10m", "Schedule and cancel, 10M timers pending", tasks.AfterFunc, rate, cpuEach, allocations),
@@ -134,12 +135,14 @@ func networkScenarios() []scenario {
 	eddy := []string{servers.Epoll, servers.IOUring}
 	all := slices.Concat(eddy, []string{servers.Net, servers.Gnet, servers.Netpoll, servers.Nbio, netty.NIO})
 	echoes := func(name, title string, e echo) scenario {
-		t := table(name, title, servers.Gnet, efficiency, requests, serverCPU, p99, allocations, report.ServerBusy, loadCPU)
+		t := table(name, title, servers.Gnet, efficiency, requests, serverCPU, p99, allocations, report.ServerBusy)
 		t.Saturates = e.conns > 1
 		return scenario{Table: t, subjects: all, measure: e.throughput}
 	}
 	usual := echoes("echo-256", "Echo, 512 B, 256 connections", echo{conns: 256, size: 512})
-	usual.subjects, usual.longer = slices.Insert(slices.Clone(all), 4, servers.GnetPollOpt), 2
+	usual.subjects, usual.longer = slices.Insert(slices.Clone(all), 4, servers.GnetTuned), 2
+	many := echoes("echo-10k", "Echo, 512 B, 10,000 connections", echo{conns: 10_000, size: 512}).tenTimes("echo-1k")
+	many.longer = 2 // it takes a tenth of a second to go round them once
 	secure := echoes("echo-tls", "Echo over TLS, 512 B, 256 connections", echo{conns: 256, size: 512, secure: true})
 	secure.subjects, secure.Reference = slices.Concat(eddy, []string{servers.Net}), servers.Net
 
@@ -153,12 +156,13 @@ func networkScenarios() []scenario {
 			aim(efficiency, 1.4, servers.Gnet, servers.IOUring).aim(efficiency, 1, report.EveryPeer, servers.IOUring),
 		scenario{
 			Table:    table("idle-memory", "Memory per idle connection, at 10,000", servers.Gnet, live, resident),
-			subjects: all,
+			subjects: usual.subjects,
 			measure:  echo{conns: 10_000, size: 512}.idleMemory,
+			steady:   true,
 		}.aim(live, 1, servers.Gnet, eddy...),
 		echoes("echo-1", "Echo, 512 B, 1 connection", echo{conns: 1, size: 512}),
 		echoes("echo-1k", "Echo, 512 B, 1,000 connections", echo{conns: 1000, size: 512}),
-		echoes("echo-10k", "Echo, 512 B, 10,000 connections", echo{conns: 10_000, size: 512}).tenTimes("echo-1k"),
+		many,
 		echoes("echo-64kib", "Echo, 64 KiB, 256 connections", echo{conns: 256, size: 64 << 10}),
 		secure,
 		store("kv", "redis-benchmark, 50 connections", keyValue{pipeline: 1, rate: 150_000}),

@@ -65,30 +65,32 @@ func work(encoded string, in io.Reader, out io.Writer) error {
 	ants.Release()
 	goroutine.DefaultWorkerPool.Release()
 
-	if j.Profile != "" {
-		file, err := os.Create(j.Profile)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		if err := pprof.StartCPUProfile(file); err != nil {
-			return err
-		}
-		defer pprof.StopCPUProfile()
-	}
+	defer pprof.StopCPUProfile()
 	switch j.Role {
 	case serverRole:
 		go func() { log.Fatal(servers.Serve(j.Subject, j.Address, j.Size, j.Secure)) }()
-		return answer(in, out, usage)
+		return answer(in, out, j.usage)
 	case loadRole:
 		return generate(j, in, out)
 	default:
-		sample, err := tasks.Run(j.Role, j.Subject, j.Size, j.Duration)
+		sample, err := tasks.Run(j.Role, j.Subject, j.Size, j.Duration, j.startProfile)
 		if err != nil {
 			return err
 		}
 		return child.Reply(out, sample)
 	}
+}
+
+// startProfile starts the CPU profile, if one is wanted. It runs until the job is done.
+func (j job) startProfile() error {
+	if j.Profile == "" {
+		return nil
+	}
+	file, err := os.Create(j.Profile)
+	if err != nil {
+		return err
+	}
+	return pprof.StartCPUProfile(file)
 }
 
 // answer obeys commands, each a verb and a number, until the input ends.
@@ -97,8 +99,8 @@ func answer(in io.Reader, out io.Writer, obey func(verb string, n int64) (stats.
 	for lines.Scan() {
 		var verb string
 		var n int64
-		if count, err := fmt.Sscan(lines.Text(), &verb, &n); count == 0 {
-			return err
+		if _, err := fmt.Sscan(lines.Text(), &verb, &n); err != nil {
+			return fmt.Errorf("command %q: %w", lines.Text(), err)
 		}
 		sample, err := obey(verb, n)
 		if err != nil {
@@ -111,24 +113,28 @@ func answer(in io.Reader, out io.Writer, obey func(verb string, n int64) (stats.
 	return lines.Err()
 }
 
-// usage obeys a server's commands, "memory" and "counters".
-func usage(verb string, _ int64) (stats.Sample, error) {
-	if verb != "memory" {
+// usage obeys a server's commands.
+func (j job) usage(verb string, _ int64) (stats.Sample, error) {
+	switch verb {
+	case "profile":
+		return stats.Sample{}, j.startProfile()
+	case "counters":
 		return stats.Sample{"allocs": child.OwnAllocations()}, nil
+	case "memory":
+		runtime.GC() // it takes two collections to empty a sync.Pool
+		debug.FreeOSMemory()
+		var m runtime.MemStats
+		runtime.ReadMemStats(&m)
+		return stats.Sample{"live": float64(m.HeapAlloc + m.StackInuse)}, nil
+	default:
+		return nil, fmt.Errorf("no command %q", verb)
 	}
-	runtime.GC() // it takes two collections to empty a sync.Pool
-	debug.FreeOSMemory()
-	var m runtime.MemStats
-	runtime.ReadMemStats(&m)
-	return stats.Sample{"live": float64(m.HeapAlloc + m.StackInuse)}, nil
 }
 
 // generate obeys a load's commands, "connect COUNT" and "run NANOSECONDS".
-func generate(j job, in io.Reader, out io.Writer) (err error) {
-	var g load.Generator
-	if j.Secure {
-		g = load.Secure(j.Address, j.Size)
-	} else if g, err = load.Plain(j.Address, j.Size); err != nil {
+func generate(j job, in io.Reader, out io.Writer) error {
+	g, err := load.New(j.Address, j.Size, j.Secure)
+	if err != nil {
 		return err
 	}
 	err = answer(in, out, func(verb string, n int64) (stats.Sample, error) {

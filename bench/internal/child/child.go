@@ -182,6 +182,14 @@ func (p *Process) Kill() {
 	<-p.exited
 }
 
+// Signal sends a signal to the process, which must still be running.
+func (p *Process) Signal(s syscall.Signal) error {
+	if err := p.Err(); err != nil {
+		return err
+	}
+	return syscall.Kill(p.pid, s)
+}
+
 // CPU returns the time that all the process's threads have run, in user and in kernel mode.
 func (p *Process) CPU() (time.Duration, error) {
 	const scheduled = 2 // the kind of clock, in the number that clock_getcpuclockid(3) makes of a process id

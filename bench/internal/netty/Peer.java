@@ -79,9 +79,9 @@ public final class Peer {
                 return measure(timers(loop, size), duration);
             case "lateness":
                 List<Long> late = new ArrayList<>();
-                double cpu = measure(lateness(loop, late), duration).get("cpu");
+                measure(lateness(loop, late), duration);
                 Collections.sort(late);
-                return Map.of("p50", rank(late, 50), "p99", rank(late, 99), "cpu", cpu);
+                return Map.of("p50", rank(late, 50), "p99", rank(late, 99)); // the CPU clock is too coarse for this
             default:
                 throw new IllegalArgumentException("no workload " + workload);
         }
@@ -103,16 +103,14 @@ public final class Peer {
         return ManagementFactory.getPlatformMXBean(com.sun.management.OperatingSystemMXBean.class).getProcessCpuTime();
     }
 
-    /** Warms up in slices, four at least, until the compiler has had little to do in one. */
+    /** Warms up in slices, four at least, until the compiler has had little to do in two in a row. */
     static Map<String, Double> measure(Work work, long duration) throws Exception {
-        long slice = Math.min(duration, 200 * MILLISECOND);
+        long slice = 200 * MILLISECOND;
         cpu(); // loads its classes
-        for (int i = 1; i <= 15; i++) {
+        for (int i = 0, quiet = 0; i < 25 && (i < 4 || quiet < 2); i++) {
             double before = compiling();
             work.until(System.nanoTime() + slice);
-            if (i >= 4 && compiling() - before < slice / 20) {
-                break;
-            }
+            quiet = compiling() - before < slice / 20 ? quiet + 1 : 0;
         }
         long cpu = cpu(), start = System.nanoTime();
         double ops = work.until(start + duration), elapsed = System.nanoTime() - start;
@@ -245,8 +243,11 @@ public final class Peer {
 
     @ChannelHandler.Sharable
     static final class Echo extends ChannelInboundHandlerAdapter {
+        long reads;
+
         @Override
         public void channelRead(ChannelHandlerContext ctx, Object message) {
+            reads++;
             ctx.write(message, ctx.voidPromise());
         }
 
@@ -262,8 +263,9 @@ public final class Peer {
     }
 
     static void serve(String host, int port) throws Exception {
-        new ServerBootstrap().group(new NioEventLoopGroup(1)).channel(NioServerSocketChannel.class)
-                .childHandler(new Echo()).bind(host, port).sync();
+        NioEventLoopGroup group = new NioEventLoopGroup(1);
+        Echo echo = new Echo();
+        new ServerBootstrap().group(group).channel(NioServerSocketChannel.class).childHandler(echo).bind(host, port).sync();
         BufferedReader commands = new BufferedReader(new InputStreamReader(System.in));
         for (String command; (command = commands.readLine()) != null; ) {
             if (command.startsWith("memory")) {
@@ -274,7 +276,8 @@ public final class Peer {
                 }
                 reply(Map.of("live", live));
             } else {
-                reply(Map.of("compiling", compiling()));
+                reply(group.submit(() -> Map.of("reads", (double) echo.reads,
+                        "loop", (double) ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime())).get());
             }
         }
     }

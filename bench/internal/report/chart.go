@@ -10,7 +10,7 @@ import (
 const (
 	margin     = 20
 	panelWidth = 470
-	labelWidth = 140
+	labelWidth = 150
 	barWidth   = 230
 	rowHeight  = 20
 	headHeight = 42
@@ -19,14 +19,17 @@ const (
 
 const chartStyle = `text{font:12px Helvetica,Arial,sans-serif;fill:#24292f}` +
 	`.title{font-size:14px;font-weight:bold}.note{fill:#57606a}.name{text-anchor:end}` +
-	`.eddy{fill:#1f6feb}.peer{fill:#b6bec7}.range{stroke:#24292f;fill:none}`
+	`.eddy{fill:#1f6feb}.loses{fill:#e8820c}.peer{fill:#b6bec7}.range{stroke:#24292f;fill:none}`
 
-// Chart returns an SVG image with a panel of bars, two to a line, for each table that has targets and was run.
-func Chart(tables []Table, caption string) string {
+const legend = "Bars are medians, and lines run from the lowest round to the highest. " +
+	"Blue: eddy. Orange: eddy, where a peer did better. Gray: peers."
+
+// Chart returns an SVG image with a panel of bars, two to a line, for each table that was run.
+func Chart(tables []Table, captions ...string) string {
 	var body strings.Builder
 	top, bottom, column := margin, margin, 0
 	for _, t := range tables {
-		if len(t.Targets) == 0 || len(t.shown()) == 0 {
+		if len(t.shown()) == 0 {
 			continue
 		}
 		bottom = max(bottom, t.panel(&body, margin+column*panelWidth, top)+panelGap)
@@ -34,14 +37,16 @@ func Chart(tables []Table, caption string) string {
 			top = bottom
 		}
 	}
-	text(&body, "note", margin, bottom+4, "Bars are medians, and lines run from the lowest round to the highest.")
-	text(&body, "note", margin, bottom+22, caption)
+	for _, line := range append([]string{legend}, captions...) {
+		text(&body, "note", margin, bottom, line)
+		bottom += rowHeight
+	}
 	return fmt.Sprintf(`<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d">
 <title>eddy beside its peers</title>
 <style>%s</style>
 <rect width="100%%" height="100%%" fill="#fff"/>
 %s</svg>
-`, 2*(margin+panelWidth), bottom+22+margin, chartStyle, body.String())
+`, 2*(margin+panelWidth), bottom, chartStyle, body.String())
 }
 
 // panel draws the first metric with its top left corner at x and y, and returns where it ends.
@@ -70,7 +75,9 @@ func (t Table) panel(b *strings.Builder, x, y int) (bottom int) {
 		text(b, "name", left-8, y+12, r.Subject)
 		if s, ok := r.summary(m); ok {
 			class := "peer"
-			if IsEddy(r.Subject) {
+			if t.loses(r, m) {
+				class = "loses"
+			} else if IsEddy(r.Subject) {
 				class = "eddy"
 			}
 			fmt.Fprintf(b, `<rect class="%s" x="%d" y="%d" width="%.1f" height="15"/>`+"\n",

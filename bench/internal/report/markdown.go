@@ -127,7 +127,7 @@ func (t Table) notes() string {
 		}
 	}
 	if len(bound) > 0 {
-		notes += fmt.Sprintf("The load was the bottleneck (server under %.0f%% busy) for: %s.\n\n",
+		notes += fmt.Sprintf("Under %.0f%% busy, and so held back by the load or by another process: %s.\n\n",
 			100*saturated, strings.Join(bound, ", "))
 	}
 	return notes

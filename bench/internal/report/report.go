@@ -61,6 +61,7 @@ type Metric struct {
 	Label  string
 	Unit   Unit
 	Higher bool // is better
+	Ranked bool // losing by it is reported, even if it is not its table's first
 }
 
 // A Row is one subject's results.

@@ -51,7 +51,7 @@ func (t Table) judge(g Target) (measured, verdict string) {
 	if g.Peer != "" {
 		var name string
 		var best float64
-		if name, best, complete = t.bestPeer(g); name == "" {
+		if name, best, complete = t.bestPeer(g.Metric, g.Peer); name == "" {
 			return measured, unproven
 		}
 		bound *= best
@@ -67,15 +67,15 @@ func (t Table) judge(g Target) (measured, verdict string) {
 	}
 }
 
-func (t Table) bestPeer(g Target) (name string, best float64, complete bool) {
+func (t Table) bestPeer(m Metric, peer string) (name string, best float64, complete bool) {
 	complete = true
 	for _, r := range t.Rows {
-		if IsEddy(r.Subject) || g.Peer != EveryPeer && !strings.HasPrefix(r.Subject, g.Peer) {
+		if IsEddy(r.Subject) || peer != EveryPeer && !strings.HasPrefix(r.Subject, peer) {
 			continue
 		}
-		s, ok := r.summary(g.Metric)
+		s, ok := r.summary(m)
 		complete = complete && ok
-		if ok && (name == "" || g.Metric.asGood(s.Median, best)) {
+		if ok && (name == "" || m.asGood(s.Median, best)) {
 			name, best = r.Subject, s.Median
 		}
 	}

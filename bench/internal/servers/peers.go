@@ -28,7 +28,9 @@ func serveGnet(address string) error {
 }
 
 func serveNetpoll(address string) error {
-	if err := netpoll.Configure(netpoll.Config{PollerNum: 1}); err != nil {
+	// Its guide recommends plain goroutines over its pool, for a handler that does not grow its stack.
+	run := func(_ context.Context, handler func()) { go handler() }
+	if err := netpoll.Configure(netpoll.Config{PollerNum: 1, Runner: run}); err != nil {
 		return err
 	}
 	ln, err := netpoll.CreateListener("tcp", address)

@@ -17,13 +17,13 @@ import (
 
 // The subjects.
 const (
-	Epoll       = "eddy epoll"
-	IOUring     = "eddy io_uring"
-	Net         = "net"
-	Gnet        = "gnet"
-	GnetPollOpt = "gnet poll_opt" // the same code, in a program built with that tag
-	Netpoll     = "cloudwego/netpoll"
-	Nbio        = "nbio"
+	Epoll     = "eddy epoll"
+	IOUring   = "eddy io_uring"
+	Net       = "net"
+	Gnet      = "gnet"
+	GnetTuned = "gnet tuned" // the same code, built with the tags poll_opt and gc_opt
+	Netpoll   = "cloudwego/netpoll"
+	Nbio      = "nbio"
 )
 
 // Serve echoes on address, and returns only if it cannot. Messages will be of the given size. Only eddy and
@@ -42,7 +42,7 @@ func Serve(subject, address string, size int, secure bool) (err error) {
 		return serveEddy(address, netpoll.IOUring, cfg)
 	case Net:
 		return serveNet(address, size, cfg)
-	case Gnet, GnetPollOpt:
+	case Gnet, GnetTuned:
 		return serveGnet(address)
 	case Netpoll:
 		return serveNetpoll(address)

@@ -23,6 +23,7 @@ type bench struct {
 	subject  string
 	size     int // what the workload says it is
 	duration time.Duration
+	warm     func() error
 }
 
 var workloads = map[string]func(bench) stats.Sample{
@@ -38,13 +39,14 @@ var workloads = map[string]func(bench) stats.Sample{
 	"busy-pingpong": bench.busyPingPong,
 }
 
-// Run warms a workload up, and measures it for about the duration. It panics if the subject misbehaves.
-func Run(workload, subject string, size int, duration time.Duration) (stats.Sample, error) {
+// Run warms a workload up, and measures it for about the duration. It calls warm between the two, and panics if
+// the subject misbehaves.
+func Run(workload, subject string, size int, duration time.Duration, warm func() error) (stats.Sample, error) {
 	run, ok := workloads[workload]
 	if !ok {
 		return nil, fmt.Errorf("no workload %q", workload)
 	}
-	return run(bench{subject, size, duration}), nil
+	return run(bench{subject, size, duration, warm}), nil
 }
 
 func (b bench) start(capacity int) runner {
@@ -57,6 +59,7 @@ func (b bench) start(capacity int) runner {
 func (b bench) measure(work func(end time.Time) (ops int)) stats.Sample {
 	runtime.GC()
 	work(time.Now().Add(b.duration / 4))
+	must(b.warm())
 	allocations, cpu, start := child.OwnAllocations(), child.OwnCPU(), time.Now()
 	ops := float64(work(start.Add(b.duration)))
 	elapsed, cpu := time.Since(start), child.OwnCPU()-cpu
