@@ -172,7 +172,7 @@ func onEpoll(capacity int) (runner, error) {
 	go func() {
 		runtime.LockOSThread()
 		for {
-			if _, err := unix.EpollWait(epoll, events, -1); err != unix.EINTR { //nolint:errorlint // a bare errno
+			if _, err := unix.EpollWait(epoll, events, -1); err != unix.EINTR {
 				must(err)
 			}
 			for len(queue) > 0 {
