@@ -82,9 +82,12 @@ func (c *chooser) portion(n int) int {
 type plan struct {
 	cfg    Config
 	script []int // what cfg.Tape says
+
+	everyTape bool // walk all combinations of choices
 }
 
 func newPlan(cfg Config) (p plan, err error) {
+	p.everyTape = cfg.Strategy == Exhaustive
 	if p.cfg, err = cfg.complete(); err == nil && cfg.Tape != "" {
 		p.script, err = parseTape("Config.Tape", cfg.Tape)
 	}
@@ -92,7 +95,7 @@ func newPlan(cfg Config) (p plan, err error) {
 }
 
 func (p plan) first() chooser {
-	if p.cfg.Tape != "" || p.cfg.Strategy == Exhaustive {
+	if p.cfg.Tape != "" || p.everyTape {
 		return replaying(p.cfg, p.script)
 	}
 	return drawing(p.cfg, 0, fairness)

@@ -24,6 +24,11 @@ import (
 //	EDDY_TRACE  a file for the trace of a failure, as by [Trace.WriteChrome]
 func Explore(t *testing.T, cfg Config, body func(t testing.TB, s *Sim)) {
 	t.Helper()
+	explore(t, cfg, body)
+}
+
+func explore(t testing.TB, cfg Config, body func(testing.TB, *Sim)) {
+	t.Helper()
 	env := readEnvironment(t)
 	newSearch(t, env.apply(cfg), body).test(env)
 }
@@ -37,7 +42,7 @@ func Find(t testing.TB, cfg Config, body func(t testing.TB, s *Sim)) *Failure {
 
 // Fuzz is [Explore] for a fuzz test: under go test -fuzz, the fuzzer supplies the tapes and steers them toward code
 // that has not run. Each possible fault is then as likely as not, whatever its chance. Plain go test runs 16 tapes
-// made from cfg.Seed, and the fuzzer's corpus.
+// made from cfg.Seed, the saved tapes, and the fuzzer's corpus.
 func Fuzz(f *testing.F, cfg Config, body func(t testing.TB, s *Sim)) {
 	f.Helper()
 	env := readEnvironment(f)
@@ -50,10 +55,14 @@ func Fuzz(f *testing.F, cfg Config, body func(t testing.TB, s *Sim)) {
 		}
 		f.Add(seed)
 	}
+	for _, saved := range loadTapes(f) {
+		f.Add(tape.Bytes(saved.values))
+	}
+	name := f.Name()
 	f.Fuzz(func(t *testing.T, data []byte) {
 		t.Helper()
 		x := newSearch(t, cfg, body)
-		if cfg.Tape == "" {
+		if x.name = name; cfg.Tape == "" {
 			x.script = tape.FromBytes(data)
 		}
 		_, failure := x.try(replaying(x.cfg, x.script), false)
@@ -68,10 +77,7 @@ func (x *search) test(env environment) {
 		x.conclude(env, "with the given tape", x.explore())
 		return
 	}
-	saved, err := loadTapes(x.t.Name())
-	if err != nil {
-		x.t.Fatal(err)
-	}
+	saved := loadTapes(x.t)
 	for _, s := range saved {
 		if _, failure := x.try(replaying(x.cfg, s.values), false); failure != nil {
 			x.conclude(env, "with "+s.path, failure)
@@ -84,9 +90,10 @@ func (x *search) test(env environment) {
 // conclude ends the test, unless it has passed.
 func (x *search) conclude(env environment, when string, failure *Failure) {
 	x.t.Helper()
-	switch name := x.t.Name(); {
+	switch {
 	case failure != nil:
-		x.t.Fatalf("testkit: failed %s\n\n%s\nreplay: %s\n%s", when, failure, replayCommand(name, failure.Tape), env.keep(name, failure))
+		x.t.Fatalf("testkit: failed %s\n\n%s\nreplay: %s\n%s",
+			when, failure, replayCommand(x.name, failure.Tape), env.keep(x.name, failure))
 	case x.skips == x.runs:
 		x.t.Skip("testkit: every run was skipped")
 	}

@@ -12,11 +12,11 @@ const maxSplits = 2048
 
 // Feed gives input, and then the end of input, to a fresh handler, and returns what that wrote. It does so again for
 // each way to cut the input into pieces, and fails the test, as [Explore] does, if the handler then writes something
-// else, or closes where it did not.
+// else, or closes where it did not. newHandler is given the loop that its handler will run on.
 //
 // Up to 12 bytes are cut every way there is. More are fed byte by byte, and cut in every way that has few enough cuts
 // to stay within 2,048 runs. Above 2,048 bytes, the places to cut are spread evenly.
-func Feed(t *testing.T, input string, cfg loop.ConnConfig, newHandler func() *loop.Handler) string {
+func Feed(t testing.TB, input string, cfg loop.ConnConfig, newHandler func(*loop.Loop) *loop.Handler) string {
 	t.Helper()
 	if newHandler == nil {
 		t.Fatal("testkit: newHandler is nil")
@@ -33,7 +33,7 @@ func Feed(t *testing.T, input string, cfg loop.ConnConfig, newHandler func() *lo
 type feeder struct {
 	input      string
 	cfg        loop.ConnConfig
-	newHandler func() *loop.Handler
+	newHandler func(*loop.Loop) *loop.Handler
 	grain      int // cuts fall on multiples of it
 	grains     int
 	maxCuts    int
@@ -45,7 +45,7 @@ type response struct {
 	closed bool // before the end of input was sent
 }
 
-func newFeeder(input string, cfg loop.ConnConfig, newHandler func() *loop.Handler) *feeder {
+func newFeeder(input string, cfg loop.ConnConfig, newHandler func(*loop.Loop) *loop.Handler) *feeder {
 	f := &feeder{input: input, cfg: cfg, newHandler: newHandler, grain: 1 + max(len(input)-1, 0)/maxSplits}
 	f.grains = (len(input) + f.grain - 1) / f.grain
 	places := f.grains - 1
@@ -77,7 +77,8 @@ func (f *feeder) cut(s *Sim) (pieces []string) {
 func (f *feeder) body(t testing.TB, s *Sim) {
 	pieces := f.cut(s)
 	t.Logf("fed as %.60q", pieces[:min(len(pieces), 20)])
-	p := s.Serve(f.newHandler(), f.cfg)
+	l := s.Loop(handlerHost)
+	p := s.serve(l, f.newHandler(l), f.cfg)
 	var got response
 	for _, piece := range pieces {
 		p.Send(piece)

@@ -27,8 +27,15 @@ type Peer struct {
 // Serve returns a Peer that is connected to h alone, on a loop of its own. The hosts are "peer" and "handler".
 func (s *Sim) Serve(h *loop.Handler, cfg loop.ConnConfig) *Peer {
 	s.t.Helper()
+	return s.serve(s.Loop(handlerHost), h, cfg)
+}
+
+const handlerHost = "handler"
+
+func (s *Sim) serve(l *loop.Loop, h *loop.Handler, cfg loop.ConnConfig) *Peer {
+	s.t.Helper()
 	var conn *loop.Conn
-	ln, err := s.Loop("handler").Listen("tcp", ":0", &loop.Handler{OnOpen: func(c *loop.Conn) {
+	ln, err := l.Listen("tcp", ":0", &loop.Handler{OnOpen: func(c *loop.Conn) {
 		conn = c
 		if c.SetHandler(h); h != nil && h.OnOpen != nil {
 			h.OnOpen(c)

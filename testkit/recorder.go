@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"runtime"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -61,7 +60,7 @@ func (r *recorder) lastCleanup() (fn func()) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if last := len(r.cleanups) - 1; last >= 0 {
-		fn, r.cleanups = r.cleanups[last], slices.Delete(r.cleanups, last, last+1)
+		fn, r.cleanups = r.cleanups[last], r.cleanups[:last]
 	}
 	return fn
 }

@@ -119,11 +119,12 @@ type savedTape struct {
 	values []int
 }
 
-func loadTapes(test string) (saved []savedTape, _ error) {
-	dir := tapeDir(test)
+func loadTapes(t testing.TB) (saved []savedTape) {
+	t.Helper()
+	dir := tapeDir(t.Name())
 	files, err := os.ReadDir(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("testkit: saved tapes: %w", err)
+		t.Fatalf("testkit: saved tapes: %v", err)
 	}
 	for _, file := range files {
 		if !strings.EqualFold(filepath.Ext(file.Name()), ".tape") {
@@ -131,15 +132,15 @@ func loadTapes(test string) (saved []savedTape, _ error) {
 		}
 		s := savedTape{path: filepath.Join(dir, file.Name())}
 		text, err := os.ReadFile(s.path)
-		if err != nil {
-			return nil, fmt.Errorf("testkit: saved tapes: %w", err)
+		if err == nil {
+			s.values, err = parseTape(s.path, string(text))
 		}
-		if s.values, err = parseTape(s.path, string(text)); err != nil {
-			return nil, err
+		if err != nil {
+			t.Fatal(err)
 		}
 		saved = append(saved, s)
 	}
-	return saved, nil
+	return saved
 }
 
 // replayCommand is for a POSIX shell, anywhere in the module.
@@ -151,6 +152,11 @@ func replayCommand(test, tape string) string {
 	pkg := "."
 	if info, ok := debug.ReadBuildInfo(); ok && strings.HasSuffix(info.Path, ".test") {
 		pkg = strings.TrimSuffix(info.Path, ".test")
+		for _, setting := range info.Settings {
+			if setting.Key == "-tags" { // the test may not exist without them
+				pkg = "-tags " + setting.Value + " " + pkg
+			}
+		}
 	}
 	pattern := strings.ReplaceAll(strings.Join(levels, "/"), "'", `'\''`)
 	return fmt.Sprintf("EDDY_TAPE=%s go test -run '%s' %s", tape, pattern, pkg)

@@ -135,11 +135,11 @@ func (s *Sim) notice() (runnable bool, err error) {
 }
 
 // pick returns the activity that takes the next step, or nil if another goroutine has just withdrawn the last.
-func (s *Sim) pick(horizon time.Duration) *activity {
+func (s *Sim) pick(g goal) *activity {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.cfg.TimeSlip > 0 {
-		s.slip(horizon)
+		s.slip(g)
 	}
 	if len(s.ready) == 0 {
 		return nil
@@ -148,14 +148,14 @@ func (s *Sim) pick(horizon time.Duration) *activity {
 }
 
 // slip may move the clock to the next deadline although there is work to do. The caller holds mu.
-func (s *Sim) slip(horizon time.Duration) {
+func (s *Sim) slip(g goal) {
 	now, next := s.elapsed(), s.alarms.next()
 	for _, m := range s.members { // one that is awake has no alarm
 		if at := m.core.Deadline(); at > now {
 			next = min(next, at)
 		}
 	}
-	tooFar := next == seam.Never || next-now > s.cfg.TimeSlip-s.slipped || horizon > 0 && next > horizon
+	tooFar := next == seam.Never || next-now > s.cfg.TimeSlip-s.slipped || g.advancing && next > g.horizon
 	if !tooFar && s.chooser.slips() {
 		s.slipped += next - now
 		s.moveTo(next)

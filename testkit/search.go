@@ -29,11 +29,11 @@ func (f *Failure) String() string { return f.Log + "\n" + f.Trace.tail() }
 type search struct {
 	plan
 	t    testing.TB
+	name string // of the test that replays a failure and owns the saved tapes
 	body func(testing.TB, *Sim)
 
-	everyTape bool // walk all combinations of choices
-	runs      int
-	skips     int
+	runs  int
+	skips int
 }
 
 func newSearch(t testing.TB, cfg Config, body func(testing.TB, *Sim)) *search {
@@ -45,7 +45,7 @@ func newSearch(t testing.TB, cfg Config, body func(testing.TB, *Sim)) *search {
 	if body == nil {
 		t.Fatal("testkit: body is nil")
 	}
-	return &search{plan: p, t: t, body: body, everyTape: cfg.Strategy == Exhaustive}
+	return &search{plan: p, t: t, name: t.Name(), body: body}
 }
 
 // A run is a finished simulation.

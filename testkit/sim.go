@@ -30,10 +30,10 @@ type Sim struct {
 	stirred chan struct{} // a function has returned
 	ended   chan struct{} // closed once over
 
-	now     atomic.Int64 // a time.Duration since epoch
-	driving atomic.Bool
-	halted  atomic.Bool // a callback did not return, and the test is to stop
-	over    atomic.Bool // the test is, and nothing runs any more
+	now      atomic.Int64 // a time.Duration since epoch
+	stepping atomic.Bool  // a step is under way
+	halted   atomic.Bool  // a callback did not return, and the test is to stop
+	over     atomic.Bool  // the test is, and nothing runs any more
 
 	overgrown atomic.Bool // the ledger is due for a sweep
 

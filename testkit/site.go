@@ -36,7 +36,7 @@ func (s *Sim) originOf(kind seam.Kind) origin {
 	o.site, o.echo = f.site, echo && kind == seam.Promise
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.driving.Load() {
+	if s.stepping.Load() {
 		o.step = s.journal.steps
 		if o.site == "" {
 			o.site = s.journal.cause

@@ -29,11 +29,11 @@ func (s *Sim) RunUntilIdle() {
 	}
 }
 
-// Advance moves the clock on by d. It stops at each deadline on the way, and there runs until idle, with a fresh
-// budget of steps.
+// Advance moves the clock on by d. It stops at each deadline on the way, and there runs until idle. Each stop has a
+// budget of steps, and the whole call 100 budgets.
 func (s *Sim) Advance(d time.Duration) {
 	g := idle
-	g.horizon = min(seam.After(s.elapsed(), d), seam.Never-1)
+	g.horizon, g.advancing = min(seam.After(s.elapsed(), d), seam.Never-1), true
 	err := notNegative("Advance's duration", d)
 	if err == nil {
 		err = s.drive(g)
@@ -42,7 +42,7 @@ func (s *Sim) Advance(d time.Duration) {
 		s.t.Helper()
 		s.check(err)
 	}
-	s.now.Store(int64(g.horizon))
+	s.now.Store(int64(max(g.horizon, s.elapsed())))
 }
 
 // RunUntil steps, and moves the clock whenever all is idle, until cond is true. It asks after each step. If nothing
@@ -79,7 +79,12 @@ type goal struct {
 	optional bool          // running out of things to do is as good
 	horizon  time.Duration // how far the clock may go when all is idle
 	budget   int           // zero is Config.MaxSteps
+
+	advancing bool // the horizon binds a slipping clock too, and each deadline renews the budget
 }
+
+// advanceBudgets ends an Advance that has a repeating timer to run for ever.
+const advanceBudgets = 100
 
 var idle = goal{what: "everything to be idle", reached: func() bool { return false }, optional: true}
 
@@ -88,14 +93,13 @@ func (s *Sim) drive(g goal) error {
 	switch {
 	case s.over.Load():
 		return errors.New("this Sim's test or run has ended")
-	case s.driving.Swap(true):
+	case s.stepping.Load():
 		return errors.New("the simulation is being stepped already: a callback cannot step it or wait for it; use a listener")
 	}
-	defer s.driving.Store(false)
 	if g.budget == 0 {
 		g.budget = s.cfg.MaxSteps
 	}
-	for steps := 0; !g.reached(); {
+	for steps, earlier := 0, 0; !g.reached(); {
 		runnable, err := s.notice()
 		switch {
 		case err != nil:
@@ -103,14 +107,17 @@ func (s *Sim) drive(g goal) error {
 		case runnable && steps == g.budget:
 			return fmt.Errorf("gave up waiting for %s after %d steps (Config.MaxSteps), at %v%s%s",
 				g.what, steps, s.elapsed(), s.Trace().busiest(), s.unfinished())
+		case runnable && earlier/advanceBudgets >= g.budget:
+			return fmt.Errorf("gave up advancing to %v after %d steps (%d × Config.MaxSteps), at %v%s",
+				g.horizon, earlier, advanceBudgets, s.elapsed(), s.Trace().busiest())
 		case runnable:
 			steps++
 			if err := s.step(g); err != nil {
 				return err
 			}
 		case s.jump(g.horizon):
-			if g.optional { // the horizon bounds the whole
-				steps = 0
+			if g.advancing {
+				steps, earlier = 0, earlier+steps
 			}
 		case g.optional || g.reached():
 			return nil
@@ -123,8 +130,10 @@ func (s *Sim) drive(g goal) error {
 }
 
 func (s *Sim) step(g goal) error {
+	s.stepping.Store(true)
+	defer s.stepping.Store(false)
 	var err error
-	if a := s.pick(g.horizon); a != nil {
+	if a := s.pick(g); a != nil {
 		err = a.run()
 	}
 	if s.overgrown.Load() {

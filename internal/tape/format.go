@@ -37,7 +37,7 @@ func Format(values []int) string {
 // Parse reads what Format wrote. Letter case, spaces, line ends and comments from # to the end of a line do not matter.
 func Parse(text string) ([]int, error) {
 	var bare strings.Builder
-	for line := range strings.Lines(strings.TrimPrefix(text, "\ufeff")) {
+	for line := range strings.FieldsFuncSeq(strings.TrimPrefix(text, "\ufeff"), func(r rune) bool { return r == '\n' || r == '\r' }) {
 		line, _, _ = strings.Cut(line, "#")
 		bare.WriteString(strings.ToLower(line) + " ")
 	}

@@ -1,6 +1,9 @@
 package tape
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // Shrink returns the simplest tape it can find that still fails, starting from one that does. It gives up when no
 // edit helps, or more says so.
@@ -11,6 +14,7 @@ func Shrink(values []int, fails func([]int) bool, more func() bool) []int {
 		s.truncate()
 		s.blocks(func(v []int, from, to int) []int { clear(v[from:to]); return v })
 		s.blocks(slices.Delete[[]int])
+		s.merge()
 		s.lower()
 	}
 	return s.best
@@ -56,9 +60,19 @@ func (s *shrinker) blocks(edit func(values []int, from, to int) []int) {
 	}
 }
 
+// merge replaces two neighbors with their sum, which makes one piece of two where the choices are sizes.
+func (s *shrinker) merge() {
+	for i := 0; i+1 < len(s.best) && s.more(); {
+		a, b := s.best[i], s.best[i+1]
+		if a == 0 || b == 0 || a > math.MaxInt-b || !s.try(slices.Replace(slices.Clone(s.best), i, i+2, a+b)) {
+			i++
+		}
+	}
+}
+
 // lower makes each choice as small as it can, by bisection.
 func (s *shrinker) lower() {
-	for i := 0; i < len(s.best); i++ {
+	for i := 0; i < len(s.best) && s.more(); i++ {
 		for low := 1; low < s.best[i]; {
 			candidate := slices.Clone(s.best)
 			if candidate[i] = low + (s.best[i]-low)/2; !s.try(candidate) {

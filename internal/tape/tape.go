@@ -96,3 +96,11 @@ func FromBytes(data []byte) []int {
 	}
 	return values
 }
+
+// Bytes returns what [FromBytes] reads as values.
+func Bytes(values []int) (data []byte) {
+	for _, v := range values {
+		data = binary.AppendUvarint(data, uint64(v))
+	}
+	return data
+}

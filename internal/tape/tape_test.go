@@ -1,0 +1,104 @@
+package tape_test
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/eddy/eddy/internal/tape"
+)
+
+func TestAReplayGivesWhatWasRecorded(t *testing.T) {
+	play := func(tp *tape.Tape) (numbers []int, coins []bool) {
+		for n := 1; n < 50; n++ {
+			numbers, coins = append(numbers, tp.Uniform(n), tp.Rare(n, 0.5)), append(coins, tp.Chance(0.3))
+		}
+		return numbers, coins
+	}
+	random := tape.Random(rand.New(rand.NewPCG(1, 2)))
+	numbers, coins := play(random)
+	numbersAgain, coinsAgain := play(tape.Replay(random.Values()))
+	assert.Equal(t, numbers, numbersAgain)
+	assert.Equal(t, coins, coinsAgain)
+}
+
+func TestAnyNumbersAreATape(t *testing.T) {
+	tp := tape.Replay([]int{7, 1})
+	assert.Zero(t, tp.Uniform(1))
+	assert.True(t, tp.Chance(1))
+	assert.False(t, tp.Chance(0))
+	assert.Equal(t, []int{2, 1, 0}, []int{tp.Uniform(5), tp.Uniform(5), tp.Uniform(5)})
+	assert.Equal(t, []int{2, 1}, tp.Values())
+}
+
+func TestASealedTapeGivesZeros(t *testing.T) {
+	tp := tape.Replay([]int{1, 1})
+	tp.Uniform(2)
+	tp.Seal()
+	assert.Zero(t, tp.Uniform(2))
+	assert.Equal(t, []int{1}, tp.Values())
+}
+
+func TestChanceIsAsLikelyAsItSays(t *testing.T) {
+	tp, hits := tape.Random(rand.New(rand.NewPCG(1, 2))), 0
+	for range 10_000 {
+		if tp.Chance(0.1) {
+			hits++
+		}
+	}
+	assert.InDelta(t, 1000, hits, 100)
+}
+
+func TestNextWalksEveryTapeOnce(t *testing.T) {
+	var walked [][2]int
+	for script, more := []int(nil), true; more; {
+		tp := tape.Replay(script)
+		first := tp.Uniform(3)
+		walked = append(walked, [2]int{first, tp.Uniform(3 - first)})
+		script, more = tp.Next()
+	}
+	assert.Equal(t, [][2]int{{0, 0}, {0, 1}, {0, 2}, {1, 0}, {1, 1}, {2, 0}}, walked)
+}
+
+func TestAnyBytesAreATape(t *testing.T) {
+	values := []int{0, 1, 127, 128, math.MaxInt32}
+	assert.Equal(t, values, tape.FromBytes(tape.Bytes(values)))
+	assert.Equal(t, []int{3, 255, 255}, tape.FromBytes([]byte{3, 255, 255}))
+}
+
+func TestShrinkFindsTheSimplestTapeThatFails(t *testing.T) {
+	fails := func(values []int) bool { // something large, and later a 5
+		i := slices.IndexFunc(values, func(v int) bool { return v >= 60 })
+		return i >= 0 && slices.Contains(values[i:], 5)
+	}
+	rng := rand.New(rand.NewPCG(1, 2))
+	for range 50 {
+		values := append(append(rng.Perm(100), 5), rng.Perm(100)...)
+		original := slices.Clone(values)
+		require.Equal(t, []int{60, 5}, tape.Shrink(values, fails, func() bool { return true }))
+		require.Equal(t, original, values)
+	}
+}
+
+func TestShrinkStopsWhenToldToWithATapeThatFails(t *testing.T) {
+	tries := 0
+	fails := func(values []int) bool { return slices.Contains(values, 9) }
+	got := tape.Shrink([]int{1, 2, 3, 4, 5, 6, 9, 8}, func(v []int) bool { tries++; return fails(v) }, func() bool { return tries < 3 })
+	assert.Equal(t, 3, tries)
+	assert.True(t, fails(got))
+}
+
+func TestShrinkJoinsNeighbors(t *testing.T) {
+	fails := func(values []int) bool {
+		sum := 0
+		for _, v := range values {
+			sum += v
+		}
+		return sum == 6
+	}
+	assert.Equal(t, []int{6}, tape.Shrink([]int{1, 2, 3}, fails, func() bool { return true }))
+}
