@@ -45,6 +45,7 @@ type note struct {
 type kernelQueue interface {
 	// admit fails for a descriptor that is not open, or that the kernel would watch and never report.
 	admit(fd FD) error
+	// apply makes one change. It asks for no receipt, so a refusal is its error and never an EV_ERROR note.
 	apply(fd FD, f filter, a action) error
 	// collect waits without end if the timeout is negative.
 	collect(into []note, timeout time.Duration) (int, error)
@@ -63,7 +64,8 @@ type kqueue struct {
 	// Guarded by mu. A kevent's udata is a pointer in Go, and on 32 bits too small for a token.
 	mu      sync.Mutex
 	watches map[FD]*watch
-	looks   uint64 // begun so far
+	broken  map[FD]struct{} // wanted writable, but pipes with no reader, for which FreeBSD refuses a note
+	looks   uint64          // begun so far
 
 	found [maxEvents]note // the polling goroutine's own
 }
@@ -86,7 +88,7 @@ var filters = [...]Events{readFilter: Readable, writeFilter: Writable}
 
 // newKqueue takes over kernel, even if it fails.
 func newKqueue(kernel kernelQueue) (selector, error) {
-	k := &kqueue{kernel: kernel, watches: map[FD]*watch{}}
+	k := &kqueue{kernel: kernel, watches: map[FD]*watch{}, broken: map[FD]struct{}{}}
 	if err := k.apply(0, userFilter, addNote); err != nil {
 		return nil, errors.Join(err, kernel.close())
 	}
@@ -110,15 +112,21 @@ func (k *kqueue) add(fd FD, token Token, interest Events) error {
 	if err := k.kernel.admit(fd); err != nil {
 		return os.NewSyscallError("kevent", err)
 	}
-	if err := k.change(fd, token, 0, interest); err != nil {
+	if err := k.shift(fd, 0, interest); err != nil {
 		return err
 	}
 	k.watches[fd] = &watch{token: token, added: k.looks}
 	return nil
 }
 
-// change does all of it or nothing.
 func (k *kqueue) change(fd FD, _ Token, from, to Events) error {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.shift(fd, from, to)
+}
+
+// shift does all of it or nothing. Its callers, and turn's, hold mu.
+func (k *kqueue) shift(fd FD, from, to Events) error {
 	if err := k.turn(fd, readFilter, from, to); err != nil {
 		return err
 	}
@@ -133,10 +141,17 @@ func (k *kqueue) turn(fd FD, f filter, from, to Events) error {
 	case from&events == to&events:
 		return nil
 	case to&events != 0:
-		return k.apply(fd, f, addNote)
-	default:
-		return k.apply(fd, f, deleteNote)
+		err := k.apply(fd, f, addNote)
+		if f != writeFilter || !errors.Is(err, unix.EPIPE) {
+			return err
+		}
+		k.broken[fd] = struct{}{}
+		k.wake()
+		return nil
+	case f == writeFilter:
+		delete(k.broken, fd)
 	}
+	return k.apply(fd, f, deleteNote)
 }
 
 func (k *kqueue) remove(fd FD, interest Events) error {
@@ -144,68 +159,6 @@ func (k *kqueue) remove(fd FD, interest Events) error {
 	defer k.mu.Unlock()
 	delete(k.watches, fd)
 	return errors.Join(k.turn(fd, readFilter, interest, 0), k.turn(fd, writeFilter, interest, 0))
-}
-
-func (k *kqueue) poll(into []event) (int, error) { return k.look(into, 0) }
-
-func (k *kqueue) sleep(into []event, timeout time.Duration) (int, error) {
-	defer k.state.Store(awake)
-	if !k.state.CompareAndSwap(awake, asleep) {
-		timeout = 0
-	}
-	return k.look(into, min(timeout, 24*time.Hour)) // macOS refuses a very long one
-}
-
-func (k *kqueue) look(into []event, timeout time.Duration) (int, error) {
-	k.mu.Lock()
-	k.looks++
-	k.mu.Unlock()
-	var interrupted bool
-	start := time.Now()
-	n, err := call(fault.PollWait, "kevent", func() (int, error) {
-		left := timeout
-		if interrupted && timeout > 0 {
-			left = max(timeout-time.Since(start), 0)
-		}
-		interrupted = true // if there is another call
-		return k.kernel.collect(k.found[:len(into)], left)
-	})
-	if err != nil {
-		return 0, err
-	}
-	return k.translate(k.found[:n], into), nil
-}
-
-// translate makes one event of a descriptor's two notes. It drops those that it cannot be sure of: if they are
-// true, the next look has them again.
-func (k *kqueue) translate(notes []note, into []event) (n int) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	for _, note := range notes {
-		w := k.watches[note.fd]
-		if note.filter == userFilter || w == nil {
-			continue
-		}
-		ready := filters[note.filter]
-		if note.eof && note.filter == readFilter { // some kernels tell a pipe's writer in no other way
-			ready |= Writable
-		}
-		switch k.looks {
-		case w.added:
-		case w.seen:
-			into[w.index].ready |= ready
-		default:
-			w.seen, w.index, into[n] = k.looks, n, event{w.token, ready}
-			n++
-		}
-	}
-	return n
-}
-
-func (k *kqueue) wake() {
-	if k.state.Swap(woken) == asleep {
-		_ = k.apply(0, userFilter, triggerNote) // it takes no memory, and so fails only once the kqueue is closed
-	}
 }
 
 func (k *kqueue) close() error { return k.kernel.close() }
