@@ -37,6 +37,7 @@ type outbound struct {
 	written int // and not yet counted
 	err     error
 	grace   *time.Timer // while err is kept back
+	onIdle  func()      // called when the call under way returns; or nil
 	busy    bool
 	used    bool
 	shut    bool
@@ -125,7 +126,21 @@ func (s *stream) Delivered() bool {
 	return !s.out.used || isFile || s.local != nil && s.local.Network() == "pipe" // a net.Pipe has no buffer
 }
 
-func (s *stream) Close() error { return s.end(io.Closer.Close) }
+// Close gives a write that is under way a moment to finish. A socket would have taken it at once, and it may be the
+// alert that says why a TLS handshake failed.
+func (s *stream) Close() error {
+	sent, done := context.WithTimeout(context.Background(), graceTime)
+	s.mu.Lock()
+	if s.out.onIdle = done; !s.out.busy {
+		done()
+	}
+	s.mu.Unlock()
+	return s.end(func(c io.Closer) error {
+		<-sent.Done()
+		return c.Close()
+	})
+}
+
 func (s *stream) Reset() error { return s.end(reset) }
 
 // end leaves the closing to a goroutine, since even that may block.

@@ -143,6 +143,9 @@ func (s *stream) send(call func() (int, error)) {
 			err = io.ErrUnexpectedEOF
 		}
 		s.out.busy, s.out.written, s.out.err = false, n, bare(err)
+		if s.out.onIdle != nil {
+			s.out.onIdle()
+		}
 		if err != nil && !s.closed && s.in.err == nil {
 			s.beginGrace()
 		}
