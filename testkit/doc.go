@@ -6,4 +6,5 @@
 // command that replays it. [Peer] and [Feed] test one [loop.Handler] alone.
 //
 // A callback is never interrupted, so a simulation finds mistakes of order, and cannot find data races.
+// The manual is docs/testing.md.
 package testkit

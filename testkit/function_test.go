@@ -2,8 +2,9 @@ package testkit_test
 
 import (
 	"context"
-	"sync/atomic"
+	"runtime"
 	"testing"
+	"testing/cryptotest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -80,23 +81,18 @@ func TestCleanupEndsAFunctionThatHeedsItsContext(t *testing.T) {
 }
 
 func TestAFunctionThatNeverReturnsFailsTheTest(t *testing.T) {
-	var released atomic.Bool
-	release := make(chan struct{})
-	defer close(release)
-	defer released.Store(true)
-	for want, wait := range map[string]func(){
-		"not even a shutdown settles it:\n\tfunction made at function_test.go": func() { <-release },
-		"neither returned nor waited on a channel": func() {
-			for !released.Load() {
-				time.Sleep(time.Millisecond)
-			}
-		},
-	} {
-		assert.Contains(t, failingSim(t, testkit.Config{Patience: 200 * time.Millisecond}, func(t testing.TB, s *testkit.Sim) {
+	stuck := func(patience time.Duration, wait func()) string {
+		return failingSim(t, testkit.Config{Patience: patience}, func(t testing.TB, s *testkit.Sim) {
 			executor.Go(t.Context(), s.Executor("a"), func(context.Context) (int, error) { wait(); return 0, nil })
 			s.RunUntilIdle()
-		}), want)
+		})
 	}
+	assert.Contains(t, stuck(time.Second, func() { <-t.Context().Done() }), "settles it:\n\tfunction made at function_test.go")
+	assert.Contains(t, stuck(10*time.Millisecond, func() {
+		for t.Context().Err() == nil {
+			runtime.Gosched()
+		}
+	}), "neither returned nor waited on a channel")
 }
 
 func TestATimeoutContextEndsOnTheVirtualClock(t *testing.T) {
@@ -127,20 +123,29 @@ func TestATimeoutContextEndsOnTheVirtualClock(t *testing.T) {
 	}
 }
 
-func TestATimeoutContextMayEndAtOnce(t *testing.T) {
+func TestATimeoutContextMayEndSooner(t *testing.T) {
 	s := testkit.New(t)
 	ctx, cancel := s.WithTimeout(0)
 	cancel()
 	assert.Equal(t, context.DeadlineExceeded, ctx.Err())
 	ctx, cancel = s.WithTimeout(time.Hour)
+	early, cancelEarly := context.WithCancelCause(ctx)
+	late, cancelLate := context.WithCancel(ctx)
+	defer cancelLate()
+	cancelEarly(assert.AnError)
+	assert.NoError(t, late.Err())
 	cancel()
 	s.Advance(time.Hour)
 	assert.Equal(t, context.Canceled, ctx.Err())
+	assert.Equal(t, context.Canceled, late.Err())
+	assert.Equal(t, assert.AnError, context.Cause(early))
 }
 
 func TestTLSCanBeExplored(t *testing.T) {
 	server, client := testcert.Pair(t)
-	testkit.Explore(t, testkit.Config{Runs: 5}, func(t testing.TB, s *testkit.Sim) {
+	reseed := func() { cryptotest.SetGlobalRandom(t, 1) } // the length of a signature is random
+	testkit.Explore(t, testkit.Config{Runs: 10}, func(t testing.TB, s *testkit.Sim) {
+		reseed()
 		_, err := s.Loop("server").Listen("tcp", ":443", echo(), loop.ConnConfig{TLS: server})
 		require.NoError(t, err)
 		got := new(inbox)

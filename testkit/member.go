@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -131,7 +132,11 @@ func (m *member) Trace(kind seam.Kind, open func() bool) (running func()) {
 	if open == nil && !s.journal.detailed {
 		return m.untraced
 	}
-	o := s.originOf(kind)
+	var near [3]uintptr // most tasks come straight from the user, and each frame unwound costs a tenth of a step
+	if s.journal.detailed && kind == seam.Task {
+		runtime.Callers(2, near[:])
+	}
+	o := s.originAt(kind, near[len(near)-1])
 	if open != nil {
 		s.keep(entry{o, m.track, open})
 	}

@@ -161,7 +161,7 @@ func (x *search) unrepeatable(a, b run) *Failure {
 	var log strings.Builder
 	fmt.Fprintf(&log, "testkit: the body is not deterministic: the same tape %s.\n", differ(a, b))
 	log.WriteString("Look for state kept from run to run, the order of a map, package time or rand, " +
-		"a go statement, or an executor that is not the Sim's.\n")
+		"a go statement, an executor that is not the Sim's, or TLS without cryptotest.SetGlobalRandom.\n")
 	shown := b
 	if a.failed {
 		shown = a

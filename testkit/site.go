@@ -27,13 +27,21 @@ func (o origin) on(track string) string {
 }
 
 // originOf describes what the caller is making. What the library makes by itself inherits the site of its cause.
-func (s *Sim) originOf(kind seam.Kind) origin {
+func (s *Sim) originOf(kind seam.Kind) origin { return s.originAt(kind, 0) }
+
+// originAt is originOf that first tries pc, unless that is zero: the innermost caller that may be the user's.
+func (s *Sim) originAt(kind seam.Kind, pc uintptr) origin {
 	o := origin{kind: kind}
 	if !s.journal.detailed {
 		return o
 	}
-	f, echo := userFrame(nil)
-	o.site, o.echo = f.site, echo && kind == seam.Promise
+	if pc != 0 {
+		o.site = frameAt(pc).site
+	}
+	if o.site == "" {
+		f, echo := userFrame(nil)
+		o.site, o.echo = f.site, echo && kind == seam.Promise
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.stepping.Load() {

@@ -1,14 +1,18 @@
-package testkit_test
+package simnet_test
 
 import (
 	"testing"
 	"time"
+
+	"go.uber.org/goleak"
 
 	"github.com/eddy/eddy/internal/conformance"
 	"github.com/eddy/eddy/internal/testcert"
 	"github.com/eddy/eddy/loop"
 	"github.com/eddy/eddy/testkit"
 )
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func world(cfg testkit.Config, network, address string) conformance.Factory {
 	return func(t *testing.T) conformance.World {
@@ -32,6 +36,7 @@ func TestTheSimulatedNetworkConforms(t *testing.T) {
 		"priority": world(testkit.Config{Strategy: testkit.Priority, Seed: 1}, "tcp", ":0"),
 		"slow":     world(slow, "tcp", ":0"),
 		"unix":     world(plain, "unix", ""),
+		"local":    world(plain, "local", ""),
 	} {
 		t.Run(name, func(t *testing.T) { conformance.Run(t, factory) })
 	}
