@@ -55,10 +55,10 @@ func (h *handshake) advance() error {
 	w := &h.stream.wire
 	var want netpoll.Events
 	switch err := w.flush(); {
-	case h.err != nil || err != nil && !errors.Is(err, netpoll.ErrAgain):
-		return cmp.Or(h.err, err)
-	case err != nil:
+	case errors.Is(err, netpoll.ErrAgain): // after a failure too, or the alert that explains it would be lost
 		want = netpoll.Writable
+	case h.err != nil || err != nil:
+		return cmp.Or(h.err, err)
 	case h.over:
 		return nil
 	default:

@@ -42,6 +42,7 @@ type Stream struct {
 	sealed    int        // bytes of plaintext that are encrypted, and that Write has yet to count
 	readErr   error      // met by a Read that had bytes to return
 	notified  bool       // close_notify is written to the wire
+	settled   bool       // no data has been written since the peer was done, or was known to have it all
 }
 
 // New wraps inner, which is established, and attached to sink.
@@ -92,6 +93,7 @@ func (s *Stream) Read(p []byte) (n int, err error) {
 			break
 		}
 		s.readErr = err
+		s.settled = s.settled || err != nil && s.peerNotified()
 	}
 	if s.sealed == 0 {
 		_ = s.wire.flush() // an alert or a key update; if it cannot go now, it goes with the next Write
@@ -111,7 +113,7 @@ func (s *Stream) Read(p []byte) (n int, err error) {
 }
 
 func (s *Stream) Write(buffers [][]byte) (int, error) {
-	if s.sealed == 0 {
+	if s.settled = false; s.sealed == 0 {
 		for _, p := range buffers {
 			n, err := s.tls.Write(p[:min(len(p), maxSealed-s.sealed)])
 			if err != nil {
@@ -130,19 +132,27 @@ func (s *Stream) Write(buffers [][]byte) (int, error) {
 	return n, nil
 }
 
-// CloseWrite sends close_notify first.
+// CloseWrite sends close_notify first. A peer that has closed already answers that with a reset, which is no failure
+// unless it costs data.
 func (s *Stream) CloseWrite() error {
 	if !s.notified {
-		s.notified = true
+		s.notified, s.settled = true, s.settled || s.Delivered()
 		if err := s.tls.CloseWrite(); err != nil {
 			return err
 		}
 	}
-	if err := s.wire.flush(); err != nil {
-		return err
+	err := s.wire.flush()
+	harmless := s.settled && (err == nil || s.peerNotified())
+	if err == nil {
+		err = s.Stream.CloseWrite()
 	}
-	return s.Stream.CloseWrite()
+	if harmless && !errors.Is(err, netpoll.ErrAgain) {
+		return nil
+	}
+	return err
 }
+
+func (s *Stream) peerNotified() bool { return errors.Is(s.readErr, io.EOF) && !s.wire.ended }
 
 // Close implements [transport.Endpoint].
 func (s *Stream) Close() error {
