@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/eddy/eddy/internal/conformance"
+	"github.com/eddy/eddy/internal/testcert"
 	"github.com/eddy/eddy/loop"
 	"github.com/eddy/eddy/netpoll"
 )
@@ -62,4 +63,16 @@ func TestConformanceOnTCP6(t *testing.T) {
 func TestConformanceOnUnix(t *testing.T) {
 	t.Parallel()
 	conformance.Run(t, func(t *testing.T) conformance.World { return conformance.RealTime(t, "unix") })
+}
+
+func TestConformanceOverTLS(t *testing.T) {
+	t.Parallel()
+	server, client := testcert.Pair(t)
+	conformance.Run(t, func(t *testing.T) conformance.World {
+		w := conformance.RealTime(t, "tcp")
+		w.PacketNetwork = ""
+		w.Server = func(cfg *loop.ConnConfig) { cfg.TLS = server }
+		w.Client = func(cfg *loop.ConnConfig) { cfg.TLS = client }
+		return w
+	})
 }

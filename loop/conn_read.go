@@ -25,13 +25,19 @@ const (
 // connection.
 func (c *Conn) PauseRead() { c.mark(paused) }
 
-// ResumeRead undoes PauseRead, and has the unconsumed bytes offered again.
+// ResumeRead undoes PauseRead, if it was called, and has the unconsumed bytes offered again. Within the
+// connection's own OnData, which is looking at them, it does nothing unless there is a pause to undo.
 func (c *Conn) ResumeRead() {
-	if c.is(paused) {
+	if c.is(paused) || !c.inOnData() {
 		c.set(reoffer) // first, or the loop might find the end of input with these bytes still to be offered
 		c.take(paused)
 		c.mark(0)
 	}
+}
+
+func (c *Conn) inOnData() bool {
+	l := c.Loop()
+	return l != nil && l.InLoop() && l.reactor.caller.data.conn == c
 }
 
 // delivering reports whether the handler may be given input.

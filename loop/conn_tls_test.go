@@ -316,3 +316,31 @@ func TestTLSConfigurationErrorsNameTheField(t *testing.T) {
 	_, err := loop.New(loop.Config{MaxHandshakes: -1})
 	assert.ErrorContains(t, err, "MaxHandshakes")
 }
+
+// Guarantee C2.
+func TestTLSCloseIsCleanWhenThePeerDoesNotStayForOurCloseNotify(t *testing.T) {
+	r := newTLSRig(t, loop.Config{}).listen(loop.ConnConfig{})
+	for _, linger := range []int{-1, 0} { // with 0 the reset is there before our close_notify
+		nc := r.plain()
+		tc := tls.Client(nc, r.client)
+		r.echoes(tc)
+		require.NoError(t, nc.SetLinger(linger))
+		inOneTurn(t, r.loop, func() { require.NoError(t, tc.Close()) })
+		assert.NoError(t, soon(t, r.closed))
+	}
+}
+
+// Guarantee C2.
+func TestTLSCloseReportsAReplyThatThePeerDidNotStayFor(t *testing.T) {
+	r := newTLSRig(t, loop.Config{})
+	r.handler.OnEOF = func(c *loop.Conn) {
+		_, _ = c.WriteString("too late")
+		_ = c.Close()
+	}
+	nc := r.listen(loop.ConnConfig{}).plain()
+	tc := tls.Client(nc, r.client)
+	r.echoes(tc)
+	require.NoError(t, nc.SetLinger(0))
+	inOneTurn(t, r.loop, func() { require.NoError(t, tc.Close()) })
+	assert.Error(t, soon(t, r.closed))
+}

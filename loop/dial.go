@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/eddy/eddy/executor"
@@ -19,7 +20,7 @@ import (
 // [ConnConfig.ConnectTimeout]; the error is the first one's. The network "local" reaches a listener in this process.
 //
 // The future succeeds after OnOpen, and the listeners that it has by then run before the first OnData. If it fails
-// or is canceled before that, h sees nothing. ctx matters only until the future is complete.
+// or is canceled before that, h sees nothing. ctx and Cancel matter only until OnOpen begins.
 func (l *Loop) Dial(ctx context.Context, network, address string, h *Handler, cfg ConnConfig) *promise.Future[*Conn] {
 	conn, err := cfg.complete(true)
 	if err != nil {
@@ -50,6 +51,9 @@ type dial[C Channel] struct {
 	promise  *promise.Promise[C]
 	deadline time.Duration
 	firstErr error
+
+	mu       sync.Mutex // orders the context's end against the decision to open
+	admitted bool
 }
 
 // An address gets at least this long, if there is that much time left: less would fail on any slow network.
@@ -69,7 +73,7 @@ func (d *dial[C]) start(ctx context.Context, network, address string, known []st
 		return d.promise.Future()
 	}
 	if ctx.Done() != nil {
-		stop := seam.AfterDone(ctx, r.tracer, func() { d.wanted() })
+		stop := seam.AfterDone(ctx, r.tracer, d.contextEnded)
 		d.promise.Future().OnComplete(func(C, error) { stop() })
 	}
 	if addrs, err := r.network.Resolve(d.place.network, d.place.address); errors.Is(err, netpoll.ErrAgain) {
@@ -86,6 +90,22 @@ func (d *dial[C]) wanted() bool {
 		d.fail(err)
 	}
 	return !d.promise.Future().IsDone()
+}
+
+// admit is the point after which the handler may see the channel, and so neither Cancel nor the context counts.
+func (d *dial[C]) admit() bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.admitted = d.wanted() && d.promise.SetUncancelable()
+	return d.admitted
+}
+
+func (d *dial[C]) contextEnded() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if !d.admitted {
+		d.wanted()
+	}
 }
 
 func (d *dial[C]) fail(err error) { d.promise.Reject(d.place.opError("dial", err)) }
@@ -140,7 +160,7 @@ func (d *dial[C]) attempt(c C, timeout time.Duration, rest []net.Addr) error {
 			ch.abort(err)
 		}
 	})
-	o := &opening{timeout: timeout, admit: func() bool { return d.wanted() && d.promise.SetUncancelable() }}
+	o := &opening{timeout: timeout, admit: d.admit}
 	o.done = func(err error) {
 		switch {
 		case err == nil:

@@ -118,7 +118,7 @@ func (v *view) Read(p []byte) (int, error) {
 	if n == 0 && len(p) > 0 {
 		return 0, v.readErr
 	}
-	if v.in.Consume(n); len(v.in.Bytes()) <= viewAhead/2 {
+	if v.in.Consume(n); len(v.in.Bytes()) <= viewAhead/2 && v.conn.is(paused) {
 		v.conn.ResumeRead()
 	}
 	return n, nil

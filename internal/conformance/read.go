@@ -15,6 +15,7 @@ var readCases = []func(*Rig){
 	unconsumedBytesComeAgainWithTheNext,
 	theRestIsOfferedAtOnceIfSomeWasConsumed,
 	resumeReadOffersUnconsumedBytesAgain,
+	aNeedlessResumeReadInOnDataOffersNothingAgain,
 	tooMuchUnconsumedInputClosesTheConnection,
 	pausesCannotMakeTheInputGrowWithoutLimit,
 	anImpossibleCountClosesTheConnection,
@@ -71,6 +72,27 @@ func resumeReadOffersUnconsumedBytesAgain(r *Rig) {
 	want.Store(0)
 	s.ResumeRead()
 	r.Got(server, "later")
+
+	want.Store(100)
+	r.Write(c, ", unpaused")
+	r.Until("the second offer", func() bool { return offered.Load() == 10 })
+	want.Store(0)
+	s.ResumeRead()
+	r.Got(server, "later, unpaused")
+}
+
+// Guarantees C3, E7.
+func aNeedlessResumeReadInOnDataOffersNothingAgain(r *Rig) {
+	var offers atomic.Int32
+	_, c := r.Connect(&End{Script: loop.Handler{OnData: func(c *loop.Conn, _ []byte) int {
+		c.ResumeRead()
+		offers.Add(1)
+		return 0
+	}}}, new(End))
+	r.Write(c, "x")
+	r.Until("the offer", func() bool { return offers.Load() > 0 })
+	r.Pass(moment)
+	assert.EqualValues(r.T, 1, offers.Load())
 }
 
 // Guarantee C3.
