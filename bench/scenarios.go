@@ -165,8 +165,8 @@ func networkScenarios() []scenario {
 		many,
 		echoes("echo-64kib", "Echo, 64 KiB, 256 connections", echo{conns: 256, size: 64 << 10}),
 		secure,
-		store("kv", "redis-benchmark, 50 connections", keyValue{pipeline: 1, rate: 150_000}),
-		store("kv-pipelined", "redis-benchmark, 50 connections, pipelines of 16", keyValue{pipeline: 16, rate: 1_200_000}),
+		store("kv", "redis-benchmark, 50 connections", keyValue{pipeline: 1, rate: 100_000}),
+		store("kv-pipelined", "redis-benchmark, 50 connections, pipelines of 16", keyValue{pipeline: 16, rate: 800_000}),
 	}
 }
 
