@@ -63,6 +63,9 @@ func TestHTTPServeRunsOnTheViewWithTLSUntilShutdown(t *testing.T) {
 		served <- http.Serve(ln, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			body, err := io.ReadAll(r.Body)
 			assert.NoError(t, err)
+			if assert.NotNil(t, r.TLS) {
+				assert.Equal(t, testcert.Name, r.TLS.ServerName)
+			}
 			_, _ = w.Write(body)
 		}))
 	}()

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"slices"
 	"unsafe"
 
 	"github.com/eddy/eddy/internal/buffer"
@@ -102,7 +101,27 @@ func (c *Conn) Flush() *promise.Future[struct{}] {
 func (c *Conn) peek(into [][]byte) [][]byte {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.output.Peek(into)
+	buffers := c.output.Peek(into)
+	if len(c.flushes) > 0 {
+		// Anything but a socket may count none of a write until all of it has gone, and a Flush must not wait for
+		// bytes that came after it.
+		if _, socket := c.stream.Socket(); !socket {
+			return firstBytes(buffers, int(c.flushes[0].until-c.taken))
+		}
+	}
+	return buffers
+}
+
+func firstBytes(buffers [][]byte, n int) [][]byte {
+	for i, p := range buffers {
+		if len(p) >= n {
+			buffers[i] = p[:n]
+			clear(buffers[i+1:])
+			return buffers[:i+1]
+		}
+		n -= len(p)
+	}
+	return buffers
 }
 
 // maySend is false until the handler has heard of the last change, so that it hears of each while it holds.
@@ -147,8 +166,10 @@ func (c *Conn) sent(r *reactor, n int, err error) (more bool) {
 	defer c.mu.Unlock()
 	c.output.Consume(n)
 	c.taken += int64(n)
-	if len(c.flushes) > 0 {
-		c.flushes = slices.DeleteFunc(c.flushes, func(f flush) bool { return f.until <= c.taken && f.promise.Resolve(struct{}{}) })
+	for len(c.flushes) > 0 && c.flushes[0].until <= c.taken {
+		c.flushes[0].promise.Resolve(struct{}{})
+		c.flushes[0] = flush{}
+		c.flushes = c.flushes[1:]
 	}
 	if c.output.Len() <= c.cfg.LowWater && c.take(unwritable) {
 		c.flip()

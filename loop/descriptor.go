@@ -15,7 +15,7 @@ import (
 	"github.com/eddy/eddy/netpoll"
 )
 
-// DescriptorHandler's callbacks run on the descriptor's loop. A panic in one closes the descriptor.
+// A DescriptorHandler has callbacks that run on the descriptor's loop. A panic in one closes the descriptor.
 type DescriptorHandler struct {
 	// OnReady is called on every turn while the descriptor is ready for something that is wanted, so it must read,
 	// write, want less or close. It must not be nil.

@@ -1,6 +1,6 @@
 package loop
 
-// Handler's callbacks run on the connection's loop, and never inside one another. Any may be nil, and one Handler
+// A Handler has callbacks that run on the connection's loop, never inside one another. Any may be nil, and one Handler
 // may serve many connections. A panic in one closes that connection only.
 type Handler struct {
 	// OnOpen comes first, once.

@@ -14,7 +14,7 @@ import (
 	"github.com/eddy/eddy/promise"
 )
 
-// PacketHandler's callbacks run on the channel's loop. Any may be nil. A panic in one closes the channel.
+// A PacketHandler has callbacks that run on the channel's loop. Any may be nil. A panic in one closes the channel.
 type PacketHandler struct {
 	// OnPacket is given each datagram, which is valid only during the call.
 	OnPacket func(c *PacketConn, p []byte, from netip.AddrPort)
@@ -180,9 +180,9 @@ func (c *PacketConn) advance(r *reactor) {
 		c.beginClose(closing)
 	}
 	wasClosing := c.is(closing) // read first: after it, nothing is added to the outbox
-	unsent := c.send(r)
+	unsent, drained := c.send(r)
 	switch {
-	case wasClosing && unsent == 0:
+	case wasClosing && drained:
 		c.abort(nil)
 	case r.stage == seam.Aborting:
 		c.cutOff(r, unsent)

@@ -86,18 +86,18 @@ func (c *PacketConn) write(p []byte, to netip.AddrPort) (int, error) {
 	return len(p), nil
 }
 
-// send returns the cost of what is left.
-func (c *PacketConn) send(r *reactor) (unsent int) {
+// send reports whether the outbox is empty, and how many bytes it has otherwise.
+func (c *PacketConn) send(r *reactor) (unsent int, drained bool) {
 	for calls := 0; ; calls++ {
 		c.mu.Lock()
-		waiting, unsent := c.outbox.waiting(), c.outbox.cost()
+		waiting, unsent := c.outbox.waiting(), c.outbox.bytes
 		c.mu.Unlock()
-		if unsent == 0 || c.blocked || c.is(ending) {
-			return unsent
+		if len(waiting) == 0 || c.blocked || c.is(ending) {
+			return unsent, len(waiting) == 0
 		}
 		if calls == maxWrites {
 			c.mark(0)
-			return unsent
+			return unsent, false
 		}
 		n, err := c.packets.Send(waiting)
 		c.mu.Lock()

@@ -2,6 +2,7 @@ package loop
 
 import (
 	"cmp"
+	"crypto/tls"
 	"io"
 	"net"
 	"os"
@@ -22,8 +23,8 @@ const (
 // so call it once: in a callback, or while reads are paused, lest input go to the old handler first.
 //
 // The view reads about 64 KiB ahead. Write waits while c is unwritable, and returns when the bytes are queued; Close
-// is [Conn.Close]; and there is a CloseWrite too. On an executor's goroutine, a call that would wait returns
-// [promise.ErrWouldBlock].
+// is [Conn.Close]; and there is a CloseWrite too, and with TLS a ConnectionState. On an executor's goroutine, a call
+// that would wait returns [promise.ErrWouldBlock].
 func (c *Conn) NetConn() net.Conn {
 	v := &view{conn: c}
 	v.changed.L = &v.mu
@@ -43,7 +44,18 @@ func (c *Conn) NetConn() net.Conn {
 		})
 	})
 	c.ResumeRead()
+	if c.cfg.TLS != nil {
+		return secureView{v}
+	}
 	return v
+}
+
+// A secureView has the method by which net/http knows TLS.
+type secureView struct{ *view }
+
+func (v secureView) ConnectionState() tls.ConnectionState {
+	state, _ := v.conn.ConnectionState()
+	return state
 }
 
 type view struct {

@@ -21,7 +21,8 @@ func call(kind fault.Call, name string, syscall func() (int, error)) (int, error
 		if err == nil {
 			n, err = syscall()
 		}
-		switch err { //nolint:errorlint // a system call returns a bare errno
+		//nolint:errorlint // a system call returns a bare errno
+		switch err {
 		case nil:
 			return n, nil
 		case unix.EINTR:

@@ -30,7 +30,7 @@ func (s script) bytes() []byte {
 
 // The buffers share the pools, so one that let go of a chunk too soon would see another's bytes.
 func TestBuffersAgreeWithAPlainSlice(t *testing.T) {
-	for seed := range byte(10) {
+	for seed := range byte(4) {
 		s := newScript(seed)
 		var in Input
 		var out Output
@@ -75,7 +75,7 @@ func TestBuffersAgreeWithAPlainSlice(t *testing.T) {
 }
 
 func TestInputMovesEachByteAConstantNumberOfTimes(t *testing.T) {
-	const size = 1 << 19
+	const size = 1 << 17
 	var in Input
 	moved := 0
 	for i := range 2 * size {

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/eddy/eddy/loop"
+	"github.com/eddy/eddy/promise"
 )
 
 var writeCases = []func(*Rig){
@@ -194,12 +195,17 @@ func theTwoPausesAreIndependent(r *Rig) {
 
 // Guarantee P5.
 func flushWaitsForWhatWasWrittenBefore(r *Rig) {
-	s, c := r.Connect(Deaf(), &End{Config: Narrow(loop.ConnConfig{})})
+	client := &End{Config: Narrow(loop.ConnConfig{})}
+	client.Config.Socket.WriteBuffer /= 4 // so that the transport takes much less than one write offers
+	s, c := r.Connect(Deaf(), client)
 	Must(r, c.Flush())
-	r.Write(c, "small")
-	first := c.Flush()
-	r.Write(c, r.flood())
-	second := c.Flush()
+	var first, second *promise.Future[struct{}]
+	r.On(r.Away, func() {
+		r.Write(c, "small")
+		first = c.Flush()
+		r.Write(c, r.flood())
+		second = c.Flush()
+	})
 	Must(r, first)
 	r.Pass(moment)
 	assert.False(r.T, second.Cancel())

@@ -98,10 +98,10 @@ func (s *Stream) Read(p []byte) (n int, err error) {
 	if s.sealed == 0 {
 		_ = s.wire.flush() // an alert or a key update; if it cannot go now, it goes with the next Write
 	}
-	switch {
-	case n > 0 && (s.readErr != nil || n == len(p)):
+	if n > 0 && (s.readErr != nil || n == len(p)) { // the next call has something to say that no poller knows of
 		s.sink.Notify(netpoll.Readable)
-		return n, nil
+	}
+	switch {
 	case n > 0:
 		return n, nil
 	case s.readErr == nil:
