@@ -99,8 +99,8 @@ func TestAGroupHasTheSameMembersOnEveryMachine(t *testing.T) {
 func TestAMistakeInACallIsNamed(t *testing.T) {
 	for want, call := range map[string]func(*testkit.Sim){
 		"Advance's duration -1s is negative": func(s *testkit.Sim) { s.Advance(-time.Second) },
-		"cond is nil":                        func(s *testkit.Sim) { s.RunUntil("", nil) },
-		"future is nil":                      func(s *testkit.Sim) { _, _ = testkit.Await[int](s, nil) },
+		"RunUntil is nil":                    func(s *testkit.Sim) { s.RunUntil("", nil) },
+		"Await is nil":                       func(s *testkit.Sim) { _, _ = testkit.Await[int](s, nil) },
 		"Choose(0)":                          func(s *testkit.Sim) { s.Choose(0) },
 		`"a:80" is not a host name`:          func(s *testkit.Sim) { s.Loop("a:80") },
 		"IORatio 101":                        func(s *testkit.Sim) { s.LoopWith("a", loop.Config{IORatio: 101}) },

@@ -48,7 +48,7 @@ func (s *Sim) Advance(d time.Duration) {
 // RunUntil steps, and moves the clock whenever all is idle, until cond is true. It asks after each step. If nothing
 // is left to happen, or the budget of steps ends, it fails the test with what, which names the condition.
 func (s *Sim) RunUntil(what string, cond func() bool) {
-	err := errors.New("RunUntil's cond is nil")
+	err := errors.New("the cond given to RunUntil is nil")
 	if cond != nil {
 		err = s.drive(goal{what: what, reached: cond, horizon: seam.Never})
 	}
@@ -61,7 +61,7 @@ func (s *Sim) RunUntil(what string, cond func() bool) {
 // Await is [Sim.RunUntil] f completes, and returns f's result. f's listeners may have yet to run.
 // Use it in place of [promise.Future.Await], which would wait for a simulation that nobody steps.
 func Await[T any](s *Sim, f *promise.Future[T]) (T, error) {
-	err := errors.New("Await's future is nil")
+	err := errors.New("the future given to Await is nil")
 	if f != nil {
 		err = s.drive(goal{what: "the future to complete", reached: f.IsDone, horizon: seam.Never})
 	}
