@@ -1,4 +1,4 @@
-//go:build linux && !eddy_portable && !race
+//go:build linux && (amd64 || arm64) && !purego && !eddy_portable && !race
 
 package loop_test
 
