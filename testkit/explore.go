@@ -60,7 +60,6 @@ func Fuzz(f *testing.F, cfg Config, body func(t testing.TB, s *Sim)) {
 	}
 	name := f.Name()
 	f.Fuzz(func(t *testing.T, data []byte) {
-		t.Helper()
 		x := newSearch(t, cfg, body)
 		if x.name = name; cfg.Tape == "" {
 			x.script = tape.FromBytes(data)

@@ -70,6 +70,17 @@ func TestAStreamIsCutAnywhereButNeverChanged(t *testing.T) {
 	assert.Greater(t, len(firstReads), 20)
 }
 
+func TestALongTransferDoesNotCrumbleIntoBytes(t *testing.T) {
+	text := strings.Repeat("x", 256<<10)
+	testkit.Explore(t, testkit.Config{Runs: 20, MaxSteps: 10_000, Network: testkit.Network{Buffer: 16 << 10}}, func(t testing.TB, s *testkit.Sim) {
+		received := 0
+		c, _ := connect(t, s, &loop.Handler{OnData: func(_ *loop.Conn, in []byte) int { received += len(in); return len(in) }})
+		write(t, c, text)
+		s.RunUntilIdle()
+		require.Len(t, text, received)
+	})
+}
+
 func TestShortReadsAndShortWritesBothHappenUnlessTurnedOff(t *testing.T) {
 	traces := func(whole bool) (all string) {
 		for seed := range uint64(30) {

@@ -48,10 +48,7 @@ func TestTLSOnTheSimulatedNetworkConforms(t *testing.T) {
 		w := world(testkit.Config{Strategy: testkit.Uniform, WholeIO: true}, "tcp", ":0")(t)
 		w.PacketNetwork, w.Buffering = "", 256<<10
 		w.Server = func(cfg *loop.ConnConfig) { cfg.TLS = server }
-		w.Client = func(cfg *loop.ConnConfig) {
-			cfg.TLS = client
-			cfg.Socket.WriteBuffer = 64 << 10 // TLS counts as sent only whole batches of up to this much
-		}
+		w.Client = func(cfg *loop.ConnConfig) { cfg.TLS = client }
 		return w
 	})
 }

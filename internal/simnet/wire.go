@@ -7,7 +7,7 @@ import (
 	"github.com/eddy/eddy/netpoll"
 )
 
-// A segment is something that one end of a connection has sent. Segments arrive in order, each in a step of its own.
+// A segment is something that one end of a connection has sent. Segments arrive in order, as a rule one a step.
 type segment struct {
 	kind kind
 	at   time.Duration // no sooner
@@ -85,25 +85,39 @@ func (s *stream) deliver() {
 	}
 }
 
+// crowd is how many segments may wait before those that are due arrive together. Short reads and writes only ever
+// split segments, so without it a long transfer would end up moving a byte a step.
+const crowd = 8
+
 func (s *stream) deliverData() {
-	first, peer := &s.out[0], s.peer
+	peer := s.peer
 	if s.net.env.Chance(s.net.conditions.Reset) {
 		s.note("connection broken", 0)
 		s.broken()
 		peer.broken()
 		return
 	}
-	n := min(len(first.data), peer.inRoom)
-	s.note(payload, n)
-	peer.in, peer.inRoom = append(peer.in, first.data[:n]...), peer.inRoom-n
-	if first.data = first.data[n:]; len(first.data) == 0 {
-		first.data, s.out = nil, s.out[1:]
+	n := s.move()
+	for len(s.out) > crowd && peer.inRoom > 0 && s.out[0].kind == payload && s.out[0].at <= s.net.env.Elapsed() {
+		n += s.move()
 	}
+	s.note(payload, n)
 	peer.notify(netpoll.Readable)
 	if s.outRoom == 0 {
 		s.notify(netpoll.Writable)
 	}
 	s.outRoom += n
+}
+
+// move gives the peer as much of the first segment as it has room for.
+func (s *stream) move() int {
+	first, peer := &s.out[0], s.peer
+	n := min(len(first.data), peer.inRoom)
+	peer.in, peer.inRoom = append(peer.in, first.data[:n]...), peer.inRoom-n
+	if first.data = first.data[n:]; len(first.data) == 0 {
+		first.data, s.out = nil, s.out[1:]
+	}
+	return n
 }
 
 // broken is what a reset does to the end that gets it.
