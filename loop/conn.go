@@ -20,25 +20,20 @@ type Conn struct {
 	channel
 
 	// Fixed at construction.
-	cfg           *ConnConfig
-	local, remote net.Addr
+	cfg  *ConnConfig
+	ends transport.Stream // stream without its TLS, for the addresses
 
 	handler atomic.Pointer[Handler]
+	extras  atomic.Pointer[extras] // made on first use
 
 	// Guarded by mu.
-	output  buffer.Output
-	taken   int64 // bytes ever sent
-	flushes []flush
-	flips   int   // changes of writability that OnWritable has yet to hear of
-	failure error // why output was dropped; only the loop writes it
-	move    *move
-	values  *binding
+	output buffer.Output
+	values *binding
 
 	// The loop's own.
 	stream     transport.Stream
 	input      buffer.Input
 	scanned    int           // how much of the input a framing helper has been through
-	verdict    error         // why the input was rejected, for OnClose
 	lastActive time.Duration // kept only if there is an IdleTimeout
 	deadline   time.Duration // for opening, for closing or for lingering, by phase
 	phase      phase
@@ -64,19 +59,19 @@ const (
 var noHandler Handler
 
 func newConn(stream transport.Stream, h *Handler, cfg *ConnConfig) *Conn {
-	c := &Conn{cfg: cfg, local: stream.LocalAddr(), remote: stream.RemoteAddr(), stream: stream, deadline: seam.Never}
+	c := &Conn{cfg: cfg, ends: stream, stream: stream, deadline: seam.Never}
 	c.node.Value = c
 	c.handler.Store(cmp.Or(h, &noHandler))
 	return c
 }
 
 // LocalAddr returns this end's address, also after the connection has closed.
-func (c *Conn) LocalAddr() net.Addr { return c.local }
+func (c *Conn) LocalAddr() net.Addr { return c.ends.LocalAddr() }
 
 // RemoteAddr returns the peer's address, also after the connection has closed.
-func (c *Conn) RemoteAddr() net.Addr { return c.remote }
+func (c *Conn) RemoteAddr() net.Addr { return c.ends.RemoteAddr() }
 
-func (c *Conn) addresses() (local, remote net.Addr) { return c.local, c.remote }
+func (c *Conn) addresses() (local, remote net.Addr) { return c.LocalAddr(), c.RemoteAddr() }
 func (c *Conn) endpoint() transport.Endpoint        { return c.stream }
 
 // SetHandler gives the connection's further callbacks to h, and offers it the unconsumed bytes. Called in a
@@ -140,9 +135,6 @@ func (c *Conn) advance(r *reactor) {
 func (c *Conn) establish(r *reactor) {
 	o := c.opening
 	err := c.stream.Establish()
-	if c.local == nil && o != nil && o.admit != nil { // package net tells it only once the dial has succeeded
-		c.local = c.stream.LocalAddr()
-	}
 	if err == nil && c.cfg.TLS != nil && c.phase < handshaking {
 		c.beginHandshake(r)
 		err = c.stream.Establish()

@@ -47,11 +47,11 @@ func (c *Conn) CloseWrite() error {
 func (c *Conn) Abort(cause error) { c.abort(cmp.Or(cause, ErrAborted)) }
 
 func (c *Conn) advanceClose(r *reactor) {
-	switch {
+	switch failure := c.anyExtra().failure; {
 	case !c.is(closing|writeClosed) || c.is(ending):
-	case c.failure != nil:
+	case failure != nil:
 		if c.end != notYet || c.is(paused|closing) { // nothing more is going to be delivered
-			c.abort(c.failure)
+			c.abort(failure)
 		}
 	case !c.shut && !c.shutOutput(r):
 	case c.end == told || c.end != notYet && c.is(closing):
@@ -99,8 +99,8 @@ func (c *Conn) release(cause error) (func(error), error) {
 	} else if err := c.stream.Close(); err != nil {
 		cause = c.opError("close", err)
 	}
-	if c.verdict != nil {
-		cause = errors.Join(c.verdict, cause)
+	if verdict := c.anyExtra().verdict; verdict != nil {
+		cause = errors.Join(verdict, cause)
 	}
 	if c.output.Len() > 0 {
 		c.dropOutput(cmp.Or(cause, net.ErrClosed))

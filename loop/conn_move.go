@@ -34,7 +34,7 @@ func (c *Conn) MoveTo(to *Loop) *promise.Future[struct{}] {
 		err = c.opError("move", net.ErrClosed)
 	case c.Loop() == nil:
 		err = errors.New("loop: the connection is not registered")
-	case c.move != nil:
+	case c.anyExtra().move != nil:
 		err = errors.New("loop: the connection is moving already")
 	default:
 		err = to.reactor.core.Hold()
@@ -44,7 +44,7 @@ func (c *Conn) MoveTo(to *Loop) *promise.Future[struct{}] {
 		return p.Future()
 	}
 	to.reactor.hookShutdown()
-	c.move = &move{to: to, promise: p}
+	c.extra().move = &move{to: to, promise: p}
 	c.mark(moving)
 	return p.Future()
 }
@@ -56,7 +56,7 @@ func (c *Conn) depart(r *reactor) bool {
 	if c.is(ending) {
 		return false
 	}
-	m := c.move
+	m := c.anyExtra().move
 	m.left, m.leftAt = true, r.now()
 	c.stream.Detach()
 	c.leave(r)
@@ -75,10 +75,10 @@ func (c *Conn) arrive(r *reactor) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if m := c.move; m.left {
+	if m := c.anyExtra().move; m.left {
 		c.shiftClocks(r.now() - m.leftAt)
 		c.warned = c.warned && r.loop.State() >= executor.ShuttingDown // otherwise this loop's shutdown is news
-		c.move = nil
+		c.extra().move = nil
 		c.take(moving)
 		c.set(expired) // to set the alarm
 		m.promise.Resolve(struct{}{})
@@ -87,8 +87,8 @@ func (c *Conn) arrive(r *reactor) {
 
 // abandonMove is for a caller that holds mu.
 func (c *Conn) abandonMove() {
-	if m := c.move; m != nil {
-		c.move = nil
+	if m := c.anyExtra().move; m != nil {
+		c.extra().move = nil
 		m.promise.Reject(c.opError("move", net.ErrClosed))
 		if !m.left {
 			m.to.reactor.core.Release()

@@ -82,9 +82,9 @@ func (c *Conn) received(r *reactor, p []byte, err error) {
 	if c.is(closing) && errors.Is(err, secure.ErrTruncated) { // nothing that was wanted can be missing
 		err = io.EOF
 	}
-	switch again := errors.Is(err, netpoll.ErrAgain); {
-	case c.failure != nil || !again && err != io.EOF: //nolint:errorlint // a wrapped EOF is not a clean one
-		c.abort(cmp.Or(c.failure, c.opError("read", err)))
+	switch again, failure := errors.Is(err, netpoll.ErrAgain), c.anyExtra().failure; {
+	case failure != nil || !again && err != io.EOF: //nolint:errorlint // a wrapped EOF is not a clean one
+		c.abort(cmp.Or(failure, c.opError("read", err)))
 	case !again:
 		c.end = seen
 		c.mark(0)

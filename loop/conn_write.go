@@ -14,7 +14,7 @@ import (
 // maxWrites bounds the system calls that one settling makes for one channel.
 const maxWrites = 4
 
-// A flush waits until the stream has taken so many bytes in all.
+// A flush waits until the stream has taken so many bytes, as extras.taken counts them.
 type flush struct {
 	until   int64
 	promise *promise.Promise[struct{}]
@@ -69,7 +69,7 @@ func (c *Conn) write(size int, add func(*buffer.Output)) (int, error) {
 
 // flip notes a change of writability. The caller holds mu.
 func (c *Conn) flip() {
-	c.flips++
+	c.extra().flips++
 	c.set(flipped)
 }
 
@@ -91,9 +91,10 @@ func (c *Conn) Flush() *promise.Future[struct{}] {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if unsent := c.output.Len(); unsent > 0 {
-		c.flushes = append(c.flushes, flush{c.taken + int64(unsent), p})
+		x := c.extra()
+		x.flushes = append(x.flushes, flush{x.taken + int64(unsent), p})
 	} else {
-		p.Complete(struct{}{}, c.failure)
+		p.Complete(struct{}{}, c.anyExtra().failure)
 	}
 	return p.Future()
 }
@@ -102,11 +103,11 @@ func (c *Conn) peek(into [][]byte) [][]byte {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	buffers := c.output.Peek(into)
-	if len(c.flushes) > 0 {
+	if x := c.anyExtra(); len(x.flushes) > 0 {
 		// Anything but a socket may count none of a write until all of it has gone, and a Flush must not wait for
 		// bytes that came after it.
 		if _, socket := c.stream.Socket(); !socket {
-			return firstBytes(buffers, int(c.flushes[0].until-c.taken))
+			return firstBytes(buffers, int(x.flushes[0].until-x.taken))
 		}
 	}
 	return buffers
@@ -165,11 +166,13 @@ func (c *Conn) sent(r *reactor, n int, err error) (more bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.output.Consume(n)
-	c.taken += int64(n)
-	for len(c.flushes) > 0 && c.flushes[0].until <= c.taken {
-		c.flushes[0].promise.Resolve(struct{}{})
-		c.flushes[0] = flush{}
-		c.flushes = c.flushes[1:]
+	if x := c.anyExtra(); len(x.flushes) > 0 {
+		x.taken += int64(n)
+		for len(x.flushes) > 0 && x.flushes[0].until <= x.taken {
+			x.flushes[0].promise.Resolve(struct{}{})
+			x.flushes[0] = flush{}
+			x.flushes = x.flushes[1:]
+		}
 	}
 	if c.output.Len() <= c.cfg.LowWater && c.take(unwritable) {
 		c.flip()
@@ -183,8 +186,9 @@ func (c *Conn) announce(r *reactor) {
 		return
 	}
 	c.mu.Lock()
-	flips := c.flips
-	c.flips = 0
+	x := c.extra()
+	flips := x.flips
+	x.flips = 0
 	c.take(flipped)
 	c.mu.Unlock()
 	for range flips {
@@ -208,10 +212,11 @@ func (c *Conn) breakOutput(cause error) {
 
 // dropOutput is for a caller that holds mu.
 func (c *Conn) dropOutput(cause error) {
-	c.failure = cause
+	x := c.extra()
+	x.failure = cause
 	c.output.Consume(c.output.Len())
-	for _, f := range c.flushes {
+	for _, f := range x.flushes {
 		f.promise.Reject(cause)
 	}
-	c.flushes = nil
+	x.flushes = nil
 }

@@ -1,6 +1,8 @@
 package loop
 
 import (
+	"net"
+
 	"github.com/eddy/eddy/internal/transport"
 	"github.com/eddy/eddy/promise"
 )
@@ -18,17 +20,21 @@ func SocketOf(c *Conn) int {
 	return int(fd)
 }
 
+// nowhere is a stream that can only be asked for its addresses.
+type nowhere struct{ transport.Stream }
+
+func (nowhere) LocalAddr() net.Addr  { return nil }
+func (nowhere) RemoteAddr() net.Addr { return nil }
+
 // Feed gives onData the pieces, each as one read, and then the end of input. It returns why the input was rejected.
 func Feed(onData func(*Conn, []byte) int, pieces ...[]byte) error {
-	r, c := new(reactor), new(Conn)
+	cfg, _ := ConnConfig{}.complete(false)
+	r, c := new(reactor), newConn(nowhere{}, &Handler{OnData: onData}, cfg)
 	r.caller.init(func(fn func(), _ func(*promise.PanicError)) { fn() })
-	c.node.Value = c
-	c.cfg, _ = ConnConfig{}.complete(false)
-	c.SetHandler(&Handler{OnData: onData})
 	for _, p := range pieces {
 		c.offer(r, p)
 	}
 	c.end = seen
 	c.deliverHeld(r)
-	return c.verdict
+	return c.anyExtra().verdict
 }

@@ -145,8 +145,8 @@ func (c *Conn) awaitFrame(in []byte) (consumed int) {
 
 // rejectInput is Close with a cause.
 func (c *Conn) rejectInput(cause error) {
-	if c.verdict == nil {
-		c.verdict = c.opError("read", cause)
+	if x := c.extra(); x.verdict == nil {
+		x.verdict = c.opError("read", cause)
 	}
 	c.beginClose(closing)
 }

@@ -56,7 +56,7 @@ const maxPasses = 4
 
 func (r *reactor) init(l *Loop, tracer seam.Tracer) {
 	r.loop, r.core, r.tracer = l, *hidden.Of(l.Executor), tracer
-	r.timers = scheduled.NewQueue(nil, seam.TimerOwner[*promise.PanicError]{
+	r.timers = hidden.Of(new(scheduled.Timer)).NewQueue(nil, seam.TimerOwner[*promise.PanicError]{
 		Host:  r.core.Host(),
 		Admit: func(bool) error { return nil },
 		Wake:  r.core.Wake,

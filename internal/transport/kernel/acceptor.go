@@ -15,6 +15,7 @@ type acceptor struct {
 	endpoint
 	path    *net.UnixListener // kept open, since closing it is what removes the socket's file; or nil
 	options *netpoll.Options  // for each connection; nil if it inherits them
+	reached *net.TCPAddr      // see reachedAt
 }
 
 // newAcceptor takes over nl, unless it fails.
@@ -35,9 +36,9 @@ func (a *acceptor) Accept() (transport.Stream, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &socket{endpoint: endpoint{fd: fd, local: a.local}, remote: remote}
+	s := socket{endpoint{fd: fd, local: a.local}}
 	if tcp, ok := a.local.(*net.TCPAddr); ok && tcp.IP.IsUnspecified() {
-		s.local, err = fd.LocalAddr("tcp")
+		s.local, err = a.reachedAt(fd)
 	}
 	if err == nil && a.options != nil {
 		err = fd.Configure(a.local.Network(), *a.options)
@@ -45,7 +46,22 @@ func (a *acceptor) Accept() (transport.Stream, error) {
 	if err != nil {
 		return nil, errors.Join(err, fd.Reset())
 	}
-	return s, nil
+	if tcp, ok := remote.(*net.TCPAddr); ok && tcp.Zone == "" {
+		return &accepted{s, tcp.AddrPort().Addr().As16(), tcp.AddrPort().Port()}, nil
+	}
+	return &connection{socket: s, remote: remote}, nil
+}
+
+// reachedAt returns which of the machine's addresses a connection came to. Most come to the same, and share it.
+func (a *acceptor) reachedAt(fd netpoll.FD) (net.Addr, error) {
+	local, err := fd.LocalAddr("tcp")
+	if tcp, ok := local.(*net.TCPAddr); ok {
+		if tcp.AddrPort() != a.reached.AddrPort() {
+			a.reached = tcp
+		}
+		return a.reached, err
+	}
+	return local, err
 }
 
 func (a *acceptor) Close() error {

@@ -52,7 +52,7 @@ func Adopt(nc net.Conn, o netpoll.Options) (transport.Stream, error) {
 		return nil, errors.Join(err, fd.Close())
 	}
 	_ = nc.Close() // the duplicate keeps the socket open
-	return &socket{endpoint: endpoint{fd: fd, local: nc.LocalAddr()}, remote: nc.RemoteAddr()}, nil
+	return &connection{socket: socket{endpoint{fd: fd, local: nc.LocalAddr()}}, remote: nc.RemoteAddr()}, nil
 }
 
 // AdoptListener takes over nl's socket, unless it fails.

@@ -21,7 +21,7 @@ func (Network) Connect(to net.Addr, o netpoll.Options) (transport.Stream, error)
 	if err != nil {
 		return nil, err
 	}
-	return &socket{endpoint: e, remote: to, connecting: true}, nil
+	return &connection{socket: socket{e}, remote: to, connecting: true}, nil
 }
 
 // ConnectPackets implements [transport.Network].

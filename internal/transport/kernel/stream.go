@@ -6,25 +6,43 @@ import (
 	"cmp"
 	"errors"
 	"net"
+	"net/netip"
 	"os"
 	"syscall"
 
 	"github.com/eddy/eddy/netpoll"
 )
 
-// A socket is a TCP or Unix connection.
-type socket struct {
-	endpoint
+// A socket is what TCP and Unix connections share.
+type socket struct{ endpoint }
+
+// A connection is a socket with any kind of peer.
+type connection struct {
+	socket
 	remote     net.Addr
 	connecting bool
 }
 
-func (s *socket) RemoteAddr() net.Addr                { return s.remote }
+// An accepted is a socket with a TCP peer, whose address it keeps in less memory: a server may have very many.
+type accepted struct {
+	socket
+	ip   [16]byte
+	port uint16
+}
+
+func (s *connection) RemoteAddr() net.Addr { return s.remote }
+
+func (s *accepted) RemoteAddr() net.Addr {
+	return net.TCPAddrFromAddrPort(netip.AddrPortFrom(netip.AddrFrom16(s.ip).Unmap(), s.port))
+}
+
+func (*accepted) Establish() error { return nil }
+
 func (s *socket) Socket() (netpoll.FD, bool)          { return s.fd, true }
 func (s *socket) Read(p []byte) (int, error)          { return s.fd.Receive(p) }
 func (s *socket) Write(buffers [][]byte) (int, error) { return s.fd.Send(buffers...) }
 
-func (s *socket) Establish() error {
+func (s *connection) Establish() error {
 	if !s.connecting {
 		return nil
 	}
