@@ -109,7 +109,7 @@ func New(cfg Config) (*Executor, error) {
 	e.terminated = promise.New[Report](e)
 	e.terminated.SetUncancelable()
 	e.traced = seam.With(e.seams.Tracer) // not sooner: terminated is meant to stay pending
-	e.timers = scheduled.NewQueue(e, seam.TimerOwner[*promise.PanicError]{
+	e.timers = hidden.Of(new(scheduled.Timer)).NewQueue(e, seam.TimerOwner[*promise.PanicError]{
 		Host: e.seams.Host, Admit: e.admitTimer, Wake: e.wake, Call: e.call,
 	})
 	e.orphans.Go, e.orphans.Call = e.seams.Host.Start, e.callOrphan

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/eddy/eddy/internal/hidden"
 	"github.com/eddy/eddy/internal/seam"
 	"github.com/eddy/eddy/promise"
 	"github.com/eddy/eddy/scheduled"
@@ -25,7 +26,7 @@ type manual struct {
 
 func newManual() *manual {
 	m := &manual{Host: seam.Real()}
-	q := scheduled.NewQueue(nil, seam.TimerOwner[*promise.PanicError]{
+	q := hidden.Of(new(scheduled.Timer)).NewQueue(nil, seam.TimerOwner[*promise.PanicError]{
 		Host:  m,
 		Admit: func(bool) error { return nil },
 		Wake:  func() {},

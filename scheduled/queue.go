@@ -8,15 +8,22 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/eddy/eddy/internal/hidden"
 	"github.com/eddy/eddy/internal/seam"
 	"github.com/eddy/eddy/promise"
 )
 
 var errNilTask = errors.New("scheduled: task is nil")
 
-// NewQueue returns the timer queue of an executor. Only eddy's own packages can provide the owner;
-// programs get a [Scheduler] from package executor.
-func NewQueue(ex promise.Executor, owner seam.TimerOwner[*promise.PanicError]) interface {
+// A maker is how eddy's own packages get a queue, as hidden.Of(new(Timer)).NewQueue. Programs cannot reach it.
+type (
+	maker = hidden.Field[queueMaker]
+
+	queueMaker struct{}
+)
+
+// NewQueue returns the timer queue of an executor.
+func (queueMaker) NewQueue(ex promise.Executor, owner seam.TimerOwner[*promise.PanicError]) interface {
 	Scheduler
 	seam.Timers
 	Refuse(err error) (*Timer, error)

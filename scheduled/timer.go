@@ -20,6 +20,7 @@ const (
 
 // A Timer is a handle to a scheduled task.
 type Timer struct {
+	maker // takes no room
 	queue *queue
 
 	// Guarded by queue.mu.
