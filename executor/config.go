@@ -40,7 +40,7 @@ type Config struct {
 	OnThread func()
 
 	// Spin is the longest that an executor with nothing to do busy-waits before it sleeps. It spins for about
-	// as long as spinning has lately saved, and never on one CPU. Zero is 1 ms; a negative value is no spinning.
+	// as long as spinning has lately saved, and never on one CPU. Zero is 250 µs; a negative value is no spinning.
 	Spin time.Duration
 
 	// StallThreshold, if set, logs the stack of a callback that has run for this long, while it is still running.

@@ -16,7 +16,12 @@ import (
 // DefaultLimit outlasts the waking of a parked thread, which is slow while the waker spins: the woken goroutine
 // must be stolen from the waker's P, and then handed to its own thread. With a shorter limit, two executors that
 // talk to each other would each give up just before the other's answer, and both would park for good.
-const DefaultLimit = time.Millisecond
+// A longer one takes longer to save up for.
+const DefaultLimit = 250 * time.Microsecond
+
+// reserve is how many full spins may be saved up. With only one, a partner that is held up once, as by the kernel,
+// would cost both sides the many parkings that it takes to afford another.
+const reserve = 4
 
 const (
 	saving    = 20 * time.Microsecond // earned by a spin that finds work: what parking would have cost
@@ -31,7 +36,7 @@ const (
 // A Spinner holds the accounts. The zero value is ready to use. Goroutines may share one: an update lost between
 // them only changes how long some spin lasts.
 type Spinner struct {
-	credit atomic.Int64 // a time.Duration, up to the limit
+	credit atomic.Int64 // a time.Duration, up to reserve times the limit
 	paying atomic.Bool  // the last spin found work
 }
 
@@ -44,7 +49,7 @@ func (s *Spinner) Wait(limit time.Duration, cheap, costly func() bool) bool {
 	}
 	budget := min(glance, limit)
 	if paying || credit >= limit {
-		budget = max(budget, credit)
+		budget = max(budget, min(credit, limit))
 	}
 
 	spent, found := spin(budget, cheap, costly)
@@ -53,7 +58,7 @@ func (s *Spinner) Wait(limit time.Duration, cheap, costly func() bool) bool {
 	if found {
 		earned = saving
 	}
-	if balance := min(max(credit-spent+earned, 0), limit); balance != credit {
+	if balance := min(max(credit-spent+earned, 0), reserve*min(limit, time.Hour)); balance != credit {
 		s.credit.Store(int64(balance))
 	}
 	if found != paying {

@@ -58,8 +58,10 @@ func TestSuccessEarnsALongerSpinUpToTheLimit(t *testing.T) {
 		for range 100 {
 			s.Wait(limit, always, never)
 		}
-		assert.Equal(t, limit, inVain(t, s, limit))
-		assert.Equal(t, glance, inVain(t, s, limit), "one failure spends it all")
+		for range reserve {
+			assert.Equal(t, limit, inVain(t, s, limit))
+		}
+		assert.Equal(t, glance, inVain(t, s, limit), "the reserve is spent")
 	})
 }
 
