@@ -46,7 +46,7 @@ func (c core) Release() {
 func (c core) Load() int {
 	c.e.mu.Lock()
 	defer c.e.mu.Unlock()
-	return int(c.e.accepted-c.e.meters.completed.Load()) + c.e.shutdown.holds
+	return int(c.e.accepted-c.e.meters.tasks.ended()) + c.e.shutdown.holds
 }
 
 func (c core) SetParent(parent Service) {

@@ -65,10 +65,13 @@ func (e *Executor) trace(kind seam.Kind, t task) task {
 // submit queues a counted task, consulting the policy if the queue is full. If the task is not queued, submit
 // calls refused, even when the policy panics.
 func (e *Executor) submit(t task, refused func()) error {
-	err := e.offer(t)
-	if err == nil {
-		return nil
+	if err := e.offer(t); err != nil {
+		return e.refuse(t, err, refused)
 	}
+	return nil
+}
+
+func (e *Executor) refuse(t task, err error, refused func()) error {
 	reject := func() {
 		e.mu.Lock()
 		e.rejected++
@@ -103,7 +106,9 @@ func (e *Executor) offer(t task) error {
 }
 
 // pending returns how many counted tasks wait to start. The caller holds mu.
-func (e *Executor) pending() int { return int(e.accepted - e.meters.begun.Load()) }
+func (e *Executor) pending() int {
+	return int(e.accepted - e.meters.tasks.begun() - e.meters.dropped.Load())
+}
 
 // push adds t to the queue. The caller holds mu.
 func (e *Executor) push(t task) {

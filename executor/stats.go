@@ -36,7 +36,7 @@ func (e *Executor) Stats() Stats {
 	s := Stats{Pending: e.pending(), Rejected: e.rejected, Wakeups: e.wakeups}
 	started := e.started
 	e.mu.Unlock()
-	s.Completed, s.Panics = m.completed.Load(), m.panics.Load()
+	s.Completed, s.Panics = m.tasks.ended(), m.panics.Load()
 	s.QueueDelay, s.MaxQueueDelay = time.Duration(m.delay.Load()), time.Duration(m.maxDelay.Load())
 	s.Timers, _ = e.timers.Counts()
 	if started {
@@ -50,9 +50,10 @@ func (e *Executor) Stats() Stats {
 
 // meters are the counters that the executor's goroutine keeps.
 type meters struct {
-	begun, completed, panics atomic.Uint64
-	delay, maxDelay          atomic.Int64
-	uptime, busy             stopwatch
+	tasks           tally
+	dropped, panics atomic.Uint64
+	delay, maxDelay atomic.Int64
+	uptime, busy    stopwatch
 }
 
 func (m *meters) start(now time.Duration) {
@@ -77,6 +78,21 @@ func (m *meters) waited(d time.Duration) {
 	m.delay.Store(int64(d))
 	m.maxDelay.Store(max(m.maxDelay.Load(), int64(d)))
 }
+
+// A tally counts tasks that run one at a time. It has one writer and any readers. It is one word, odd while a task
+// runs, so that a single atomic write can end a task and begin the next: such a write costs more than a short task.
+type tally struct{ word atomic.Uint64 }
+
+func (t *tally) begin() { t.word.Store((t.word.Load() + 1) | 1) }
+
+func (t *tally) end() {
+	if word := t.word.Load(); word%2 == 1 {
+		t.word.Store(word + 1)
+	}
+}
+
+func (t *tally) begun() uint64 { return (t.word.Load() + 1) / 2 }
+func (t *tally) ended() uint64 { return t.word.Load() / 2 }
 
 // A stopwatch has one writer and any readers. It is one word, so that they need no lock: when stopped it holds
 // the total, and while running the complement of the time at which the total would have been zero.

@@ -40,7 +40,6 @@ func (e *Executor) release() {
 // closing is the goroutine's account of its last turns.
 type closing struct {
 	batches int // taken since the executor was released
-	dropped int
 }
 
 // closingBatches bounds a closed executor's work. The first batch holds the last of the accepted tasks. The others
@@ -61,7 +60,7 @@ func (e *Executor) terminate() {
 		report.AbortedChannels, err = io.Close()
 	}
 	_, report.CanceledTimers = e.timers.Counts()
-	report.Dropped = e.closing.dropped
+	report.Dropped = int(e.meters.dropped.Load())
 	e.meters.stop(e.seams.Host.Elapsed())
 
 	e.mu.Lock()

@@ -43,10 +43,12 @@ func (e *Executor) takeTurns() {
 			e.phase = runningTasks
 		case runningTasks:
 			e.runTasks()
+			e.meters.tasks.end()
 			e.due = e.endings.len
 			e.phase = endingTurn
 		case endingTurn:
 			e.runEndings()
+			e.meters.tasks.end()
 			e.phase = flushing
 		case flushing:
 			if io != nil {
@@ -119,22 +121,20 @@ func (e *Executor) runEndings() {
 	}
 }
 
+// run leaves it to the next run, or to the end of the phase, to count t as ended.
 func (e *Executor) run(t task) {
-	if !t.counted() {
-		e.call(t.run, func(*promise.PanicError) {})
-		return
-	}
-	e.meters.begun.Add(1)
-	if e.dropping.Load() {
-		e.closing.dropped++
+	switch {
+	case !t.counted():
+		e.meters.tasks.end()
+	case e.dropping.Load():
+		e.meters.dropped.Add(1)
 		t.fail(ErrShutdown)
 		return
+	default:
+		e.meters.tasks.begin()
 	}
-	e.call(func() {
-		t.run()
-		e.meters.completed.Add(1)
-	}, func(err *promise.PanicError) {
-		e.meters.completed.Add(1)
+	e.call(t.run, func(err *promise.PanicError) {
+		e.meters.tasks.end()
 		t.fail(err)
 	})
 }
