@@ -22,6 +22,8 @@ type (
 	queueMaker struct{}
 )
 
+var _ = hidden.Of(&new(Timer).maker).NewQueue // a use that a linter can see from this package
+
 // NewQueue returns the timer queue of an executor.
 func (queueMaker) NewQueue(ex promise.Executor, owner seam.TimerOwner[*promise.PanicError]) interface {
 	Scheduler

@@ -56,7 +56,7 @@ func TestAKeyExpiresOnTimeWithoutBeingLookedAt(t *testing.T) {
 		s.expect("TTL a", ":2")
 		time.Sleep(1500*time.Millisecond - 1)
 		s.expect("TTL a", ":0")
-		time.Sleep(1)
+		time.Sleep(time.Nanosecond)
 		s.expectKeys(1)
 		time.Sleep(1500 * time.Millisecond)
 		s.expectKeys(0)
@@ -123,7 +123,8 @@ func TestCommonRequestsDoNotAllocate(t *testing.T) {
 	var p parser
 	allocations := testing.AllocsPerRun(100, func() {
 		s.out = s.out[:0]
-		for in, size := batch, 0; len(in) > 0; in = in[size:] {
+		var size int
+		for in := batch; len(in) > 0; in = in[size:] {
 			s.args, size, _ = p.parse(in, s.args[:0])
 			s.execute(s.args)
 		}
