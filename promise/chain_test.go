@@ -44,6 +44,9 @@ func chainOf(n int, kind link) link {
 
 // Guarantees P2, P5.
 func TestAMillionStagesCompleteAndCancelOnASmallStack(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes half a minute under the race detector")
+	}
 	checkChain(t, start(t, executor.Config{}), chainOf(1_000_000, links["Map"]))
 }
 
