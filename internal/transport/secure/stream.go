@@ -42,7 +42,7 @@ type Stream struct {
 	sealed    int        // bytes of plaintext that are encrypted, and that Write has yet to count
 	readErr   error      // met by a Read that had bytes to return
 	notified  bool       // close_notify is written to the wire
-	settled   bool       // no data has been written since the peer was done, or was known to have it all
+	settled   bool       // no data has been encrypted since the peer was done, or was known to have it all
 }
 
 // New wraps inner, which is established, and attached to sink.
@@ -113,7 +113,8 @@ func (s *Stream) Read(p []byte) (n int, err error) {
 }
 
 func (s *Stream) Write(buffers [][]byte) (int, error) {
-	if s.settled = false; s.sealed == 0 {
+	if s.sealed == 0 {
+		s.settled = false
 		for _, p := range buffers {
 			n, err := s.tls.Write(p[:min(len(p), maxSealed-s.sealed)])
 			if err != nil {
