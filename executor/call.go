@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"github.com/eddy/eddy/internal/goroutine"
 	"github.com/eddy/eddy/internal/trap"
 	"github.com/eddy/eddy/promise"
 )
@@ -16,7 +17,10 @@ func (e *Executor) call(fn func(), failed func(*promise.PanicError)) {
 	e.protect(fn, failed)
 }
 
+// callOrphan lets a listener block no more than it could have on the executor: what it waits for may be queued behind it.
 func (e *Executor) callOrphan(listener func()) {
+	goroutine.Enter()
+	defer goroutine.Leave()
 	e.protect(listener, func(*promise.PanicError) {})
 }
 

@@ -50,7 +50,7 @@ type Config struct {
 	MeasureDelay bool
 
 	// OnPanic receives a [*promise.PanicError] for each callback that panics or calls [runtime.Goexit].
-	// It runs on the executor, which then carries on. Nil logs the error.
+	// It runs where the callback did, and the executor then carries on. Nil logs the error.
 	OnPanic func(err error)
 
 	// Logger receives panics, stalls and trouble that no caller can be told of. Nil is [slog.Default].

@@ -14,8 +14,10 @@ import (
 // Go runs blocking work on a goroutine of its own, and returns a future whose listeners run on s.
 //
 // Canceling the future cancels fn's context and returns false: the future completes when fn returns, with fn's
-// own result. A shutdown waits for fn as for any activity. At its timeout the context is canceled, the future fails
-// with [ErrShutdown], and [Report.Abandoned] counts it.
+// own result. The context also ends when fn returns, so finish inside fn with whatever depends on it.
+//
+// A shutdown waits for fn as for any activity, so fn must not wait for the shutdown. At its timeout the context is
+// canceled, the future fails with [ErrShutdown], and [Report.Abandoned] counts it.
 func Go[T any](ctx context.Context, s Service, fn func(context.Context) (T, error)) *promise.Future[T] {
 	b, f := newBlocking(ctx, s, fn)
 	if b != nil {

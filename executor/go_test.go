@@ -200,3 +200,22 @@ func TestInvalidPoolIsNamed(t *testing.T) {
 		assert.ErrorContains(t, failure(executor.GoIn(t.Context(), e, pool, untilCanceled)), "NewPool")
 	}
 }
+
+// Guarantee S4.
+func TestAbandoningAPoolsRunningFunctionsStartsNoneOfItsWaitingOnes(t *testing.T) {
+	bubble(t, executor.Config{}, func(t *testing.T, e *executor.Executor) {
+		pool, err := executor.NewPool(executor.PoolConfig{MaxRunning: 1})
+		require.NoError(t, err)
+		executor.GoIn(t.Context(), e, pool, untilCanceled)
+		const waiting = 20_000 // so that the running one returns while they are being abandoned
+		var started atomic.Int64
+		for range waiting {
+			executor.GoIn(t.Context(), e, pool, func(context.Context) (int64, error) { return started.Add(1), nil })
+		}
+		assert.Equal(t, 1+waiting, value(t, e.ShutdownNow()).Abandoned)
+		synctest.Wait()
+		assert.Zero(t, started.Load())
+		running, left := pool.Load()
+		assert.Zero(t, running+left)
+	})
+}

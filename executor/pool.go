@@ -62,6 +62,9 @@ func GoIn[T any](ctx context.Context, s Service, pool *Pool, fn func(context.Con
 	}
 
 	turn := &list.Node[func() bool]{Value: func() bool {
+		if b.e.State() >= Closed { // it is about to be abandoned, as the one whose place this was has been
+			return false
+		}
 		if err := b.ctx.Err(); err != nil {
 			b.fail(err)
 		}

@@ -58,7 +58,8 @@ const (
 	DefaultShutdownTimeout = 15 * time.Second
 )
 
-// A Report says what a shutdown had to cut short. The zero value is a shutdown that lost nothing.
+// A Report says what a shutdown had to cut short. A clean shutdown leaves it zero, but for the timers that were
+// still set, as a repeating one always is.
 type Report struct {
 	TimedOut        bool // the timeout came before quiet did
 	CanceledTimers  int  // timers that had a run to come, repeating ones included

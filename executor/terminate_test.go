@@ -181,3 +181,15 @@ func TestShutdownNowFromATaskCutsShortItsBatchAndAGracefulShutdown(t *testing.T)
 		assert.Equal(t, []string{"finished"}, log.all())
 	})
 }
+
+// Guarantees P3, P4.
+func TestALateListenerCannotWaitForWhatIsQueuedBehindIt(t *testing.T) {
+	bubble(t, executor.Config{}, func(t *testing.T, e *executor.Executor) {
+		var errs journal[error]
+		a := newCounter(e, executor.ActorConfig{})
+		e.Terminated().OnComplete(func(executor.Report, error) { errs.add(failure(a.Stop())) })
+		require.NoError(t, e.Shutdown(t.Context()))
+		assert.Equal(t, []error{promise.ErrWouldBlock}, errs.settled())
+		assert.True(t, a.Stopped().IsDone())
+	})
+}

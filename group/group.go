@@ -76,10 +76,15 @@ func New[M Member](n int, newMember func(i int) (M, error), opts ...Option) (*Gr
 		return nil, errors.New("group: the chooser returned a nil function")
 	}
 	g.watchMembers()
-	for _, e := range g.executors {
-		(*hidden.Of(e)).SetParent(g)
-	}
+	g.adopt(g)
 	return g, nil
+}
+
+// adopt makes parent, which is g or embeds it, every member's Parent.
+func (g *Group[M]) adopt(parent executor.Service) {
+	for _, e := range g.executors {
+		(*hidden.Of(e)).SetParent(parent)
+	}
 }
 
 // executorOf returns m's executor, or nil if m is a nil of any kind.

@@ -24,7 +24,9 @@ func NewLoops(n int, cfg loop.Config, opts ...Option) (*Loops, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Loops{g}, nil
+	loops := &Loops{g}
+	g.adopt(loops)
+	return loops, nil
 }
 
 // Register is [loop.Loop.Register] on the next member.

@@ -223,3 +223,10 @@ func TestTuningReachesEveryMemberAndStatsAreSummed(t *testing.T) {
 	}
 	assert.Equal(t, want, s)
 }
+
+func TestALoopsParentIsItsGroupOfLoops(t *testing.T) {
+	g := loopsNamed(t, "member", 2)
+	for _, l := range g.All() {
+		assert.Same(t, g, l.Parent())
+	}
+}

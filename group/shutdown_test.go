@@ -174,7 +174,8 @@ func TestAGroupTerminatesWhenItsMembersAreShutDownOneByOne(t *testing.T) {
 		g := newExecutors(t, 2, executor.Config{})
 		waited := make(chan error, 1)
 		g.At(0).Terminated().OnComplete(func(executor.Report, error) {
-			_, err := g.Terminated().Await(t.Context())
+			<-g.Terminated().Done()
+			_, err := g.Terminated().Result()
 			waited <- err
 		})
 		g.At(0).ShutdownGracefully(10, 10)

@@ -100,7 +100,11 @@ func WithContext[T any](ctx context.Context, f *Future[T]) *Future[T] {
 	if ctx.Err() != nil {
 		giveUp()
 	} else {
-		stop := seam.AfterDone(ctx, seam.TracerOf(f.Executor()), giveUp)
+		stop := seam.AfterDone(ctx, seam.TracerOf(f.Executor()), func() {
+			trap.Run(giveUp, func(err *PanicError) { // from an OnCancel function, which has no caller here to go to
+				Resolved(f.Executor(), err).OnComplete(func(err *PanicError, _ error) { panic(err) })
+			})
+		})
 		p.future.OnComplete(func(T, error) { stop() })
 	}
 	return p.Future()

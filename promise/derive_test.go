@@ -186,6 +186,20 @@ func TestWithContextCancelsItsInputBeforeItFails(t *testing.T) {
 	})
 }
 
+// Guarantee E5.
+func TestAPanicWhileWithContextCancelsGoesToTheExecutor(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		panics := make(chan error, 1)
+		p := promise.New[int](start(t, executor.Config{OnPanic: func(err error) { panics <- err }}))
+		p.OnCancel(func() { panic(errBoom) })
+		ctx, cancel := context.WithCancel(t.Context())
+		f := promise.WithContext(ctx, p.Future())
+		cancel()
+		assert.ErrorIs(t, <-panics, errBoom)
+		assert.Equal(t, context.Canceled, errOf(f))
+	})
+}
+
 func TestRepeatStepsOnItsExecutorUntilFalseOrAnError(t *testing.T) {
 	forEach(t, map[string]error{"false": nil, "error": errBoom}, func(t *testing.T, e *executor.Executor, last error) {
 		other, steps := start(t, executor.Config{}), 0
