@@ -19,8 +19,9 @@ var ErrTooManyChannels = errors.New("group: too many channels")
 // PerChannel is a group that gives each channel a loop, and so a thread, of its own. A callback that blocks then
 // holds up no other channel. It makes loops as they are needed, and keeps them for reuse until it is shut down.
 //
-// A loop is free again once it has no channel, which is so by the time its channel's OnClose runs. Further channels
-// that a callback puts on its own loop keep it in use, and do not count against the limit.
+// A loop is free again once it has no channel, which is so by the time its channel's OnClose runs. So OnClose
+// alone should not block: the loop's next channel would wait for it. Further channels that a callback puts on its own
+// loop keep it in use, and do not count against the limit.
 type PerChannel struct {
 	// Fixed at construction.
 	cfg        loop.Config

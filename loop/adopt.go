@@ -33,6 +33,9 @@ func AdoptBuffered(nc net.Conn, buffered []byte, h *Handler, cfg ConnConfig) (*C
 // AdoptFile is [Adopt] for a pipe, a terminal or another pollable file that is read and written as a stream. A
 // regular file cannot be polled, and fails to register. The descriptor becomes non-blocking, as do its duplicates
 // in this and other processes.
+//
+// Only a socket can be half closed. On a file that is only written, CloseWrite brings on OnEOF and so closes it,
+// unless reads are paused. On any other file the peer learns of the end at Close.
 func AdoptFile(f *os.File, h *Handler, cfg ConnConfig) (*Conn, error) {
 	if f == nil {
 		return nil, errNilFile

@@ -40,6 +40,8 @@ func (c *Conn) checkClocks(r *reactor) {
 		c.abort(c.opError("handshake", timeoutError{"HandshakeTimeout", c.cfg.HandshakeTimeout}))
 	case c.phase == lingering:
 		c.abort(nil)
+	case c.anyExtra().failure != nil:
+		c.abort(c.anyExtra().failure)
 	default:
 		c.abort(c.opError("close", withUnsent(timeoutError{"CloseTimeout", c.cfg.CloseTimeout}, c.Unsent())))
 	}

@@ -50,14 +50,26 @@ func (c *Conn) advanceClose(r *reactor) {
 	switch failure := c.anyExtra().failure; {
 	case !c.is(closing|writeClosed) || c.is(ending):
 	case failure != nil:
-		if c.end != notYet || c.is(paused|closing) { // nothing more is going to be delivered
-			c.abort(failure)
-		}
+		c.hearOut(r, failure)
 	case !c.shut && !c.shutOutput(r):
 	case c.end == told || c.end != notYet && c.is(closing):
 		c.abort(nil)
 	case c.is(closing):
 		c.linger(r)
+	}
+}
+
+// hearOut closes a connection whose output has failed, once what has arrived is delivered: a peer's last words often
+// say why it hung up. A paused handler has CloseTimeout to take them, if there are any.
+func (c *Conn) hearOut(r *reactor, failure error) {
+	if c.end == notYet && c.is(paused) && !c.is(closing) && !c.behind() {
+		c.readNow(r)
+	}
+	switch {
+	case c.is(closing), c.end != notYet && !c.behind():
+		c.abort(failure)
+	case c.is(paused) && c.deadline == seam.Never:
+		c.setDeadline(r, c.cfg.CloseTimeout)
 	}
 }
 

@@ -27,7 +27,8 @@ type ConnConfig struct {
 	// IdleTimeout is how long a connection may go without a byte read or sent before OnIdle. Zero is for ever.
 	IdleTimeout time.Duration
 
-	// CloseTimeout is how long Close and CloseWrite may take to send what was written. Zero is 30 s.
+	// CloseTimeout is how long Close and CloseWrite may take to send what was written, and how long a paused
+	// connection keeps its last input after a write has failed. Zero is 30 s.
 	CloseTimeout time.Duration
 
 	// Linger is how long Close then waits for the peer to confirm it. Zero is 1 s.

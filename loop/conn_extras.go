@@ -7,6 +7,7 @@ type extras struct {
 	flips   int   // changes of writability that OnWritable has yet to hear of
 	move    *move
 	failure error // why output was dropped; only the loop writes it, and so may read it without mu
+	broken  error // what ended the input, if that waits behind bytes that the handler has yet to see; the loop's own
 	verdict error // why the input was rejected, for OnClose; the loop's own
 }
 

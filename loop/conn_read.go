@@ -63,10 +63,19 @@ func (c *Conn) read(r *reactor) {
 	case !c.wantsInput():
 		c.mark(0) // to tell the poller
 	case !r.batch.addRead(r, c):
-		p := r.scratch.buffer(0)
-		n, err := c.stream.Read(p)
-		c.received(r, p[:n], err)
+		c.readNow(r)
 	}
+}
+
+func (c *Conn) readNow(r *reactor) {
+	p := r.scratch.buffer(0)
+	n, err := c.stream.Read(p)
+	c.received(r, p[:n], err)
+}
+
+// behind reports whether a pause has left bytes that the handler is to be offered.
+func (c *Conn) behind() bool {
+	return len(c.input.Bytes()) > 0 && c.is(paused|reoffer) && !c.is(closing)
 }
 
 // received takes the result of a read.
@@ -84,11 +93,21 @@ func (c *Conn) received(r *reactor, p []byte, err error) {
 	}
 	switch again, failure := errors.Is(err, netpoll.ErrAgain), c.anyExtra().failure; {
 	case failure != nil || !again && err != io.EOF: //nolint:errorlint // a wrapped EOF is not a clean one
-		c.abort(cmp.Or(failure, c.opError("read", err)))
+		c.breakInput(cmp.Or(failure, c.opError("read", err)))
 	case !again:
 		c.end = seen
 		c.mark(0)
 	}
+}
+
+// breakInput closes the connection, once the handler has had what came before.
+func (c *Conn) breakInput(cause error) {
+	if !c.behind() {
+		c.abort(cause)
+		return
+	}
+	c.extra().broken, c.end = cause, seen
+	c.mark(0)
 }
 
 // offer gives the handler the unconsumed bytes followed by fresh, and keeps what it leaves. Fresh bytes that follow
@@ -148,6 +167,10 @@ func (c *Conn) deliverHeld(r *reactor) {
 	}
 	caughtUp := func() bool { return c.delivering() && !c.is(reoffer) }
 	if c.end == seen && caughtUp() {
+		if cause := c.anyExtra().broken; cause != nil {
+			c.abort(cause)
+			return
+		}
 		if c.end = final; c.scanned > 0 {
 			c.offer(r, nil)
 		}

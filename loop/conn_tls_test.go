@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/tls"
+	"errors"
 	"io"
 	"net"
 	"runtime"
@@ -343,4 +344,23 @@ func TestTLSCloseReportsAReplyThatThePeerDidNotStayFor(t *testing.T) {
 	require.NoError(t, nc.SetLinger(0))
 	inOneTurn(t, r.loop, func() { require.NoError(t, tc.Close()) })
 	assert.Error(t, soon(t, r.closed))
+}
+
+// Guarantee C3.
+func TestTLSTruncationDoesNotOvertakeInputHeldByAPause(t *testing.T) {
+	r, offered := newTLSRig(t, loop.Config{}), 0
+	r.handler.OnData = func(c *loop.Conn, _ []byte) int {
+		offered++
+		c.PauseRead()
+		go c.ResumeRead()
+		return 1
+	}
+	r.listen(loop.ConnConfig{})
+	for round := 1; round <= 30; round++ {
+		nc := r.plain()
+		_, err := tls.Client(nc, r.client).Write(make([]byte, 100))
+		require.NoError(t, errors.Join(err, nc.CloseWrite()))
+		require.ErrorIs(t, soon(t, r.closed), io.ErrUnexpectedEOF)
+		require.Equal(t, 100*round, offered)
+	}
 }

@@ -199,8 +199,7 @@ func (c *Conn) announce(r *reactor) {
 	}
 }
 
-// breakOutput gives up on sending. The connection closes once what has arrived is delivered: a peer's last words
-// often say why it hung up.
+// breakOutput gives up on sending, and leaves the rest to hearOut.
 func (c *Conn) breakOutput(cause error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

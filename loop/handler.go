@@ -15,7 +15,8 @@ type Handler struct {
 	// has been written so far: set it if replies may still be on their way.
 	OnEOF func(c *Conn)
 
-	// OnWritable is told of each change of [Conn.Writable], in order, by the end of the turn.
+	// OnWritable is told each time that the unsent bytes pass HighWater, and then fall to LowWater: in order, by the
+	// end of the turn.
 	OnWritable func(c *Conn, writable bool)
 
 	// OnIdle comes each time that [ConnConfig.IdleTimeout] passes with no byte read or sent. Nil is Close.

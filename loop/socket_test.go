@@ -5,6 +5,7 @@ package loop_test
 import (
 	"net"
 	"net/netip"
+	"os"
 	"syscall"
 	"testing"
 	"time"
@@ -102,4 +103,20 @@ func TestAnUnconnectedSocketHearsWhichDatagramFailedAndGoesOn(t *testing.T) {
 		comesToRest(r, r.Home)
 		assert.Empty(t, errs)
 	})
+}
+
+func TestASocketAdoptedAsAFileCanBeHalfClosed(t *testing.T) {
+	r := newRig(t)
+	fds, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	require.NoError(t, err)
+	ends := []*end{new(end), conformance.Echoing()}
+	for i, e := range ends {
+		c, err := loop.AdoptFile(os.NewFile(uintptr(fds[i]), "socket"), r.Track(e), loop.ConnConfig{})
+		require.NoError(t, err)
+		conformance.Must(r, r.Home.Register(c))
+	}
+	r.Write(ends[0].Conn(), "ping")
+	require.NoError(t, ends[0].Conn().CloseWrite())
+	r.Got(ends[0], "ping")
+	assert.NoError(t, r.Closed(ends[0]))
 }

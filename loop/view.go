@@ -145,15 +145,20 @@ func (v *view) Write(p []byte) (n int, err error) {
 	defer v.writing.Unlock()
 	c := v.conn
 	for more := true; more; more = n < len(p) {
+		piece := p[n:][:min(len(p)-n, viewPiece, c.cfg.MaxOutput)]
+		fits := func() bool { return len(piece) <= c.cfg.MaxOutput-c.Unsent() }
+		if !fits() { // MaxOutput is so small that OnWritable may never be called
+			c.Flush().OnComplete(func(struct{}, error) { v.change(func() {}) })
+		}
 		v.mu.Lock()
-		err := v.await("write", &v.writes, func() bool { return !c.is(unwritable) || c.is(writeClosed) || v.writeErr != nil })
+		err := v.await("write", &v.writes, func() bool { return !c.is(unwritable) && fits() || c.is(writeClosed) || v.writeErr != nil })
 		err = cmp.Or(err, v.writeErr)
 		v.mu.Unlock()
 		if err != nil {
 			return n, err
 		}
-		piece, err := c.Write(p[n:][:min(len(p)-n, viewPiece, max(c.cfg.MaxOutput-c.cfg.HighWater, 1))])
-		if n += piece; err != nil {
+		written, err := c.Write(piece)
+		if n += written; err != nil {
 			return n, err
 		}
 	}

@@ -20,7 +20,9 @@ import (
 )
 
 // viewedPair returns an accepted connection, its view, and its peer.
-func viewedPair(t *testing.T) (*loop.Conn, net.Conn, *net.TCPConn) {
+func viewedPair(t *testing.T) (*loop.Conn, net.Conn, *net.TCPConn) { return viewedPairOf(t, 0) }
+
+func viewedPairOf(t *testing.T, maxOutput int) (*loop.Conn, net.Conn, *net.TCPConn) {
 	l, err := loop.New(loop.Config{})
 	require.NoError(t, err)
 	t.Cleanup(func() { _, _ = l.ShutdownNow().Await(context.Background()) })
@@ -28,7 +30,7 @@ func viewedPair(t *testing.T) (*loop.Conn, net.Conn, *net.TCPConn) {
 	ln, err := l.Listen("tcp", "127.0.0.1:0", &loop.Handler{OnOpen: func(c *loop.Conn) {
 		c.PauseRead()
 		accepted <- c
-	}}, loop.ConnConfig{Socket: netpoll.Options{WriteBuffer: 64 << 10}})
+	}}, loop.ConnConfig{MaxOutput: maxOutput, Socket: netpoll.Options{WriteBuffer: 64 << 10}})
 	require.NoError(t, err)
 	peer, err := net.Dial("tcp", ln.Addr().String())
 	require.NoError(t, err)
@@ -43,6 +45,7 @@ func TestViewCarriesBytesBothWaysAcrossAHalfClose(t *testing.T) {
 	_, view, peer := viewedPair(t)
 	assert.Equal(t, peer.LocalAddr().String(), view.RemoteAddr().String())
 	assert.Equal(t, peer.RemoteAddr().String(), view.LocalAddr().String())
+	assert.Same(t, view.RemoteAddr(), view.RemoteAddr(), "it can be the key of a map") //nolint:testifylint // two calls
 	sent := bytes.Repeat([]byte("0123456789abcde"), 1<<17)
 	go func() {
 		_, err := peer.Write(sent)
@@ -71,6 +74,17 @@ func TestViewWriteWaitsForASlowPeerAndStillReads(t *testing.T) {
 	require.NoError(t, err)
 	_, err = io.ReadFull(view, make([]byte, 1))
 	assert.NoError(t, err)
+}
+
+func TestViewWriteWaitsForRoomUnderAMaxOutputBelowHighWater(t *testing.T) {
+	_, view, peer := viewedPairOf(t, 10_000)
+	go func() {
+		_, err := view.Write(make([]byte, 1<<20))
+		assert.NoError(t, errors.Join(err, view.Close()))
+	}()
+	n, err := io.Copy(io.Discard, peer)
+	require.NoError(t, err)
+	assert.EqualValues(t, 1<<20, n)
 }
 
 func TestViewReadEndsAtItsDeadlineAtCloseAndAtAnAbort(t *testing.T) {

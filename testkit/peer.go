@@ -1,6 +1,7 @@
 package testkit
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -35,9 +36,10 @@ const handlerHost = "handler"
 func (s *Sim) serve(l *loop.Loop, h *loop.Handler, cfg loop.ConnConfig) *Peer {
 	s.t.Helper()
 	var conn *loop.Conn
-	ln, err := l.Listen("tcp", ":0", &loop.Handler{OnOpen: func(c *loop.Conn) {
+	h = cmp.Or(h, new(loop.Handler))
+	ln, err := l.Listen("tcp", ":0", &loop.Handler{OnHandshakeError: h.OnHandshakeError, OnOpen: func(c *loop.Conn) {
 		conn = c
-		if c.SetHandler(h); h != nil && h.OnOpen != nil {
+		if c.SetHandler(h); h.OnOpen != nil {
 			h.OnOpen(c)
 		}
 	}}, cfg)

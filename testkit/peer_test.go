@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/eddy/eddy/internal/conformance"
+	"github.com/eddy/eddy/internal/testcert"
 	"github.com/eddy/eddy/loop"
 	"github.com/eddy/eddy/testkit"
 )
@@ -159,4 +160,12 @@ func TestFeedGivesTheHandlerItsLoop(t *testing.T) {
 	testkit.Feed(t, "ab", loop.ConnConfig{}, func(l *loop.Loop) *loop.Handler {
 		return &loop.Handler{OnOpen: func(*loop.Conn) { require.True(t, l.InLoop()) }}
 	})
+}
+
+func TestAServedHandlerHearsOfAFailedHandshake(t *testing.T) {
+	var failure error
+	server, _ := testcert.Pair(t)
+	p := testkit.New(t).Serve(&loop.Handler{OnHandshakeError: func(_ *loop.Conn, err error) { failure = err }}, loop.ConnConfig{TLS: server})
+	p.Send("GET / HTTP/1.1\r\n\r\n")
+	assert.ErrorContains(t, failure, "does not look like a TLS handshake")
 }

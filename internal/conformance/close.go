@@ -23,6 +23,8 @@ var closeCases = []func(*Rig){
 	abortDropsWhatIsUnsent,
 	abortInACallbackLeavesOnlyOnClose,
 	aWriterLearnsThatItsPeerIsGone,
+	aPausedHandlerStillHearsThePeersLastWords,
+	lastWordsAreKeptOnlyForCloseTimeout,
 }
 
 // Guarantees C6, C7.
@@ -177,4 +179,43 @@ func aWriterLearnsThatItsPeerIsGone(r *Rig) {
 	assert.ErrorAs(r.T, err, new(*net.OpError))
 	assert.ErrorContains(r.T, err, "bytes unsent")
 	assert.Error(r.T, Failure(r, flushed))
+}
+
+// hangUpOn has a peer say its last words to a deaf server and close, and then has a write of the server's fail.
+func hangUpOn(r *Rig, server *End, words string) *loop.Conn {
+	client := &End{Config: loop.ConnConfig{Linger: time.Millisecond}}
+	s, c := r.Connect(server, client)
+	r.Write(c, words)
+	require.NoError(r.T, c.Close())
+	require.NoError(r.T, r.Closed(client))
+	for failed := false; !failed; { // the first write may only provoke the reset
+		_, err := s.WriteString("anyone there?")
+		failed = err != nil || Failure(r, s.Flush()) != nil
+		r.Pass(time.Millisecond)
+	}
+	return s
+}
+
+// Guarantees C3, C7.
+func aPausedHandlerStillHearsThePeersLastWords(r *Rig) {
+	server := Deaf()
+	server.Script.OnData = func(c *loop.Conn, _ []byte) int {
+		c.PauseRead()
+		assert.NoError(r.T, r.Away.Execute(c.ResumeRead))
+		return 1
+	}
+	s := hangUpOn(r, server, "good bye")
+	r.Pass(moment)
+	assert.Equal(r.T, []string{"open"}, server.Events())
+	s.ResumeRead()
+	r.Got(server, "good bye")
+	assert.ErrorAs(r.T, r.Closed(server), new(*net.OpError))
+}
+
+func lastWordsAreKeptOnlyForCloseTimeout(r *Rig) {
+	server := Deaf()
+	server.Config.CloseTimeout = moment
+	hangUpOn(r, server, "good bye")
+	assert.ErrorContains(r.T, r.Closed(server), "write")
+	assert.Empty(r.T, server.Data())
 }

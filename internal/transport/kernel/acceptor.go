@@ -47,7 +47,7 @@ func (a *acceptor) Accept() (transport.Stream, error) {
 		return nil, errors.Join(err, fd.Reset())
 	}
 	if tcp, ok := remote.(*net.TCPAddr); ok && tcp.Zone == "" {
-		return &accepted{s, tcp.AddrPort().Addr().As16(), tcp.AddrPort().Port()}, nil
+		return &accepted{socket: s, ip: tcp.AddrPort().Addr().As16(), port: tcp.AddrPort().Port()}, nil
 	}
 	return &connection{socket: s, remote: remote}, nil
 }

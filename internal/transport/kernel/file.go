@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"syscall"
 
 	"github.com/eddy/eddy/internal/transport"
 	"github.com/eddy/eddy/netpoll"
@@ -33,8 +34,8 @@ type fileName string
 func (fileName) Network() string  { return "file" }
 func (n fileName) String() string { return string(n) }
 
-// A file cannot be half closed. But one that is only written has no other half, so there CloseWrite brings on the
-// end of input, and the two together close the channel.
+// A file cannot be half closed, unless it is a socket. But one that is only written has no other half, so there
+// CloseWrite brings on the end of input, and the two together close the channel.
 type file struct {
 	endpoint
 	sink      transport.Sink
@@ -64,6 +65,8 @@ func (f *file) Write(buffers [][]byte) (int, error) { return f.fd.Write(buffers[
 func (f *file) CloseWrite() error {
 	if f.writeOnly {
 		f.sink.Notify(netpoll.Readable)
+	} else if err := f.fd.CloseWrite(); !errors.Is(err, syscall.ENOTSOCK) {
+		return err
 	}
 	return nil
 }

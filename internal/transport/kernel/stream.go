@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/eddy/eddy/netpoll"
@@ -26,14 +27,18 @@ type connection struct {
 // An accepted is a socket with a TCP peer, whose address it keeps in less memory: a server may have very many.
 type accepted struct {
 	socket
-	ip   [16]byte
-	port uint16
+	remote atomic.Pointer[net.TCPAddr] // made on first use, and kept: it may be the key of a map
+	ip     [16]byte
+	port   uint16
 }
 
 func (s *connection) RemoteAddr() net.Addr { return s.remote }
 
 func (s *accepted) RemoteAddr() net.Addr {
-	return net.TCPAddrFromAddrPort(netip.AddrPortFrom(netip.AddrFrom16(s.ip).Unmap(), s.port))
+	if s.remote.Load() == nil {
+		s.remote.CompareAndSwap(nil, net.TCPAddrFromAddrPort(netip.AddrPortFrom(netip.AddrFrom16(s.ip).Unmap(), s.port)))
+	}
+	return s.remote.Load()
 }
 
 func (*accepted) Establish() error { return nil }
