@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"runtime/pprof"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -348,9 +349,10 @@ func TestTLSCloseReportsAReplyThatThePeerDidNotStayFor(t *testing.T) {
 
 // Guarantee C3.
 func TestTLSTruncationDoesNotOvertakeInputHeldByAPause(t *testing.T) {
-	r, offered := newTLSRig(t, loop.Config{}), 0
+	r := newTLSRig(t, loop.Config{})
+	var offered atomic.Int64
 	r.handler.OnData = func(c *loop.Conn, _ []byte) int {
-		offered++
+		offered.Add(1)
 		c.PauseRead()
 		go c.ResumeRead()
 		return 1
@@ -361,6 +363,6 @@ func TestTLSTruncationDoesNotOvertakeInputHeldByAPause(t *testing.T) {
 		_, err := tls.Client(nc, r.client).Write(make([]byte, 100))
 		require.NoError(t, errors.Join(err, nc.CloseWrite()))
 		require.ErrorIs(t, soon(t, r.closed), io.ErrUnexpectedEOF)
-		require.Equal(t, 100*round, offered)
+		require.EqualValues(t, 100*round, offered.Load())
 	}
 }
