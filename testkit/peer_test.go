@@ -117,12 +117,18 @@ func splits(t *testing.T, n int) map[string]bool {
 }
 
 func TestFeedCutsAShortInputEveryWay(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds under the race detector, on one goroutine")
+	}
 	for n, want := range map[int]int{0: 1, 1: 1, 2: 2, 5: 16, 12: 2048} {
 		assert.Len(t, splits(t, n), want, n)
 	}
 }
 
 func TestFeedCutsALongInputAtEveryPlaceAndIntoBytes(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds under the race detector, on one goroutine")
+	}
 	const n = 100
 	ways := splits(t, n)
 	assert.True(t, ways[strings.Repeat("\x01", n)])

@@ -70,6 +70,9 @@ func TestAChannelsCallbacksAreTracedToTheLineThatListened(t *testing.T) {
 }
 
 func TestALongTraceKeepsItsEnd(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds under the race detector, on one goroutine")
+	}
 	const steps = 100_010
 	s := testkit.NewWith(t, testkit.Config{MaxSteps: 2 * steps})
 	rally(s, steps)

@@ -55,6 +55,9 @@ func startClient(t testing.TB, s *testkit.Sim, host, requests string) *client {
 
 // Guarantee C3.
 func TestRepliesAreTheSameHoweverTheRequestsAreCut(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds under the race detector, on one goroutine")
+	}
 	for input, want := range map[string]string{
 		encode("SET", "k", "a\r\nb") + "get k\r\n" + encode("INCR", "n") + "ECHO 'x y'\n": lines("+OK", "$4", "a\r\nb", ":1", "$3", "x y"),
 		"PING\nQUIT\nPING\nPING\n": lines("+PONG", "+OK"),
