@@ -3,7 +3,7 @@
 // Bench measures eddy beside its peers, and says which of its targets it meets. Run it in its own directory, on a
 // machine that is otherwise idle:
 //
-//	go run .                  # everything, in about eight minutes
+//	go run .                  # everything, in about ten minutes
 //	go run . -write           # and put the results in ../docs/performance.md and performance.svg
 //	go run . -list            # the scenarios and their subjects
 //	go run . -run '^echo-256$' -subjects 'eddy|gnet' -rounds 9 -duration 1s
