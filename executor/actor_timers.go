@@ -3,8 +3,8 @@ package executor
 import (
 	"time"
 
-	"github.com/eddy/eddy/internal/list"
-	"github.com/eddy/eddy/internal/trap"
+	"github.com/eddy/eddy/internal/core/list"
+	"github.com/eddy/eddy/internal/core/trap"
 	"github.com/eddy/eddy/promise"
 	"github.com/eddy/eddy/scheduled"
 )

@@ -1,8 +1,8 @@
 package executor
 
 import (
-	"github.com/eddy/eddy/internal/goroutine"
-	"github.com/eddy/eddy/internal/trap"
+	"github.com/eddy/eddy/internal/core/goroutine"
+	"github.com/eddy/eddy/internal/core/trap"
 	"github.com/eddy/eddy/promise"
 )
 

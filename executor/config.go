@@ -8,10 +8,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/eddy/eddy/internal/core/seam"
+	"github.com/eddy/eddy/internal/core/spin"
+	"github.com/eddy/eddy/internal/core/thread"
 	"github.com/eddy/eddy/internal/hidden"
-	"github.com/eddy/eddy/internal/seam"
-	"github.com/eddy/eddy/internal/spin"
-	"github.com/eddy/eddy/internal/thread"
 )
 
 type seams = hidden.Field[seam.Seams]

@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/eddy/eddy/internal/graceful"
-	"github.com/eddy/eddy/internal/seam"
+	"github.com/eddy/eddy/internal/core/graceful"
+	"github.com/eddy/eddy/internal/core/seam"
 )
 
 // ShutdownTogether is [Executor.ShutdownGracefully] for executors that hand work to each other. They close at the

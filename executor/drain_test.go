@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/eddy/eddy/executor"
+	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/internal/hidden"
-	"github.com/eddy/eddy/internal/seam"
 )
 
 // Guarantee S3.

@@ -8,12 +8,12 @@ import (
 
 	"golang.org/x/sys/cpu"
 
-	"github.com/eddy/eddy/internal/goroutine"
+	"github.com/eddy/eddy/internal/core/goroutine"
+	"github.com/eddy/eddy/internal/core/list"
+	"github.com/eddy/eddy/internal/core/seam"
+	"github.com/eddy/eddy/internal/core/serial"
+	"github.com/eddy/eddy/internal/core/spin"
 	"github.com/eddy/eddy/internal/hidden"
-	"github.com/eddy/eddy/internal/list"
-	"github.com/eddy/eddy/internal/seam"
-	"github.com/eddy/eddy/internal/serial"
-	"github.com/eddy/eddy/internal/spin"
 	"github.com/eddy/eddy/promise"
 	"github.com/eddy/eddy/scheduled"
 )

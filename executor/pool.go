@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/eddy/eddy/internal/list"
-	"github.com/eddy/eddy/internal/seam"
+	"github.com/eddy/eddy/internal/core/list"
+	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/promise"
 )
 

@@ -3,8 +3,8 @@ package executor
 import (
 	"errors"
 
-	"github.com/eddy/eddy/internal/goroutine"
-	"github.com/eddy/eddy/internal/seam"
+	"github.com/eddy/eddy/internal/core/goroutine"
+	"github.com/eddy/eddy/internal/core/seam"
 )
 
 // Execute queues task, even when called on the executor. If one call happens before another, its task runs first.

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"time"
 
-	"github.com/eddy/eddy/internal/graceful"
-	"github.com/eddy/eddy/internal/seam"
+	"github.com/eddy/eddy/internal/core/graceful"
+	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/promise"
 )
 

@@ -4,7 +4,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/eddy/eddy/internal/goroutine"
+	"github.com/eddy/eddy/internal/core/goroutine"
 )
 
 // A stallWatch logs the stack of a callback that runs for too long. Its alarm is set by the first callback after

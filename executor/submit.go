@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/eddy/eddy/internal/core/seam"
+	"github.com/eddy/eddy/internal/core/trap"
 	"github.com/eddy/eddy/internal/hidden"
-	"github.com/eddy/eddy/internal/seam"
-	"github.com/eddy/eddy/internal/trap"
 	"github.com/eddy/eddy/promise"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/eddy/eddy/executor"
-	"github.com/eddy/eddy/internal/goroutine"
+	"github.com/eddy/eddy/internal/core/goroutine"
 	"github.com/eddy/eddy/promise"
 )
 

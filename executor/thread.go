@@ -5,8 +5,8 @@ import (
 	"runtime"
 	"runtime/pprof"
 
-	"github.com/eddy/eddy/internal/goroutine"
-	"github.com/eddy/eddy/internal/thread"
+	"github.com/eddy/eddy/internal/core/goroutine"
+	"github.com/eddy/eddy/internal/core/thread"
 	"github.com/eddy/eddy/promise"
 )
 

@@ -3,7 +3,7 @@ package executor
 import (
 	"time"
 
-	"github.com/eddy/eddy/internal/seam"
+	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/promise"
 )
 

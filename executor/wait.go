@@ -3,8 +3,8 @@ package executor
 import (
 	"time"
 
-	"github.com/eddy/eddy/internal/seam"
-	"github.com/eddy/eddy/internal/spin"
+	"github.com/eddy/eddy/internal/core/seam"
+	"github.com/eddy/eddy/internal/core/spin"
 	"github.com/eddy/eddy/promise"
 )
 

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/eddy/eddy/executor"
-	"github.com/eddy/eddy/internal/graceful"
+	"github.com/eddy/eddy/internal/core/graceful"
 	"github.com/eddy/eddy/loop"
 	"github.com/eddy/eddy/promise"
 )

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/eddy/eddy/executor"
-	"github.com/eddy/eddy/internal/graceful"
-	"github.com/eddy/eddy/internal/list"
+	"github.com/eddy/eddy/internal/core/graceful"
+	"github.com/eddy/eddy/internal/core/list"
 	"github.com/eddy/eddy/promise"
 )
 

@@ -5,7 +5,7 @@ import (
 	"net"
 	"sync"
 
-	"github.com/eddy/eddy/internal/goroutine"
+	"github.com/eddy/eddy/internal/core/goroutine"
 	"github.com/eddy/eddy/loop"
 	"github.com/eddy/eddy/promise"
 )

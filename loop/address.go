@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/eddy/eddy/internal/goroutine"
+	"github.com/eddy/eddy/internal/core/goroutine"
 	"github.com/eddy/eddy/netpoll"
 	"github.com/eddy/eddy/promise"
 )

@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/eddy/eddy/internal/conformance"
+	"github.com/eddy/eddy/internal/checks/conformance"
 	"github.com/eddy/eddy/loop"
 	"github.com/eddy/eddy/promise"
 )

@@ -5,7 +5,7 @@ import (
 	"net"
 
 	"github.com/eddy/eddy/executor"
-	"github.com/eddy/eddy/internal/serial"
+	"github.com/eddy/eddy/internal/core/serial"
 	"github.com/eddy/eddy/promise"
 )
 

@@ -3,7 +3,7 @@ package loop
 import (
 	"time"
 
-	"github.com/eddy/eddy/internal/seam"
+	"github.com/eddy/eddy/internal/core/seam"
 )
 
 // A connection has one alarm for its idle timeout and its deadline. Traffic only notes the time; when the alarm

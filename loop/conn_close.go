@@ -6,7 +6,7 @@ import (
 	"net"
 	"time"
 
-	"github.com/eddy/eddy/internal/seam"
+	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/netpoll"
 )
 

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/eddy/eddy/internal/trap"
+	"github.com/eddy/eddy/internal/core/trap"
 	"github.com/eddy/eddy/netpoll"
 	"github.com/eddy/eddy/promise"
 )

@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/eddy/eddy/internal/testcert"
+	"github.com/eddy/eddy/internal/checks/testcert"
 	"github.com/eddy/eddy/loop"
 )
 

@@ -6,7 +6,7 @@ import (
 	"net"
 	"unsafe"
 
-	"github.com/eddy/eddy/internal/buffer"
+	"github.com/eddy/eddy/internal/transport/buffer"
 	"github.com/eddy/eddy/netpoll"
 	"github.com/eddy/eddy/promise"
 )

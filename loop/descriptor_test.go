@@ -17,7 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/eddy/eddy/executor"
-	"github.com/eddy/eddy/internal/conformance"
+	"github.com/eddy/eddy/internal/checks/conformance"
 	"github.com/eddy/eddy/loop"
 	"github.com/eddy/eddy/netpoll"
 	"github.com/eddy/eddy/promise"

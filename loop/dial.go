@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/eddy/eddy/executor"
-	"github.com/eddy/eddy/internal/seam"
+	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/netpoll"
 	"github.com/eddy/eddy/promise"
 )

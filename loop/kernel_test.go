@@ -19,7 +19,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/eddy/eddy/executor"
-	"github.com/eddy/eddy/internal/conformance"
+	"github.com/eddy/eddy/internal/checks/conformance"
 	"github.com/eddy/eddy/loop"
 	"github.com/eddy/eddy/promise"
 )

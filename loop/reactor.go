@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/eddy/eddy/executor"
+	"github.com/eddy/eddy/internal/core/list"
+	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/internal/hidden"
-	"github.com/eddy/eddy/internal/list"
-	"github.com/eddy/eddy/internal/seam"
 	"github.com/eddy/eddy/internal/transport"
 	"github.com/eddy/eddy/netpoll"
 	"github.com/eddy/eddy/promise"

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/eddy/eddy/executor"
-	"github.com/eddy/eddy/internal/seam"
+	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/promise"
 )
 

@@ -1,7 +1,7 @@
 package loop
 
 import (
-	"github.com/eddy/eddy/internal/pool"
+	"github.com/eddy/eddy/internal/core/pool"
 	"github.com/eddy/eddy/netpoll"
 )
 

@@ -9,8 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/eddy/eddy/internal/buffer"
-	"github.com/eddy/eddy/internal/goroutine"
+	"github.com/eddy/eddy/internal/core/goroutine"
+	"github.com/eddy/eddy/internal/transport/buffer"
 	"github.com/eddy/eddy/promise"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/eddy/eddy/internal/fault"
+	"github.com/eddy/eddy/internal/transport/fault"
 )
 
 // LocalAddr returns the address of a socket of the given network.

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/eddy/eddy/internal/fault"
+	"github.com/eddy/eddy/internal/transport/fault"
 )
 
 // choose settles the back end.

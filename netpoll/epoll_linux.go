@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/eddy/eddy/internal/fault"
+	"github.com/eddy/eddy/internal/transport/fault"
 )
 
 // An epoll sleeps on Go's own poller, because a goroutine that blocks in epoll_wait keeps its P, and the goroutines

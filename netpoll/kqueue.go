@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/eddy/eddy/internal/fault"
+	"github.com/eddy/eddy/internal/transport/fault"
 )
 
 // A filter is a kind of kevent, and an action is what to do to one. Their numbers differ between kernels.

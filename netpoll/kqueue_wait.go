@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/eddy/eddy/internal/fault"
+	"github.com/eddy/eddy/internal/transport/fault"
 )
 
 func (k *kqueue) poll(into []event) (int, error) { return k.look(into, 0) }

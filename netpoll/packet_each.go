@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/eddy/eddy/internal/fault"
+	"github.com/eddy/eddy/internal/transport/fault"
 )
 
 const maxEach = 16 // datagrams in one receiveEach or sendEach

@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/eddy/eddy/internal/fault"
-	"github.com/eddy/eddy/internal/pool"
+	"github.com/eddy/eddy/internal/core/pool"
+	"github.com/eddy/eddy/internal/transport/fault"
 )
 
 const maxPackets = 16 // in one system call

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/eddy/eddy/internal/fault"
+	"github.com/eddy/eddy/internal/transport/fault"
 )
 
 // Connect begins to connect a new socket to a [*net.TCPAddr], a [*net.UDPAddr] or a [*net.UnixAddr]. When the

@@ -3,8 +3,8 @@ package promise
 import (
 	"context"
 
-	"github.com/eddy/eddy/internal/seam"
-	"github.com/eddy/eddy/internal/trap"
+	"github.com/eddy/eddy/internal/core/seam"
+	"github.com/eddy/eddy/internal/core/trap"
 )
 
 // Derive returns a promise on f's executor. Canceling its future also tries to cancel f. It is the start of

@@ -5,11 +5,11 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/eddy/eddy/internal/goroutine"
+	"github.com/eddy/eddy/internal/core/goroutine"
+	"github.com/eddy/eddy/internal/core/list"
+	"github.com/eddy/eddy/internal/core/serial"
+	"github.com/eddy/eddy/internal/core/spin"
 	"github.com/eddy/eddy/internal/hidden"
-	"github.com/eddy/eddy/internal/list"
-	"github.com/eddy/eddy/internal/serial"
-	"github.com/eddy/eddy/internal/spin"
 )
 
 // The states of a future only advance, and only under its mutex. Readers take no lock, except that one who

@@ -4,9 +4,9 @@ import (
 	"log/slog"
 	"sync/atomic"
 
-	"github.com/eddy/eddy/internal/list"
-	"github.com/eddy/eddy/internal/serial"
-	"github.com/eddy/eddy/internal/trap"
+	"github.com/eddy/eddy/internal/core/list"
+	"github.com/eddy/eddy/internal/core/serial"
+	"github.com/eddy/eddy/internal/core/trap"
 )
 
 // A Listener is a handle to a function added with [Future.OnComplete].

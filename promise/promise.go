@@ -1,8 +1,8 @@
 package promise
 
 import (
+	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/internal/hidden"
-	"github.com/eddy/eddy/internal/seam"
 )
 
 // Executor is where listeners run. A nil one means a goroutine started on demand, where a listener's panic

@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/internal/hidden"
-	"github.com/eddy/eddy/internal/seam"
 	"github.com/eddy/eddy/promise"
 )
 

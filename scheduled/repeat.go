@@ -3,7 +3,7 @@ package scheduled
 import (
 	"time"
 
-	"github.com/eddy/eddy/internal/seam"
+	"github.com/eddy/eddy/internal/core/seam"
 )
 
 // An Option changes how a timer repeats.

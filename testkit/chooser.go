@@ -4,7 +4,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/eddy/eddy/internal/tape"
+	"github.com/eddy/eddy/internal/sim/tape"
 )
 
 // A chooser makes one run's choices. Only their outcomes go on the tape, so a replay needs no seed and no strategy.

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/eddy/eddy/executor"
-	"github.com/eddy/eddy/internal/seam"
+	"github.com/eddy/eddy/internal/core/seam"
 )
 
 // An entry is a promise, a timer or a channel that may be unfinished.

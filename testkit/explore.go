@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/eddy/eddy/internal/tape"
+	"github.com/eddy/eddy/internal/sim/tape"
 )
 
 // Explore runs body many times, each with a fresh Sim and other choices: the order in which executors take their

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/eddy/eddy/internal/goroutine"
+	"github.com/eddy/eddy/internal/core/goroutine"
 )
 
 // A function is blocking work, on a real goroutine. Its step lasts until it returns, so virtual time waits for it,

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/eddy/eddy/executor"
-	"github.com/eddy/eddy/internal/testcert"
+	"github.com/eddy/eddy/internal/checks/testcert"
 	"github.com/eddy/eddy/loop"
 	"github.com/eddy/eddy/promise"
 	"github.com/eddy/eddy/scheduled"

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/eddy/eddy/executor"
+	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/internal/hidden"
-	"github.com/eddy/eddy/internal/seam"
 	"github.com/eddy/eddy/promise"
 )
 

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/eddy/eddy/internal/seam"
-	"github.com/eddy/eddy/internal/simnet"
+	"github.com/eddy/eddy/internal/core/seam"
+	"github.com/eddy/eddy/internal/sim/simnet"
 	"github.com/eddy/eddy/internal/transport"
 )
 

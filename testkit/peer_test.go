@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/eddy/eddy/internal/conformance"
-	"github.com/eddy/eddy/internal/testcert"
+	"github.com/eddy/eddy/internal/checks/conformance"
+	"github.com/eddy/eddy/internal/checks/testcert"
 	"github.com/eddy/eddy/loop"
 	"github.com/eddy/eddy/testkit"
 )

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/eddy/eddy/executor"
-	"github.com/eddy/eddy/internal/tape"
+	"github.com/eddy/eddy/internal/sim/tape"
 	"github.com/eddy/eddy/loop"
 	"github.com/eddy/eddy/promise"
 	"github.com/eddy/eddy/scheduled"

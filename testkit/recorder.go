@@ -9,8 +9,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/eddy/eddy/internal/goroutine"
-	"github.com/eddy/eddy/internal/trap"
+	"github.com/eddy/eddy/internal/core/goroutine"
+	"github.com/eddy/eddy/internal/core/trap"
 	"github.com/eddy/eddy/promise"
 )
 

@@ -15,7 +15,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/eddy/eddy/internal/tape"
+	"github.com/eddy/eddy/internal/sim/tape"
 )
 
 // An environment is what the variables that [Explore] lists say.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/eddy/eddy/internal/seam"
+	"github.com/eddy/eddy/internal/core/seam"
 )
 
 // An activity is something that can take the next step: an executor's thread, a delivery, a function, an alarm.

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/eddy/eddy/internal/tape"
+	"github.com/eddy/eddy/internal/sim/tape"
 )
 
 // A Failure is a run that failed, made as simple as it could be.

@@ -14,7 +14,7 @@ import (
 	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/group"
 	"github.com/eddy/eddy/internal/hidden"
-	"github.com/eddy/eddy/internal/simnet"
+	"github.com/eddy/eddy/internal/sim/simnet"
 	"github.com/eddy/eddy/internal/transport"
 	"github.com/eddy/eddy/loop"
 )

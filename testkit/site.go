@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/eddy/eddy/internal/seam"
+	"github.com/eddy/eddy/internal/core/seam"
 )
 
 // An origin is where and when something was made.

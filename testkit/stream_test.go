@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/eddy/eddy/group"
-	"github.com/eddy/eddy/internal/conformance"
+	"github.com/eddy/eddy/internal/checks/conformance"
 	"github.com/eddy/eddy/loop"
 	"github.com/eddy/eddy/testkit"
 )

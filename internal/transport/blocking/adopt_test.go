@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
-	"github.com/eddy/eddy/internal/conformance"
+	"github.com/eddy/eddy/internal/checks/conformance"
 	"github.com/eddy/eddy/internal/transport/blocking"
 	"github.com/eddy/eddy/loop"
 	"github.com/eddy/eddy/netpoll"

@@ -5,7 +5,7 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/eddy/eddy/internal/conformance"
+	"github.com/eddy/eddy/internal/checks/conformance"
 	"github.com/eddy/eddy/internal/hidden"
 	"github.com/eddy/eddy/internal/transport"
 	"github.com/eddy/eddy/internal/transport/blocking"

@@ -6,8 +6,8 @@ import (
 	"net"
 	"time"
 
-	"github.com/eddy/eddy/internal/buffer"
 	"github.com/eddy/eddy/internal/transport"
+	"github.com/eddy/eddy/internal/transport/buffer"
 	"github.com/eddy/eddy/netpoll"
 )
 

@@ -5,7 +5,7 @@ import (
 	"io"
 	"time"
 
-	"github.com/eddy/eddy/internal/pool"
+	"github.com/eddy/eddy/internal/core/pool"
 	"github.com/eddy/eddy/netpoll"
 )
 

@@ -7,8 +7,8 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/eddy/eddy/internal/buffer"
 	"github.com/eddy/eddy/internal/transport"
+	"github.com/eddy/eddy/internal/transport/buffer"
 	"github.com/eddy/eddy/netpoll"
 )
 

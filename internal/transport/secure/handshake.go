@@ -9,9 +9,9 @@ import (
 	"iter"
 	"sync"
 
-	"github.com/eddy/eddy/internal/pool"
-	"github.com/eddy/eddy/internal/seam"
-	"github.com/eddy/eddy/internal/trap"
+	"github.com/eddy/eddy/internal/core/pool"
+	"github.com/eddy/eddy/internal/core/seam"
+	"github.com/eddy/eddy/internal/core/trap"
 	"github.com/eddy/eddy/netpoll"
 	"github.com/eddy/eddy/promise"
 )

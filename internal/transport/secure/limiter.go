@@ -3,7 +3,7 @@ package secure
 import (
 	"sync"
 
-	"github.com/eddy/eddy/internal/list"
+	"github.com/eddy/eddy/internal/core/list"
 )
 
 // A Limiter lets Max handshakes be under way, and the others wait in the order they came.

@@ -11,7 +11,7 @@ import (
 	"io"
 	"os"
 
-	"github.com/eddy/eddy/internal/seam"
+	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/internal/transport"
 	"github.com/eddy/eddy/netpoll"
 )

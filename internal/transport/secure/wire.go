@@ -8,9 +8,9 @@ import (
 	"os"
 	"time"
 
-	"github.com/eddy/eddy/internal/buffer"
-	"github.com/eddy/eddy/internal/pool"
+	"github.com/eddy/eddy/internal/core/pool"
 	"github.com/eddy/eddy/internal/transport"
+	"github.com/eddy/eddy/internal/transport/buffer"
 	"github.com/eddy/eddy/netpoll"
 )
 

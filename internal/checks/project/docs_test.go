@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-var root = os.DirFS("../..")
+var root = os.DirFS("../../..")
 
 // files returns the text of each file whose name has the suffix, with no line indented.
 func files(t *testing.T, suffix string) map[string]string {

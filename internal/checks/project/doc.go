@@ -2,5 +2,5 @@
 //
 // After adding to the API, record the additions:
 //
-//	go test ./internal/project -update
+//	go test ./internal/checks/project -update
 package project

@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/eddy/eddy/internal/thread"
+	"github.com/eddy/eddy/internal/core/thread"
 )
 
 // DefaultLimit outlasts the waking of a parked thread, which is slow while the waker spins: the woken goroutine

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/eddy/eddy/internal/goroutine"
-	"github.com/eddy/eddy/internal/seam"
+	"github.com/eddy/eddy/internal/core/goroutine"
+	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/promise"
 )
 

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
-	"github.com/eddy/eddy/internal/list"
+	"github.com/eddy/eddy/internal/core/list"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

@@ -21,7 +21,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/eddy/eddy/executor"
-	"github.com/eddy/eddy/internal/fault"
+	"github.com/eddy/eddy/internal/transport/fault"
 	"github.com/eddy/eddy/loop"
 	"github.com/eddy/eddy/netpoll"
 	"github.com/eddy/eddy/promise"

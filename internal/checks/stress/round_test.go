@@ -20,7 +20,7 @@ import (
 
 	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/group"
-	"github.com/eddy/eddy/internal/testcert"
+	"github.com/eddy/eddy/internal/checks/testcert"
 	"github.com/eddy/eddy/loop"
 	"github.com/eddy/eddy/netpoll"
 	"github.com/eddy/eddy/promise"

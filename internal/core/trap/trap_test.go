@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
-	"github.com/eddy/eddy/internal/trap"
+	"github.com/eddy/eddy/internal/core/trap"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
-	"github.com/eddy/eddy/internal/serial"
+	"github.com/eddy/eddy/internal/core/serial"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

@@ -4,7 +4,7 @@ package buffer
 import (
 	"math/bits"
 
-	"github.com/eddy/eddy/internal/pool"
+	"github.com/eddy/eddy/internal/core/pool"
 )
 
 // Pooled chunks have a capacity that is a power of two in this range.

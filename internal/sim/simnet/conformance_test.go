@@ -6,8 +6,8 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/eddy/eddy/internal/conformance"
-	"github.com/eddy/eddy/internal/testcert"
+	"github.com/eddy/eddy/internal/checks/conformance"
+	"github.com/eddy/eddy/internal/checks/testcert"
 	"github.com/eddy/eddy/loop"
 	"github.com/eddy/eddy/testkit"
 )

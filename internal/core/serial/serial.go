@@ -6,7 +6,7 @@ import (
 	"log/slog"
 	"sync"
 
-	"github.com/eddy/eddy/internal/trap"
+	"github.com/eddy/eddy/internal/core/trap"
 )
 
 // A Queue runs tasks one at a time and in order, on a goroutine that exists only while there are some.
