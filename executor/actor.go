@@ -96,7 +96,7 @@ func (a *Actor[S]) Stop() *promise.Future[struct{}] {
 	first := a.refusal == nil
 	if first {
 		a.refusal = ErrActorStopped
-		a.cancelTimers() // in the same step: a message that finishes next ends the actor, and takes the state
+		a.cancelTimersLocked() // in the same step: a message that finishes next ends the actor, and takes the state
 	}
 	a.mu.Unlock()
 	if first {
@@ -146,7 +146,7 @@ func (a *Actor[S]) makeState() {
 func (a *Actor[S]) crash(fault error) {
 	a.state, a.ready = nil, false
 	a.mu.Lock()
-	a.cancelTimers()
+	a.cancelTimersLocked()
 	if a.restarts == 0 {
 		a.endLocked(fault)
 	} else {

@@ -64,11 +64,10 @@ func (a *Actor[S]) refuseTimer(err error) (*scheduled.Timer, error) {
 	if e == nil {
 		e, _ = New(Config{}) // only to own the failed timer; the zero Config is valid
 	}
-	return e.timers.Refuse(err)
+	return handle(e.timers.Refuse(err))
 }
 
-// cancelTimers cancels all the actor's timers. The caller holds mu.
-func (a *Actor[S]) cancelTimers() {
+func (a *Actor[S]) cancelTimersLocked() {
 	for timer := range a.timers.Drain() {
 		timer.Cancel()
 	}

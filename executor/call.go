@@ -8,8 +8,8 @@ import (
 
 // call runs a user's callback on the executor's goroutine. If the callback does not return, that is reported and
 // passed to failed. After a Goexit, call does not return either, and serve starts another goroutine.
-func (e *Executor) call(fn func(), failed func(*promise.PanicError)) {
-	e.touch()
+func (e *Executor) call(fn func(), failed func(error)) {
+	e.noteActivity()
 	if observer := e.seams.Observer; observer != nil {
 		observer.Begin()
 		defer observer.End()
@@ -21,10 +21,10 @@ func (e *Executor) call(fn func(), failed func(*promise.PanicError)) {
 func (e *Executor) callOrphan(listener func()) {
 	goroutine.Enter()
 	defer goroutine.Leave()
-	e.protect(listener, func(*promise.PanicError) {})
+	e.protect(listener, func(error) {})
 }
 
-func (e *Executor) protect(fn func(), failed func(*promise.PanicError)) {
+func (e *Executor) protect(fn func(), failed func(error)) {
 	trap.Run(fn, func(err *promise.PanicError) {
 		defer failed(err) // even if OnPanic ends the goroutine
 		e.report(err)

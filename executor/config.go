@@ -9,12 +9,12 @@ import (
 	"time"
 
 	"github.com/eddy/eddy/internal/core/seam"
+	"github.com/eddy/eddy/internal/core/setting"
 	"github.com/eddy/eddy/internal/core/spin"
 	"github.com/eddy/eddy/internal/core/thread"
-	"github.com/eddy/eddy/internal/hidden"
 )
 
-type seams = hidden.Field[seam.Seams]
+type door = seam.Door[Service]
 
 // Config configures an [Executor]. The zero value is valid.
 type Config struct {
@@ -56,7 +56,7 @@ type Config struct {
 	// Logger receives panics, stalls and trouble that no caller can be told of. Nil is [slog.Default].
 	Logger *slog.Logger
 
-	seams
+	door
 }
 
 func (c Config) withDefaults() (Config, error) {
@@ -64,10 +64,6 @@ func (c Config) withDefaults() (Config, error) {
 	c.Spin = cmp.Or(c.Spin, spin.DefaultLimit)
 	c.CPUs = slices.Clone(c.CPUs)
 	switch {
-	case c.MaxPending < 0:
-		return c, fmt.Errorf("executor: Config.MaxPending %d is negative", c.MaxPending)
-	case c.StallThreshold < 0:
-		return c, fmt.Errorf("executor: Config.StallThreshold %v is negative", c.StallThreshold)
 	case c.Unlocked && len(c.CPUs) > 0:
 		return c, errors.New("executor: Config.CPUs needs a locked thread, but Config.Unlocked is set")
 	case c.Unlocked && c.OnThread != nil:
@@ -77,5 +73,6 @@ func (c Config) withDefaults() (Config, error) {
 			return c, fmt.Errorf("executor: Config.CPUs: %w", err)
 		}
 	}
-	return c, nil
+	return c, cmp.Or(setting.NotNegative("executor: Config.MaxPending", c.MaxPending),
+		setting.NotNegative("executor: Config.StallThreshold", c.StallThreshold))
 }

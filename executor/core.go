@@ -4,49 +4,45 @@ import (
 	"time"
 
 	"github.com/eddy/eddy/internal/core/seam"
-	"github.com/eddy/eddy/promise"
 )
 
 // core is the executor as the loop and the group around it see it. [seam.Core] documents the methods.
 type core struct{ e *Executor }
 
-func (c core) Host() seam.Host { return c.e.seams.Host }
-func (c core) Touch()          { c.e.touch() }
-func (c core) Wake()           { c.e.wake() }
+func (c core) NoteActivity()                      { c.e.noteActivity() }
+func (c core) Wake()                              { c.e.wake() }
+func (c core) Call(fn func(), failed func(error)) { c.e.call(fn, failed) }
+func (c core) Deadline() time.Duration            { return c.e.timers.Deadline() }
 
-func (c core) Call(fn func(), failed func(*promise.PanicError)) { c.e.call(fn, failed) }
-
-func (c core) Deadline() time.Duration { return c.e.timers.Deadline() }
-
-func (c core) Spent() bool {
+func (c core) WillSleep() bool {
 	e := c.e
 	return e.phase == runningTasks && e.State() == Running && !e.leftover() && !e.signaled.Load() &&
 		e.deadline() > e.seams.Host.Elapsed()
 }
 
-func (c core) Hold() error {
+func (c core) AddChannel() error {
 	c.e.mu.Lock()
 	defer c.e.mu.Unlock()
-	if c.e.State() >= Closed || c.e.shutdown.stage == seam.Aborting {
+	if c.e.shutdown.stage >= seam.Aborting {
 		return ErrShutdown
 	}
-	c.e.shutdown.holds++
+	c.e.shutdown.channels++
 	return nil
 }
 
-func (c core) Release() {
+func (c core) RemoveChannel() {
 	c.e.mu.Lock()
 	defer c.e.mu.Unlock()
-	c.e.shutdown.holds--
+	c.e.shutdown.channels--
 	if c.e.State() == ShuttingDown {
-		c.e.signal()
+		c.e.signalLocked()
 	}
 }
 
 func (c core) Load() int {
 	c.e.mu.Lock()
 	defer c.e.mu.Unlock()
-	return int(c.e.accepted-c.e.meters.tasks.ended()) + c.e.shutdown.holds
+	return int(c.e.accepted-c.e.meters.tasks.ended()) + c.e.shutdown.channels
 }
 
 func (c core) SetParent(parent Service) {

@@ -11,12 +11,10 @@ import (
 
 	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/internal/core/seam"
-	"github.com/eddy/eddy/internal/hidden"
-	"github.com/eddy/eddy/promise"
 )
 
-func coreOf(e *executor.Executor) seam.Core[executor.Service, *promise.PanicError] {
-	return *hidden.Of(e)
+func coreOf(e *executor.Executor) seam.Core[executor.Service] {
+	return seam.Of(e).Core
 }
 
 // A fakeIO stands where an event loop has its channels. Set its fields before the executor starts.
@@ -43,7 +41,7 @@ func (io *fakeIO) Serve() time.Duration {
 func (io *fakeIO) Shutdown(stage seam.Stage) {
 	io.stages.add(stage)
 	if stage == io.releaseAt {
-		coreOf(io.e).Release()
+		coreOf(io.e).RemoveChannel()
 	}
 }
 
@@ -58,7 +56,7 @@ func withIO(t *testing.T, body func(t *testing.T, e *executor.Executor, io *fake
 	t.Helper()
 	io := &fakeIO{ready: func() bool { return false }, serve: nothing, flush: nothing, budget: seam.MinTaskBudget}
 	var cfg executor.Config
-	hidden.Of(&cfg).IO = io
+	seam.Of(&cfg).IO = io
 	bubble(t, cfg, func(t *testing.T, e *executor.Executor) {
 		io.e = e
 		body(t, e, io)
@@ -83,7 +81,7 @@ func TestIOThatNeverRunsDryStarvesNeitherTasksNorShutdown(t *testing.T) {
 	withIO(t, func(t *testing.T, e *executor.Executor, io *fakeIO) {
 		io.ready = func() bool { return true }
 		io.serve = func() {
-			coreOf(e).Touch()
+			coreOf(e).NoteActivity()
 			time.Sleep(7 * time.Millisecond)
 		}
 		value(t, executor.Submit(e, one))
@@ -111,27 +109,27 @@ func TestTasksGiveWayToIOWhenItsBudgetIsSpent(t *testing.T) {
 }
 
 // Guarantee S3.
-func TestAHoldKeepsTheExecutorOpenThroughTheStages(t *testing.T) {
+func TestAChannelKeepsTheExecutorOpenThroughTheStages(t *testing.T) {
 	for _, tc := range []struct {
 		stages []seam.Stage
 		after  time.Duration
 		report executor.Report
 	}{
-		{[]seam.Stage{seam.Draining, seam.Dismissing}, 10, executor.Report{}},
+		{[]seam.Stage{seam.Draining, seam.ClosingChannels}, 10, executor.Report{}},
 		{
-			[]seam.Stage{seam.Draining, seam.Dismissing, seam.Aborting}, 100,
+			[]seam.Stage{seam.Draining, seam.ClosingChannels, seam.Aborting}, 100,
 			executor.Report{TimedOut: true, AbortedChannels: 1},
 		},
 	} {
 		withIO(t, func(t *testing.T, e *executor.Executor, io *fakeIO) {
 			io.releaseAt = slices.Max(tc.stages)
-			require.NoError(t, coreOf(e).Hold())
+			require.NoError(t, coreOf(e).AddChannel())
 			coreOf(e).Wake()
 			assert.Equal(t, 1, coreOf(e).Load())
 			e.ShutdownGracefully(10, 100)
 			assert.Equal(t, tc.report, terminatesAfter(t, e, tc.after))
 			assert.Equal(t, tc.stages, io.stages.all())
-			assert.ErrorIs(t, coreOf(e).Hold(), executor.ErrShutdown)
+			assert.ErrorIs(t, coreOf(e).AddChannel(), executor.ErrShutdown)
 		})
 	}
 }
@@ -154,7 +152,7 @@ func (tr *tracer) Trace(kind seam.Kind, _ func() bool) func() {
 func TestATracerHearsOfWorkWhenItIsMadeAndWhenItRuns(t *testing.T) {
 	var cfg executor.Config
 	tr := new(tracer)
-	hidden.Of(&cfg).Tracer = tr
+	seam.Of(&cfg).Tracer = tr
 	bubble(t, cfg, func(t *testing.T, e *executor.Executor) {
 		require.NoError(t, e.AfterTurn(tr.task("body")))
 		synctest.Wait()

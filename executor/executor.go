@@ -13,32 +13,19 @@ import (
 	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/internal/core/serial"
 	"github.com/eddy/eddy/internal/core/spin"
-	"github.com/eddy/eddy/internal/hidden"
+	"github.com/eddy/eddy/internal/core/timers"
 	"github.com/eddy/eddy/promise"
-	"github.com/eddy/eddy/scheduled"
-)
-
-type (
-	exposed = hidden.Field[seam.Core[Service, *promise.PanicError]]
-	traced  = seam.Traced
-
-	timerQueue interface {
-		scheduled.Scheduler
-		seam.Timers
-		Refuse(err error) (*scheduled.Timer, error)
-	}
 )
 
 // An Executor is one task queue and one timer heap, served by one goroutine. It is a [Service] and a
 // [promise.Executor]. Once it has had work it lives until it is shut down.
 type Executor struct {
 	// Fixed at construction.
-	exposed
-	traced
+	door
 	cfg        Config
-	seams      seam.Seams
+	seams      seam.Seams[Service]
 	rank       uint64 // the order in which to lock several executors
-	timers     timerQueue
+	timers     *timers.Queue
 	terminated *promise.Promise[Report]
 	stalls     *stallWatch  // or nil
 	orphans    serial.Queue // runs listeners after termination
@@ -55,10 +42,10 @@ type Executor struct {
 	accepted uint64        // tasks that count toward MaxPending
 	queuedAt time.Duration // when the oldest of incoming arrived, if it was timed
 	started  bool          // the goroutine was started
-	asleep   bool          // see signal
+	asleep   bool          // see signalLocked
 	orphaned bool          // no goroutine will look at incoming again
 	_        cpu.CacheLinePad
-	signaled atomic.Bool // see signal
+	signaled atomic.Bool // see signalLocked
 	_        cpu.CacheLinePad
 
 	// Guarded by mu too.
@@ -74,16 +61,16 @@ type Executor struct {
 	meters  meters
 
 	// The goroutine's own. They live here, not on its stack, so that another can take over after a Goexit.
-	phase   phase
-	batch   fifo // taken from incoming
-	endings fifo // the AfterTurn tasks of this turn
-	due     int  // how many of endings the phase still has to run
-	budget  time.Duration
-	stopAt  time.Duration // when this turn's tasks have had their budget
-	active  bool          // this turn ran something
-	stage   seam.Stage    // as last told to the I/O layer
-	spinner spin.Spinner
-	closing closing
+	phase       phase
+	batch       fifo // taken from incoming
+	endings     fifo // the AfterTurn tasks of this turn
+	due         int  // how many of endings the phase still has to run
+	budget      time.Duration
+	stopAt      time.Duration // when this turn's tasks have had their budget
+	active      bool          // this turn ran something
+	spinner     spin.Spinner
+	ioStage     seam.Stage // the last that the I/O layer was told of
+	lastBatches int        // taken in the Finishing stage
 }
 
 var ranks atomic.Uint64
@@ -94,8 +81,8 @@ func New(cfg Config) (*Executor, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Executor{cfg: cfg, seams: *hidden.Of(&cfg.seams), rank: ranks.Add(1), budget: seam.MaxTaskBudget}
-	*hidden.Of(&e.exposed) = core{e}
+	e := &Executor{cfg: cfg, seams: *seam.Of(&cfg), rank: ranks.Add(1), budget: seam.MaxTaskBudget}
+	e.seams.Core = core{e}
 	if e.seams.Host == nil {
 		e.seams.Host = seam.Real()
 	}
@@ -108,10 +95,8 @@ func New(cfg Config) (*Executor, error) {
 	}
 	e.terminated = promise.New[Report](e)
 	e.terminated.SetUncancelable()
-	e.traced = seam.With(e.seams.Tracer) // not sooner: terminated is meant to stay pending
-	e.timers = hidden.Of(new(scheduled.Timer)).NewQueue(e, seam.TimerOwner[*promise.PanicError]{
-		Host: e.seams.Host, Admit: e.admitTimer, Wake: e.wake, Call: e.call,
-	})
+	*seam.Of(e) = e.seams // not sooner, or a simulation would report terminated as a leak
+	e.timers = timers.NewQueue(timers.Owner{Executor: e, Host: e.seams.Host, Admit: e.admitTimer, Wake: e.wake, Call: e.call})
 	e.orphans.Go, e.orphans.Call = e.seams.Host.Start, e.callOrphan
 	return e, nil
 }

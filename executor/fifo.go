@@ -1,6 +1,6 @@
 package executor
 
-import "sync"
+import "github.com/eddy/eddy/internal/core/pool"
 
 // A fifo is a queue of tasks, kept in linked blocks: it never copies to grow, allocates nothing in a steady
 // state, and gives back what a burst took. It is handed from submitters to the executor by swapping two of them.
@@ -18,7 +18,7 @@ type block struct {
 	tasks [blockSize]task
 }
 
-var blocks = sync.Pool{New: func() any { return new(block) }}
+var blocks pool.Of[block]
 
 func (q *fifo) push(t task) {
 	if q.tail == nil || q.last == blockSize {
@@ -30,7 +30,7 @@ func (q *fifo) push(t task) {
 }
 
 func (q *fifo) grow() {
-	b := blocks.Get().(*block)
+	b := blocks.Get()
 	if q.tail == nil {
 		q.head = b
 	} else {

@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/eddy/eddy/internal/core/list"
-	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/internal/core/trap"
 	"github.com/eddy/eddy/promise"
 )
@@ -41,7 +41,7 @@ type blocking[T any] struct {
 	fn      func(context.Context) (T, error)
 }
 
-// newBlocking enters fn in an executor's books. If it is refused, there is only a failed future.
+// newBlocking registers fn with an executor. If it is refused, there is only a failed future.
 func newBlocking[T any](ctx context.Context, s Service, fn func(context.Context) (T, error)) (*blocking[T], *promise.Future[T]) {
 	if s == nil {
 		return nil, promise.Rejected[T](nil, errNilService)
@@ -70,15 +70,15 @@ func (b *blocking[T]) start(returned func()) bool {
 	if !b.promise.SetUncancelable() {
 		return false
 	}
-	b.e.seams.Host.Go(b.ctx, func(ctx context.Context) {
+	b.e.seams.Host.Go(b.ctx, func(rejoin func()) {
 		var v T
 		var err error
 		defer func() {
-			seam.Rejoin(ctx)
+			rejoin()
 			returned()
 			b.finish(v, err)
 		}()
-		trap.Run(func() { v, err = b.fn(ctx) }, func(fault *promise.PanicError) {
+		trap.Run(func() { v, err = b.fn(b.ctx) }, func(fault *promise.PanicError) {
 			b.e.Dispatch(func() { b.e.report(fault) })
 			err = fault
 		})
@@ -116,7 +116,7 @@ func (e *Executor) track(function *list.Node[function]) bool {
 	}
 	e.functions.Push(function)
 	if !e.started {
-		e.signal()
+		e.signalLocked()
 	}
 	return true
 }
@@ -126,6 +126,20 @@ func (e *Executor) untrack(function *list.Node[function]) {
 	defer e.mu.Unlock()
 	if e.functions.Remove(function) && e.State() == ShuttingDown {
 		e.shutdown.lastActive = e.Now()
-		e.signal()
+		e.signalLocked()
+	}
+}
+
+// abandonFunctions gives up on those that a closed executor still has, and counts them.
+func (e *Executor) abandonFunctions() {
+	e.mu.Lock()
+	functions := slices.Collect(e.functions.Drain())
+	e.mu.Unlock()
+	for _, f := range functions {
+		if f.abandon() {
+			e.mu.Lock()
+			e.shutdown.report.Abandoned++
+			e.mu.Unlock()
+		}
 	}
 }

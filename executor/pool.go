@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	"github.com/eddy/eddy/internal/core/list"
-	"github.com/eddy/eddy/internal/core/seam"
+	"github.com/eddy/eddy/internal/core/setting"
 	"github.com/eddy/eddy/promise"
 )
 
@@ -31,11 +31,9 @@ type Pool struct {
 
 // NewPool returns a pool.
 func NewPool(cfg PoolConfig) (*Pool, error) {
-	switch {
-	case cfg.MaxRunning < 0:
-		return nil, fmt.Errorf("executor: PoolConfig.MaxRunning %d is negative", cfg.MaxRunning)
-	case cfg.MaxWaiting < 0:
-		return nil, fmt.Errorf("executor: PoolConfig.MaxWaiting %d is negative", cfg.MaxWaiting)
+	if err := cmp.Or(setting.NotNegative("executor: PoolConfig.MaxRunning", cfg.MaxRunning),
+		setting.NotNegative("executor: PoolConfig.MaxWaiting", cfg.MaxWaiting)); err != nil {
+		return nil, err
 	}
 	cfg.MaxRunning = cmp.Or(cfg.MaxRunning, 64)
 	return &Pool{cfg: cfg}, nil
@@ -61,7 +59,7 @@ func GoIn[T any](ctx context.Context, s Service, pool *Pool, fn func(context.Con
 		return f
 	}
 
-	turn := &list.Node[func() bool]{Value: func() bool {
+	place := &list.Node[func() bool]{Value: func() bool {
 		if b.e.State() >= Closed { // it is about to be abandoned, as the one whose place this was has been
 			return false
 		}
@@ -71,27 +69,27 @@ func GoIn[T any](ctx context.Context, s Service, pool *Pool, fn func(context.Con
 		return b.start(pool.next)
 	}}
 	giveUp := func() {
-		if pool.leave(turn) {
+		if pool.leave(place) {
 			b.fail(b.ctx.Err())
 		}
 	}
 	b.promise.OnCancel(func() {
-		pool.leave(turn)
+		pool.leave(place)
 		b.fail(promise.ErrCanceled)
 	})
-	switch waits, err := pool.join(turn); {
+	switch waits, err := pool.join(place); {
 	case err != nil:
 		b.fail(err)
 	case waits:
-		seam.AfterDone(b.ctx, b.e.seams.Tracer, giveUp) // b.ctx always ends, at the latest when fn returns
-	case !turn.Value():
+		b.e.seams.Host.AfterDone(b.ctx, giveUp) // b.ctx always ends, at the latest when fn returns
+	case !place.Value():
 		pool.next()
 	}
 	return f
 }
 
 // join takes a running slot, or else a place in the queue.
-func (p *Pool) join(turn *list.Node[func() bool]) (waits bool, err error) {
+func (p *Pool) join(place *list.Node[func() bool]) (waits bool, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	switch {
@@ -102,15 +100,15 @@ func (p *Pool) join(turn *list.Node[func() bool]) (waits bool, err error) {
 		return false, fmt.Errorf("%w: the pool has PoolConfig.MaxWaiting (%d) functions waiting", ErrQueueFull, p.waiting)
 	}
 	p.waiting++
-	p.queue.Push(turn)
+	p.queue.Push(place)
 	return true, nil
 }
 
-// leave gives up a place in the queue, and reports whether turn still had one.
-func (p *Pool) leave(turn *list.Node[func() bool]) bool {
+// leave gives up a place in the queue, and reports whether it was still there.
+func (p *Pool) leave(place *list.Node[func() bool]) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	left := p.queue.Remove(turn)
+	left := p.queue.Remove(place)
 	if left {
 		p.waiting--
 	}
@@ -121,16 +119,16 @@ func (p *Pool) leave(turn *list.Node[func() bool]) bool {
 func (p *Pool) next() {
 	for {
 		p.mu.Lock()
-		turn := p.queue.Front()
-		if turn == nil {
+		place := p.queue.Front()
+		if place == nil {
 			p.running--
 			p.mu.Unlock()
 			return
 		}
-		p.queue.Remove(turn)
+		p.queue.Remove(place)
 		p.waiting--
 		p.mu.Unlock()
-		if turn.Value() {
+		if place.Value() {
 			return
 		}
 	}

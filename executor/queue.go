@@ -52,7 +52,18 @@ func (e *Executor) Dispatch(task func()) {
 		e.orphans.Dispatch(t.run)
 		return
 	}
-	e.push(t)
+	e.pushLocked(t)
+}
+
+// orphanListeners passes on the listeners that a terminated executor has left, and all that come later.
+func (e *Executor) orphanListeners() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for e.incoming.len > 0 {
+		e.orphans.Dispatch(e.incoming.pop().run)
+	}
+	e.orphaned = true
+	e.incoming, e.batch, e.endings = fifo{}, fifo{}, fifo{}
 }
 
 func (e *Executor) trace(kind seam.Kind, t task) task {
@@ -93,30 +104,30 @@ func (e *Executor) offer(t task) error {
 	switch {
 	case e.State() >= Closed:
 		return ErrShutdown
-	case e.cfg.MaxPending > 0 && e.pending() >= e.cfg.MaxPending:
+	case e.cfg.MaxPending > 0 && e.pendingLocked() >= e.cfg.MaxPending:
 		return ErrQueueFull
 	}
 	e.accepted++
 	if end, ok := t.(ending); ok && e.InLoop() {
 		e.endings.push(end.task)
 	} else {
-		e.push(t)
+		e.pushLocked(t)
 	}
 	return nil
 }
 
-// pending returns how many counted tasks wait to start. The caller holds mu.
-func (e *Executor) pending() int {
+// pendingLocked returns how many counted tasks wait to start.
+func (e *Executor) pendingLocked() int {
 	return int(e.accepted - e.meters.tasks.begun() - e.meters.dropped.Load())
 }
 
-// push adds t to the queue. The caller holds mu.
-func (e *Executor) push(t task) {
+// pushLocked adds t to the queue.
+func (e *Executor) pushLocked(t task) {
 	if e.incoming.len == 0 && e.cfg.MeasureDelay {
 		e.queuedAt = e.seams.Host.Elapsed()
 	}
 	e.incoming.push(t)
-	e.signal()
+	e.signalLocked()
 }
 
 // wake makes the executor take another turn.
@@ -126,16 +137,16 @@ func (e *Executor) wake() {
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.signal()
+	e.signalLocked()
 }
 
-// signal makes the executor take another turn, starting or waking its goroutine if need be. The caller holds mu.
+// signalLocked makes the executor take another turn, starting or waking its goroutine if need be.
 //
 // No wake-up is lost, because everything happens under mu. Whoever brings work sets signaled. The goroutine
 // clears it only as it takes the queue, and looks at timers, channels and shutdown after that. It sets asleep only
 // if signaled is clear; the first to signal after that clears asleep and wakes it. Later ones find signaled set
 // and do nothing. signaled is atomic only so that the goroutine can watch it while spinning.
-func (e *Executor) signal() {
+func (e *Executor) signalLocked() {
 	if e.signaled.Load() {
 		return
 	}

@@ -3,24 +3,14 @@ package executor
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/eddy/eddy/internal/core/graceful"
 	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/promise"
 )
-
-// shutdown is an executor's way from Running to Closed. The executor's mu guards it.
-type shutdown struct {
-	hooks      []task
-	drains     []*drain // each will close the executor when its terms are met
-	stage      seam.Stage
-	holds      int       // open channels
-	lastActive time.Time // kept only while ShuttingDown
-	timedOut   bool
-	abandoned  int
-	released   bool // Closed, and its timers and functions have been failed
-}
 
 // ShutdownGracefully begins to shut down, and returns [Executor.Terminated]. It never blocks.
 //
@@ -36,6 +26,23 @@ func (e *Executor) ShutdownGracefully(quiet, timeout time.Duration) *promise.Fut
 		return promise.Rejected[Report](e, err)
 	}
 	return e.Terminated()
+}
+
+// ShutdownTogether is [Executor.ShutdownGracefully] for executors that hand work to each other. They close at the
+// same instant, when all of them are quiet, so that work which hops between them is not cut off. It is how a
+// group shuts down. Watch each executor's [Executor.Terminated] for the outcome.
+func ShutdownTogether(quiet, timeout time.Duration, executors ...*Executor) error {
+	if err := graceful.Check(quiet, timeout); err != nil {
+		return err
+	}
+	if i := slices.Index(executors, nil); i >= 0 {
+		return fmt.Errorf("executor: executors[%d] is nil", i)
+	}
+	if len(executors) == 0 {
+		return nil
+	}
+	coordinatorOf(executors).begin(quiet, timeout)
+	return nil
 }
 
 // Shutdown shuts down with no quiet period, and blocks until the executor has terminated. If ctx ends first, the
@@ -70,96 +77,9 @@ func (e *Executor) OnShutdown(hook func()) error {
 	case NotStarted, Running:
 		e.shutdown.hooks = append(e.shutdown.hooks, t)
 	case ShuttingDown:
-		e.push(t)
+		e.pushLocked(t)
 	default:
 		return ErrShutdown
 	}
 	return nil
-}
-
-// beginShutdown puts e under d's terms.
-func (e *Executor) beginShutdown(d *drain) {
-	e.mu.Lock()
-	e.shutdown.join(d) // even if closed: d waits for its last tasks, and must hear when they are done
-	first := e.State() < ShuttingDown
-	if first {
-		e.state.Store(int32(ShuttingDown))
-		e.advance(seam.Draining)
-		for _, hook := range e.shutdown.hooks {
-			e.push(hook)
-		}
-		e.shutdown.hooks = nil
-	}
-	e.mu.Unlock()
-	if first {
-		e.timers.Fail(ErrShutdown, true)
-	}
-}
-
-// advance moves on to stage, unless e is past it. The caller holds mu.
-func (e *Executor) advance(stage seam.Stage) {
-	if stage > e.shutdown.stage {
-		e.shutdown.stage = stage
-		if e.started {
-			e.signal()
-		}
-	}
-}
-
-// idle reports whether e has nothing queued, running or due. The caller holds mu.
-func (e *Executor) idle() bool {
-	if e.State() == Terminated {
-		return true
-	}
-	// Timers come before working: a turn sets working, and then takes the due timers from the heap.
-	if e.timers.Deadline() <= e.seams.Host.Elapsed() {
-		e.signal() // so that a turn follows, and another check, even if the timer is canceled
-		return false
-	}
-	return e.incoming.len == 0 && !e.working.Load() && e.functions.Front() == nil
-}
-
-// checkShutdown ends a turn, and returns the phase that follows.
-//
-// A drain looks at working after it has set the state; this looks at the state after it has cleared working.
-// So a drain that found the executor busy is always checked again.
-func (e *Executor) checkShutdown() phase {
-	if e.active {
-		if e.State() >= ShuttingDown {
-			e.noteActivity()
-		}
-		e.active = e.leftover()
-		e.working.Store(e.active)
-	}
-	if e.State() < ShuttingDown {
-		return waiting
-	}
-	e.checkDrains()
-
-	e.mu.Lock()
-	stage, released, queued := e.shutdown.stage, e.shutdown.released, e.incoming.len
-	e.mu.Unlock()
-	if stage > e.stage && e.seams.IO != nil {
-		e.stage = stage
-		e.seams.IO.Shutdown(stage)
-	}
-	if released && !e.leftover() && e.closing.over(queued) {
-		return finished
-	}
-	return waiting
-}
-
-func (e *Executor) noteActivity() {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.shutdown.lastActive = e.Now()
-}
-
-func (e *Executor) checkDrains() {
-	e.mu.Lock()
-	drains := e.shutdown.drains // only ever appended to
-	e.mu.Unlock()
-	for _, d := range drains {
-		d.check()
-	}
 }

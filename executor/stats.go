@@ -33,7 +33,7 @@ type Stats struct {
 func (e *Executor) Stats() Stats {
 	m := &e.meters
 	e.mu.Lock()
-	s := Stats{Pending: e.pending(), Rejected: e.rejected, Wakeups: e.wakeups}
+	s := Stats{Pending: e.pendingLocked(), Rejected: e.rejected, Wakeups: e.wakeups}
 	started := e.started
 	e.mu.Unlock()
 	s.Completed, s.Panics = m.tasks.ended(), m.panics.Load()

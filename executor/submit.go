@@ -7,7 +7,6 @@ import (
 
 	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/internal/core/trap"
-	"github.com/eddy/eddy/internal/hidden"
 	"github.com/eddy/eddy/promise"
 )
 
@@ -21,8 +20,7 @@ func Submit[T any](s Service, fn func() (T, error)) *promise.Future[T] {
 	if fn == nil {
 		return promise.Rejected[T](e, errNilFn)
 	}
-	t := &submitted[T]{fn: fn}
-	*hidden.Of(t.promise.Future()) = promise.Executor(e)
+	t := &submitted[T]{promise: *promise.New[T](e), fn: fn} // a promise that nobody has seen can still be moved
 	if err := e.submit(e.trace(seam.Task, t), func() {}); err != nil {
 		t.fail(err)
 	}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/eddy/eddy/internal/core/goroutine"
 	"github.com/eddy/eddy/internal/core/thread"
-	"github.com/eddy/eddy/promise"
 )
 
 // main is the executor's goroutine: the first, and each that takes over after a runtime.Goexit.
@@ -59,6 +58,6 @@ func (e *Executor) prepareThread() {
 	}
 	if hook := e.cfg.OnThread; hook != nil {
 		// A hook that ends its goroutine would end each that takes over, too.
-		e.call(hook, func(*promise.PanicError) { e.cfg.OnThread = func() {} })
+		e.call(hook, func(error) { e.cfg.OnThread = func() {} })
 	}
 }

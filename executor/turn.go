@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/eddy/eddy/internal/core/seam"
-	"github.com/eddy/eddy/promise"
 )
 
 // A phase is a part of a turn. One that runs callbacks can be entered again after a runtime.Goexit, and carries
@@ -69,7 +68,7 @@ func (e *Executor) setAsideTimers() {
 		return
 	}
 	if now := e.seams.Host.Elapsed(); deadline <= now {
-		e.touch()
+		e.noteActivity()
 		e.timers.SetAside(now)
 	}
 }
@@ -82,7 +81,7 @@ func (e *Executor) takeTasks() {
 		e.batch, e.incoming = e.incoming, e.batch
 		queuedAt := e.queuedAt
 		if e.batch.len > 0 {
-			e.touch() // under mu, so that a shutdown sees the tasks in one place or the other
+			e.noteActivity() // under mu, so that a shutdown sees the tasks in one place or the other
 		}
 		e.mu.Unlock()
 		if e.cfg.MeasureDelay && e.batch.len > 0 {
@@ -133,14 +132,14 @@ func (e *Executor) run(t task) {
 	default:
 		e.meters.tasks.begin()
 	}
-	e.call(t.run, func(err *promise.PanicError) {
+	e.call(t.run, func(err error) {
 		e.meters.tasks.end()
 		t.fail(err)
 	})
 }
 
-// touch counts this turn as activity.
-func (e *Executor) touch() {
+// noteActivity counts this turn as activity.
+func (e *Executor) noteActivity() {
 	if !e.active {
 		e.active = true
 		e.working.Store(true)

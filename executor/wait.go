@@ -5,7 +5,6 @@ import (
 
 	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/internal/core/spin"
-	"github.com/eddy/eddy/promise"
 )
 
 // wait returns when there is something to do: a signal, an event or a deadline.
@@ -44,16 +43,16 @@ func (e *Executor) keepPolling(start time.Duration, ready func() bool) (found bo
 			spin.Relax()
 			found = e.signaled.Load() || ready()
 		}
-	}, func(*promise.PanicError) {
+	}, func(error) {
 		e.seams.KeepPolling = nil // it would fail again at every turn
 		e.mu.Lock()
 		defer e.mu.Unlock()
-		e.signal() // OnPanic may have left work, and this wait is past looking for it
+		e.signalLocked() // OnPanic may have left work, and this wait is past looking for it
 	})
 	return found
 }
 
-// sleep is the goroutine's half of the protocol that signal describes.
+// sleep is the goroutine's half of the protocol that signalLocked describes.
 func (e *Executor) sleep(deadline time.Duration) {
 	timeout := seam.Never
 	if deadline != seam.Never {

@@ -12,7 +12,6 @@ import (
 
 	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/internal/core/seam"
-	"github.com/eddy/eddy/internal/hidden"
 )
 
 // A countingWaiter takes a microsecond to wake, as a thread takes time, so more submissions can come meanwhile.
@@ -37,7 +36,7 @@ func asleep(t *testing.T, cfg executor.Config, body func(t *testing.T, e *execut
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		w := &countingWaiter{Waiter: seam.NewWaiter()}
-		hidden.Of(&cfg).Waiter = w
+		seam.Of(&cfg).Waiter = w
 		e := newExecutor(t, cfg)
 		require.NoError(t, e.Execute(nothing))
 		synctest.Wait()
@@ -122,7 +121,7 @@ func TestNoWakeUpIsLostAsTheExecutorFallsAsleep(t *testing.T) {
 
 func TestKeepPollingDecidesWhenToSleep(t *testing.T) {
 	var cfg executor.Config
-	hidden.Of(&cfg).KeepPolling = func(idle time.Duration) bool {
+	seam.Of(&cfg).KeepPolling = func(idle time.Duration) bool {
 		time.Sleep(time.Second)
 		return idle < time.Minute
 	}
@@ -141,7 +140,7 @@ func TestAFaultyKeepPollingIsReportedOnceAndDropped(t *testing.T) {
 	for _, raise := range []func(){faults[0].raise, runtime.Goexit} {
 		var reports journal[error]
 		cfg := executor.Config{OnPanic: reports.add}
-		hidden.Of(&cfg).KeepPolling = func(time.Duration) bool { raise(); return true }
+		seam.Of(&cfg).KeepPolling = func(time.Duration) bool { raise(); return true }
 		asleep(t, cfg, func(t *testing.T, e *executor.Executor, _ *countingWaiter) {
 			assert.Equal(t, 1, value(t, executor.Submit(e, one)))
 			assert.Len(t, reports.settled(), 1)

@@ -70,9 +70,9 @@ func (r *rotation) next() int {
 // LeastLoaded is the [Chooser] that takes the member with the lowest load, and equally loaded ones in turn.
 // It looks at every member, so it suits tasks that are long or uneven, and connections.
 func LeastLoaded(n int, load func(int) int) func() int {
-	var turn atomic.Uint64
+	var cursor atomic.Uint64
 	return func() int {
-		first := int((turn.Add(1) - 1) % uint64(n))
+		first := int((cursor.Add(1) - 1) % uint64(n))
 		best, least := first, load(first)
 		for step := 1; step < n && least > 0; step++ {
 			i := (first + step) % n
@@ -81,7 +81,7 @@ func LeastLoaded(n int, load func(int) int) func() int {
 			}
 		}
 		if best != first {
-			turn.Store(uint64(best) + 1) // or the member after some busy ones would get all of their turns
+			cursor.Store(uint64(best) + 1) // or the member after some busy ones would get all of their turns
 		}
 		return best
 	}

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/eddy/eddy/executor"
-	"github.com/eddy/eddy/internal/hidden"
+	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/promise"
 	"github.com/eddy/eddy/scheduled"
 )
@@ -71,7 +71,7 @@ func New[M Member](n int, newMember func(i int) (M, error), opts ...Option) (*Gr
 		}
 		g.members, g.executors = append(g.members, m), append(g.executors, e)
 	}
-	g.choose = chooser(n, func(i int) int { return (*hidden.Of(g.executors[i])).Load() })
+	g.choose = chooser(n, func(i int) int { return seam.Of(g.executors[i]).Core.Load() })
 	if g.choose == nil {
 		return nil, errors.New("group: the chooser returned a nil function")
 	}
@@ -83,7 +83,7 @@ func New[M Member](n int, newMember func(i int) (M, error), opts ...Option) (*Gr
 // adopt makes parent, which is g or embeds it, every member's Parent.
 func (g *Group[M]) adopt(parent executor.Service) {
 	for _, e := range g.executors {
-		(*hidden.Of(e)).SetParent(parent)
+		seam.Of(e).Core.SetParent(parent)
 	}
 }
 

@@ -30,20 +30,20 @@ type PerChannel struct {
 	terminated *promise.Promise[executor.Report]
 
 	// Guarded by mu.
-	mu      sync.Mutex
-	tenures []*tenure
-	made    int
-	all     *Group[*loop.Loop] // the loops that there were when the shutdown began; nil before
+	mu     sync.Mutex
+	leases []*lease
+	made   int
+	all    *Group[*loop.Loop] // the loops that there were when the shutdown began; nil before
 }
 
-// A tenure is a loop, and what it was last given out for.
-type tenure struct {
+// A lease is a loop, and the channel that it was last given out for.
+type lease struct {
 	loop *loop.Loop
 	// arriving reports whether a channel may be on its way that the loop does not count yet. The group's mu guards it.
 	arriving func() bool
 }
 
-func (t *tenure) free() bool {
+func (t *lease) free() bool {
 	return !t.arriving() && t.loop.Stats().Channels == 0 && t.loop.State() < executor.ShuttingDown
 }
 
@@ -71,29 +71,29 @@ func (g *PerChannel) newLoop() (*loop.Loop, error) {
 }
 
 // take returns the first loop that is free, or else a new one. It is the caller's until expect is called.
-func (g *PerChannel) take() (*tenure, error) {
+func (g *PerChannel) take() (*lease, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.all != nil {
 		return nil, executor.ErrShutdown
 	}
-	g.tenures = slices.DeleteFunc(g.tenures, func(t *tenure) bool { return t.loop.State() == executor.Terminated })
-	i := slices.IndexFunc(g.tenures, (*tenure).free)
+	g.leases = slices.DeleteFunc(g.leases, func(t *lease) bool { return t.loop.State() == executor.Terminated })
+	i := slices.IndexFunc(g.leases, (*lease).free)
 	if i < 0 {
-		if i = len(g.tenures); i == g.limit && g.limit > 0 {
+		if i = len(g.leases); i == g.limit && g.limit > 0 {
 			return nil, fmt.Errorf("%w: the limit is %d", ErrTooManyChannels, g.limit)
 		}
 		l, err := g.newLoop()
 		if err != nil {
 			return nil, fmt.Errorf("group: a loop for the channel: %w", err)
 		}
-		g.tenures = append(g.tenures, &tenure{loop: l})
+		g.leases = append(g.leases, &lease{loop: l})
 	}
-	g.tenures[i].arriving = func() bool { return true }
-	return g.tenures[i], nil
+	g.leases[i].arriving = func() bool { return true }
+	return g.leases[i], nil
 }
 
-func (g *PerChannel) expect(t *tenure, arriving func() bool) {
+func (g *PerChannel) expect(t *lease, arriving func() bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	t.arriving = arriving
@@ -134,5 +134,5 @@ func (g *PerChannel) Dial(ctx context.Context, network, address string, h *loop.
 func (g *PerChannel) Len() int {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return len(g.tenures)
+	return len(g.leases)
 }

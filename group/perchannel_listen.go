@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/eddy/eddy/executor"
-	"github.com/eddy/eddy/internal/hidden"
+	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/loop"
 	"github.com/eddy/eddy/promise"
 )
@@ -58,7 +58,7 @@ func (g *PerChannel) takeForAccepted() (*loop.Loop, error) {
 		return nil, err
 	}
 	var registered atomic.Bool
-	g.expect(t, func() bool { return !registered.Load() || (*hidden.Of(t.loop.Executor)).Load() > 0 })
+	g.expect(t, func() bool { return !registered.Load() || seam.Of(t.loop.Executor).Core.Load() > 0 })
 	g.boss.Dispatch(func() { registered.Store(true) })
 	return t.loop, nil
 }
@@ -67,7 +67,7 @@ func (g *PerChannel) takeForAccepted() (*loop.Loop, error) {
 func (g *PerChannel) arrived(l *loop.Loop) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	for _, t := range g.tenures {
+	for _, t := range g.leases {
 		if t.loop == l {
 			t.arriving = func() bool { return false }
 		}

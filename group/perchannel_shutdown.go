@@ -40,7 +40,7 @@ func (g *PerChannel) seal() *Group[*loop.Loop] {
 	defer g.mu.Unlock()
 	if g.all == nil {
 		g.all = &Group[*loop.Loop]{members: []*loop.Loop{g.boss}, executors: []*executor.Executor{g.boss.Executor}}
-		for _, t := range g.tenures {
+		for _, t := range g.leases {
 			g.all.members, g.all.executors = append(g.all.members, t.loop), append(g.all.executors, t.loop.Executor)
 		}
 		g.all.watchMembers()

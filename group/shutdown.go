@@ -14,6 +14,9 @@ import (
 	"github.com/eddy/eddy/promise"
 )
 
+// This file plugs a group into its members' shutdown, whose stages are in executor/stages.go. The group stops its
+// servers, gives the members one coordinator with ShutdownTogether, and sums their reports.
+
 type shutdown struct {
 	terminated *promise.Promise[executor.Report]
 

@@ -25,7 +25,7 @@ func AdoptBuffered(nc net.Conn, buffered []byte, h *Handler, cfg ConnConfig) (*C
 	c, err := adopt(h, cfg, func(cfg *ConnConfig) (transport.Stream, error) { return system.Adopt(nc, cfg.Socket) })
 	if err == nil && len(buffered) > 0 {
 		c.input.Append(buffered)
-		c.set(reoffer)
+		c.requests.set(requestReoffer)
 	}
 	return c, err
 }

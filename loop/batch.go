@@ -8,7 +8,7 @@ const slotSize = 4 << 10
 // A batch gathers connections' reads, or their writes, for one system call. It only stands in for the call: what is
 // done before and after is the same as without it. A nil batch gathers nothing.
 //
-// A gathered descriptor stays valid, since only settling closes or moves a connection, and a batch is over by then.
+// A gathered descriptor stays valid, since only an update closes or moves a connection, and a batch is over by then.
 type batch struct {
 	conns     [netpoll.MaxTransfers]*Conn
 	transfers [netpoll.MaxTransfers]netpoll.Transfer
@@ -20,10 +20,10 @@ type batch struct {
 
 // addRead reports whether the batch will read for c.
 func (b *batch) addRead(r *reactor, c *Conn) bool {
-	if b == nil || c.bulk {
+	if b == nil || c.largeReads {
 		return false
 	}
-	fd, ok := c.stream.Socket()
+	fd, ok := c.stream().Socket()
 	if !ok {
 		return false
 	}
@@ -70,19 +70,19 @@ func (b *batch) deliver(r *reactor) {
 	b.len, b.cursor, b.made = 0, 0, false
 }
 
-// send makes the first write of each connection among dirty, ahead of its being settled. It runs no callback.
-func (b *batch) send(r *reactor, dirty []*channel) {
-	if b == nil || len(dirty) < 2 {
+// send makes the first write of each connection among due, ahead of its update. It runs no callback.
+func (b *batch) send(r *reactor, due []*channel) {
+	if b == nil || len(due) < 2 {
 		return
 	}
-	for _, ch := range dirty {
+	for _, ch := range due {
 		c, ok := ch.node.Value.(*Conn)
-		if !ok || !ch.belongsTo(r) || c.gathered || !c.maySend() {
+		if !ok || !ch.belongsTo(r) || c.inSendBatch || !c.maySend() {
 			continue
 		}
-		fd, ok := c.stream.Socket()
+		fd, ok := c.stream().Socket()
 		if buffers := c.peek(r.scratch.vectors[:0:2]); ok && len(buffers) == 1 {
-			c.gathered = true // one that has moved away and back may be listed twice
+			c.inSendBatch = true // one that has moved away and back may be listed twice
 			if b.add(c, netpoll.Transfer{FD: fd, Send: true, Data: buffers[0]}) {
 				b.sendGathered(r)
 			}
@@ -96,7 +96,7 @@ func (b *batch) sendGathered(r *reactor) {
 	r.poller.Transfer(b.transfers[:b.len])
 	for i := range b.len {
 		c, t := b.take(i)
-		c.gathered = false
+		c.inSendBatch = false
 		c.sent(r, t.N, t.Err)
 	}
 	b.len = 0

@@ -4,14 +4,13 @@ import (
 	"slices"
 
 	"github.com/eddy/eddy/netpoll"
-	"github.com/eddy/eddy/promise"
 )
 
-// A caller runs channels' callbacks. One that does not return aborts its channel, and so marks it to be settled
-// again: that is all it takes to recover from a Goexit, which abandons whatever the loop was doing for the channel.
+// A caller runs channels' callbacks. One that does not return aborts its channel, and so has it updated again. That
+// is all it takes to recover from a Goexit, which abandons whatever the loop was doing for the channel.
 type caller struct {
-	call     func(fn func(), failed func(*promise.PanicError))
-	failed   func(*promise.PanicError)
+	call     func(fn func(), failed func(error))
+	failed   func(error)
 	current  *channel
 	returned bool
 
@@ -30,9 +29,9 @@ type caller struct {
 	}
 }
 
-func (k *caller) init(call func(func(), func(*promise.PanicError))) {
+func (k *caller) init(call func(func(), func(error))) {
 	k.call = call
-	k.failed = func(err *promise.PanicError) {
+	k.failed = func(err error) {
 		k.returned = false
 		k.current.abort(err)
 	}

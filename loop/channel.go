@@ -4,14 +4,15 @@ import (
 	"net"
 	"sync"
 	"sync/atomic"
+	"testing"
 	"time"
 
 	"github.com/eddy/eddy/internal/core/list"
 	"github.com/eddy/eddy/internal/core/seam"
+	"github.com/eddy/eddy/internal/core/timers"
 	"github.com/eddy/eddy/internal/transport"
 	"github.com/eddy/eddy/netpoll"
 	"github.com/eddy/eddy/promise"
-	"github.com/eddy/eddy/scheduled"
 )
 
 // A Channel is something that a loop serves: a [*Conn], a [*Listener], a [*PacketConn] or a [*Descriptor].
@@ -34,59 +35,31 @@ type kind interface {
 	addresses() (local, remote net.Addr)
 	// ready serves events. It clears unread when the endpoint has nothing more.
 	ready(r *reactor, events netpoll.Events)
-	// advance does whatever the flags, the time and the loop's stage call for, short of closing.
-	advance(r *reactor)
-	// release closes the endpoint, and returns the callback that is to be told, if any, and the final cause. The
-	// caller holds mu. For a channel that was never registered, it may be any goroutine.
-	release(cause error) (onClose func(error), final error)
+	// applyPending does whatever the requests, the time and the stage of a shutdown call for, short of closing.
+	applyPending(r *reactor)
+	// releaseLocked closes the endpoint, and returns the final cause. For a channel that was never registered, any
+	// goroutine may call it.
+	releaseLocked(cause error) error
+	// reportClosed runs the last callback, if there is one.
+	reportClosed(r *reactor, cause error)
 }
-
-// flags are how other goroutines talk to a channel's loop. They change what they want changed, and then set dirty;
-// whoever finds it clear puts the channel on the loop's list. The loop clears dirty first, and then looks at the
-// rest. So a change is seen either by the settling that is under way, or by another to come.
-type flags uint32
-
-const (
-	notifiedRead  = flags(netpoll.Readable)
-	notifiedWrite = flags(netpoll.Writable)
-
-	queued flags = 1 << iota // on the notified list
-	dirty
-	attached    // in its loop's books
-	expired     // its alarm has rung
-	closeCalled // by the user
-	closing     // gracefully
-	ending      // now, because of cause; set under mu
-	closed      // its endpoint is released; set under mu
-	finished    // and the last callback has run; set under mu
-
-	// Conn only.
-	paused      // by the user
-	gated       // until the listeners of its Dial have run
-	moving      // to another loop
-	reoffer     // unconsumed input is to be offered
-	rehandled   // to a new handler
-	unwritable  // set and cleared under mu
-	flipped     // OnWritable has a change to hear of; set and cleared under mu
-	writeClosed // set under mu
-	secured     // its TLS handshake has succeeded
-	exhausted   // OnEOF is being called, or has been
-	viewed      // its handler is a view, which bounds the input itself
-)
 
 // channel is what all kinds share: belonging to a loop, getting its attention, and closing once.
 type channel struct {
-	node  list.Node[kind] // its Value is fixed at construction
-	loop  atomic.Pointer[Loop]
-	flags atomic.Uint32
+	node     list.Node[kind] // its Value is fixed at construction
+	loop     atomic.Pointer[Loop]
+	requests bitset[request]
+	status   bitset[status]
 
-	// The loop's own.
-	wanted  netpoll.Events
-	unread  bool // the endpoint notified us of input, and has not run dry since
-	timer   *scheduled.Timer
-	alarmAt time.Duration
-	opening *opening // until it is open
-	running func()   // for a simulation's trace
+	// Only the loop uses these.
+	wanted    netpoll.Events
+	unread    bool // the endpoint has notified the channel of input, and has not run dry since
+	attached  bool // the channel is in its loop's list, and its endpoint reports to that loop
+	alarmRang bool
+	timer     *timers.Timer // the alarm, while it is set
+	alarmAt   time.Duration
+	opening   *opening // is waiting for the channel to open, or nil
+	running   func()   // tells a simulation's trace of each callback
 
 	// Guarded by mu.
 	mu       sync.Mutex
@@ -101,45 +74,34 @@ func (ch *channel) base() *channel { return ch }
 // Loop returns the channel's loop, or nil if it is not registered yet.
 func (ch *channel) Loop() *Loop { return ch.loop.Load() }
 
-// is reports whether any of f is set.
-func (ch *channel) is(f flags) bool { return flags(ch.flags.Load())&f != 0 }
+var inTests = testing.Testing()
 
-// set and take report whether any of f was set.
-func (ch *channel) set(f flags) bool  { return flags(ch.flags.Or(uint32(f)))&f != 0 }
-func (ch *channel) take(f flags) bool { return ch.is(f) && flags(ch.flags.And(^uint32(f)))&f != 0 }
-
-// mark sets f, and has the channel settled by the end of its loop's turn.
-func (ch *channel) mark(f flags) {
-	if flags(ch.flags.Or(uint32(f|dirty)))&(dirty|closed) == 0 {
-		if l := ch.Loop(); l != nil {
-			l.reactor.enlist(&l.reactor.dirty, ch)
+// assertInLoop guards, in tests, the code that only the channel's loop may run.
+func (ch *channel) assertInLoop() {
+	if inTests {
+		if l := ch.Loop(); l != nil && !l.InLoop() {
+			panic("loop: a channel's state was used off its loop")
 		}
 	}
 }
 
-func (r *reactor) enlist(w *worklist, ch *channel) {
-	if w.add(ch) {
-		r.core.Wake()
-	}
-}
-
 // belongsTo is false for a channel that has closed or moved since it was listed.
-func (ch *channel) belongsTo(r *reactor) bool {
-	return ch.Loop() == r.loop && flags(ch.flags.Load())&(attached|closed) == attached
-}
+func (ch *channel) belongsTo(r *reactor) bool { return ch.Loop() == r.loop && ch.attached }
 
-func (ch *channel) settle(r *reactor) {
-	if ch.Loop() != r.loop || ch.is(closed) {
+// update is where the loop carries out everything that was asked of a channel.
+func (ch *channel) update(r *reactor) {
+	if ch.Loop() != r.loop || ch.status.has(statusReleased) {
 		return
 	}
-	ch.take(dirty)
-	if !ch.is(attached) {
+	ch.assertInLoop()
+	ch.status.clear(statusUpdateDue)
+	if !ch.attached {
 		ch.attach(r)
 	}
-	if !ch.is(ending) {
-		ch.node.Value.advance(r)
+	if !ch.requested(requestAbort) {
+		ch.node.Value.applyPending(r)
 	}
-	if ch.belongsTo(r) && ch.is(ending) {
+	if ch.belongsTo(r) && ch.requested(requestAbort) {
 		ch.finish(r)
 	}
 }
@@ -148,7 +110,8 @@ func (ch *channel) settle(r *reactor) {
 type sink channel
 
 func (s *sink) Ready(events netpoll.Events) {
-	if ch := (*channel)(s); !ch.is(ending) {
+	if ch := (*channel)(s); !ch.requested(requestAbort) {
+		ch.assertInLoop()
 		ch.node.Value.ready(&ch.Loop().reactor, events)
 	}
 }
@@ -163,7 +126,7 @@ func (s *sink) Reap() (done func()) {
 }
 
 func (ch *channel) notify(events netpoll.Events) {
-	if flags(ch.flags.Or(uint32(flags(events)|queued)))&(queued|closed) == 0 {
+	if status(ch.status.word.Or(uint32(status(events)|statusNotified)))&(statusNotified|statusReleased) == 0 {
 		r := &ch.Loop().reactor
 		r.enlist(&r.notified, ch)
 	}
@@ -173,9 +136,10 @@ func (ch *channel) serveNotified(r *reactor) {
 	if !ch.belongsTo(r) {
 		return
 	}
-	events := netpoll.Events(flags(ch.flags.And(^uint32(queued|notifiedRead|notifiedWrite))) & (notifiedRead | notifiedWrite))
+	const both = statusReadable | statusWritable
+	events := netpoll.Events(status(ch.status.word.And(^uint32(statusNotified|both))) & both)
 	ch.unread = ch.unread || events&netpoll.Readable != 0
-	ch.mark(0) // so that want is called
+	ch.requestUpdate() // so that want is called
 	(*sink)(ch).Ready(events)
 }
 
@@ -192,21 +156,26 @@ func (ch *channel) want(events netpoll.Events) {
 	}
 }
 
-// alarm has the channel settled, with expired set, no later than at. An alarm that is set for sooner stays, so a
-// deadline that keeps being put off costs no heap operation until it rings.
-func (ch *channel) alarm(r *reactor, at time.Duration) {
+// setAlarm has the channel updated no later than at, and takeAlarm then returns true. An alarm that is set for sooner
+// stays, so a deadline that keeps being put off costs no heap operation until it rings.
+func (ch *channel) setAlarm(r *reactor, at time.Duration) {
 	if at == seam.Never || ch.timer != nil && ch.alarmAt <= at {
 		return
 	}
-	ch.silence()
+	ch.stopAlarm()
 	ch.alarmAt = at
 	ch.timer, _ = r.timers.Schedule(at-r.now(), func() { // housekeeping is never refused
-		ch.timer = nil
-		ch.mark(expired)
+		ch.timer, ch.alarmRang = nil, true
+		ch.requestUpdate()
 	})
 }
 
-func (ch *channel) silence() {
+func (ch *channel) takeAlarm() (rang bool) {
+	rang, ch.alarmRang = ch.alarmRang, false
+	return rang
+}
+
+func (ch *channel) stopAlarm() {
 	if ch.timer != nil {
 		ch.timer.Cancel()
 		ch.timer = nil

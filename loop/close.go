@@ -4,89 +4,69 @@ import (
 	"cmp"
 	"net"
 
-	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/internal/core/serial"
 	"github.com/eddy/eddy/promise"
 )
 
 // This file is how every kind of channel ends.
 
-// abort ends the channel because of cause, or cleanly if that is nil, unless it is ending already. It reports
+// abort ends the channel because of cause, or cleanly if that is nil, unless that was requested already. It reports
 // whether it did. Any goroutine may call it.
 func (ch *channel) abort(cause error) bool {
 	ch.mu.Lock()
 	first, loopless := ch.endLocked(cause), ch.Loop() == nil
 	if first && loopless {
-		ch.releaseLocked()
+		ch.closeEndpointLocked()
 	}
 	ch.mu.Unlock()
 	switch {
 	case first && loopless:
 		ch.publish()
 	case first:
-		ch.mark(0)
+		ch.requestUpdate()
 	}
 	return first
 }
 
 func (ch *channel) endLocked(cause error) (first bool) {
-	if first = !ch.set(ending); first {
+	if first = !ch.requests.set(requestAbort); first {
 		ch.cause = cause
 	}
 	return first
 }
 
-func (ch *channel) releaseLocked() (onClose func(error)) {
-	onClose, ch.cause = ch.node.Value.release(ch.cause)
-	ch.set(closed)
-	return onClose
+func (ch *channel) closeEndpointLocked() {
+	ch.cause = ch.node.Value.releaseLocked(ch.cause)
+	ch.status.set(statusReleased)
 }
 
-// cutOff is abort for a channel that has outstayed a shutdown's timeout.
-func (ch *channel) cutOff(r *reactor, unsent int) {
-	if ch.abort(ch.opError("close", withUnsent(executor.ErrShutdown, unsent))) {
-		r.aborted++
-	}
-}
-
-// finish closes a channel that is ending.
+// finish carries out requestAbort.
 func (ch *channel) finish(r *reactor) {
 	ch.mu.Lock()
-	onClose := ch.releaseLocked()
+	ch.closeEndpointLocked()
 	cause := ch.cause
 	ch.mu.Unlock()
 	ch.leave(r)
 	defer func() { // even after a Goexit
 		ch.opened(cmp.Or(cause, ch.opError("register", net.ErrClosed)))
 		ch.publish()
-		r.core.Release()
+		r.core.RemoveChannel()
 	}()
-	if onClose != nil {
-		r.caller.run(ch, func() { onClose(cause) })
-	}
+	ch.node.Value.reportClosed(r, cause)
 }
 
 func (ch *channel) publish() {
 	ch.mu.Lock()
 	defer ch.mu.Unlock()
-	ch.set(finished)
+	ch.status.set(statusFinished)
 	if ch.onClosed != nil {
 		ch.onClosed.Complete(struct{}{}, ch.cause)
 	}
 }
 
-// beginClose takes mu, so that every write is either refused or queued by the time the loop sees the flag.
-func (ch *channel) beginClose(how flags) {
-	ch.mu.Lock()
-	defer ch.mu.Unlock()
-	if !ch.is(how) {
-		ch.mark(how)
-	}
-}
-
 // firstClose returns the error that a second Close has in package net.
 func (ch *channel) firstClose() error {
-	if ch.set(closeCalled) {
+	if ch.requests.set(requestCloseByUser) {
 		return ch.opError("close", net.ErrClosed)
 	}
 	return nil
@@ -99,7 +79,7 @@ func (ch *channel) Closed() *promise.Future[struct{}] {
 	defer ch.mu.Unlock()
 	if ch.onClosed == nil {
 		ch.onClosed = ch.newPromise()
-		if ch.is(finished) {
+		if ch.status.has(statusFinished) {
 			ch.onClosed.Complete(struct{}{}, ch.cause)
 		}
 	}

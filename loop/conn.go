@@ -2,17 +2,15 @@ package loop
 
 import (
 	"cmp"
-	"errors"
 	"net"
 	"sync/atomic"
 	"time"
 
-	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/internal/transport"
 	"github.com/eddy/eddy/internal/transport/buffer"
+	"github.com/eddy/eddy/internal/transport/secure"
 	"github.com/eddy/eddy/netpoll"
-	"github.com/eddy/eddy/promise"
 )
 
 // A Conn is a stream of bytes, served by a loop. Any goroutine may call its methods, and none blocks.
@@ -21,7 +19,7 @@ type Conn struct {
 
 	// Fixed at construction.
 	cfg  *ConnConfig
-	ends transport.Stream // stream without its TLS, for the addresses
+	wire transport.Stream // without TLS
 
 	handler atomic.Pointer[Handler]
 	extras  atomic.Pointer[extras] // made on first use
@@ -30,174 +28,112 @@ type Conn struct {
 	output buffer.Output
 	values *binding
 
-	// The loop's own.
-	stream     transport.Stream
-	input      buffer.Input
-	scanned    int           // how much of the input a framing helper has been through
-	lastActive time.Duration // kept only if there is an IdleTimeout
-	deadline   time.Duration // for opening, for closing or for lingering, by phase
-	phase      phase
-	end        inputEnd
-	blocked    bool // the stream takes no more until it reports that it is writable
-	shut       bool // the stream's writing half is closed
-	toldStop   bool // OnWritable last heard false
-	warned     bool // of the shutdown
-	bulk       bool // see slotSize
-	gathered   bool // see batch.send
+	// Only the loop uses these.
+	tls          *secure.Stream // goes on top of wire from the start of the handshake; or nil
+	input        buffer.Input
+	scanned      int           // how much of the input a framing helper has been through
+	lastActive   time.Duration // kept only if there is an IdleTimeout
+	deadline     time.Duration // of the current state of its life
+	life         lifeState
+	in           inputState
+	out          outputState
+	toldShutdown bool // the handler has had OnShutdown
+	largeReads   bool // the last read was too large for a batch
+	inSendBatch  bool
 }
-
-type phase uint8
-
-const (
-	fresh phase = iota
-	connecting
-	handshaking
-	open // from OnOpen on
-	lingering
-)
 
 var noHandler Handler
 
-func newConn(stream transport.Stream, h *Handler, cfg *ConnConfig) *Conn {
-	c := &Conn{cfg: cfg, ends: stream, stream: stream, deadline: seam.Never}
+func newConn(wire transport.Stream, h *Handler, cfg *ConnConfig) *Conn {
+	c := &Conn{cfg: cfg, wire: wire, deadline: seam.Never}
 	c.node.Value = c
 	c.handler.Store(cmp.Or(h, &noHandler))
 	return c
 }
 
+// stream returns what carries the handler's bytes.
+func (c *Conn) stream() transport.Stream {
+	if c.tls != nil {
+		return c.tls
+	}
+	return c.wire
+}
+
 // LocalAddr returns this end's address, also after the connection has closed.
-func (c *Conn) LocalAddr() net.Addr { return c.ends.LocalAddr() }
+func (c *Conn) LocalAddr() net.Addr { return c.wire.LocalAddr() }
 
 // RemoteAddr returns the peer's address, also after the connection has closed.
-func (c *Conn) RemoteAddr() net.Addr { return c.ends.RemoteAddr() }
+func (c *Conn) RemoteAddr() net.Addr { return c.wire.RemoteAddr() }
 
 func (c *Conn) addresses() (local, remote net.Addr) { return c.LocalAddr(), c.RemoteAddr() }
-func (c *Conn) endpoint() transport.Endpoint        { return c.stream }
+func (c *Conn) endpoint() transport.Endpoint        { return c.stream() }
 
 // SetHandler gives the connection's further callbacks to h, and offers it the unconsumed bytes. Called in a
 // callback, it applies at once. A nil h is a Handler with no callbacks.
 func (c *Conn) SetHandler(h *Handler) {
 	c.handler.Store(cmp.Or(h, &noHandler))
-	c.mark(reoffer | rehandled)
+	c.request(requestReoffer | requestRescan)
 }
 
 // call runs one of the handler's callbacks, and reports whether there was one.
 func (c *Conn) call(r *reactor, callback func(*Conn)) bool {
-	if callback != nil && !c.is(ending) {
+	if callback != nil && !c.requested(requestAbort) {
 		r.caller.run(&c.channel, func() { callback(c) })
 	}
 	return callback != nil
 }
 
 func (c *Conn) ready(r *reactor, events netpoll.Events) {
-	if events&netpoll.Writable != 0 || c.phase < open {
-		c.blocked = false
-		c.mark(0)
+	if events&netpoll.Writable != 0 || c.life < lifeOpen {
+		c.onOutput(r, outputWritable)
+		c.requestUpdate()
 	}
-	if events&netpoll.Readable != 0 && c.phase >= open {
+	if events&netpoll.Readable != 0 && c.life >= lifeOpen {
 		c.read(r)
 	}
 }
 
-// advance takes the steps of a connection's life in order. A callback may end the connection, after which the
-// remaining steps do nothing.
-func (c *Conn) advance(r *reactor) {
-	c.arrive(r)
-	if c.phase < open {
+func (c *Conn) updateSoon(*reactor) { c.requestUpdate() }
+
+// applyPending sends the state machines an event for each thing that has happened or is requested. Any callback may
+// request an abort, after which no more bytes move and only the last callback runs.
+func (c *Conn) applyPending(r *reactor) {
+	c.completeMove(r)
+	if c.life < lifeOpen {
 		c.establish(r)
 	}
-	if c.take(expired) {
+	if c.takeAlarm() {
 		c.checkClocks(r)
-	}
-	if c.phase < open {
-		c.abandonIfUnwanted(r)
-		return
 	}
 	if r.stage != seam.Serving {
 		c.followShutdown(r)
 	}
-	c.send(r)
-	c.deliverHeld(r)
-	c.advanceClose(r)
-	if c.is(ending) || c.is(moving) && c.depart(r) {
+	if c.life >= lifeOpen {
+		c.send(r)
+		c.offerHeld(r)
+	}
+	if c.requested(requestClose) {
+		c.onLife(r, lifeCloseRequested)
+	}
+	if c.life < lifeOpen || c.requested(requestAbort) {
 		return
 	}
-	var events netpoll.Events
+	if c.requested(requestClose | requestCloseWrite) {
+		c.onOutput(r, outputEndRequested)
+	}
+	if c.requested(requestAbort) || c.requested(requestMove) && c.beginMove(r) {
+		return
+	}
+	c.want(c.interest())
+}
+
+// interest returns the events that the connection is waiting for.
+func (c *Conn) interest() (events netpoll.Events) {
 	if c.wantsInput() {
 		events |= netpoll.Readable
 	}
-	if c.blocked {
+	if c.out == outputBlocked {
 		events |= netpoll.Writable
 	}
-	c.want(events)
-}
-
-func (c *Conn) establish(r *reactor) {
-	o := c.opening
-	err := c.stream.Establish()
-	if err == nil && c.cfg.TLS != nil && c.phase < handshaking {
-		c.beginHandshake(r)
-		err = c.stream.Establish()
-	}
-	switch again := errors.Is(err, netpoll.ErrAgain); {
-	case err == nil:
-	case c.phase == handshaking:
-		if r.core.Touch(); !again {
-			c.abort(c.opError("handshake", err))
-		}
-		return
-	case !again:
-		c.abort(c.opError("dial", err))
-		return
-	case c.phase == fresh && o != nil && o.timeout > 0:
-		c.phase = connecting
-		c.setDeadline(r, o.timeout)
-		return
-	default:
-		return
-	}
-	if o != nil && o.admit != nil {
-		if o.reached = true; !o.admit() {
-			c.abort(promise.ErrCanceled)
-			return
-		}
-	}
-	if c.phase == handshaking {
-		c.set(secured)
-	}
-	c.phase, c.deadline = open, seam.Never
-	c.noteTraffic(r)
-	c.setIdleAlarm(r)
-	if onOpen := c.handler.Load().OnOpen; onOpen == nil || r.caller.run(&c.channel, func() { onOpen(c) }) {
-		c.opened(nil)
-	}
-}
-
-// abandonIfUnwanted gives up on a connection that is not open yet, rather than wait for it only to close it.
-func (c *Conn) abandonIfUnwanted(r *reactor) {
-	switch unsent := c.Unsent(); {
-	case r.stage == seam.Aborting:
-		c.cutOff(r, unsent)
-	case unsent > 0:
-	case r.stage == seam.Dismissing:
-		c.abort(c.opError("dial", executor.ErrShutdown))
-	case c.is(closing):
-		c.abort(nil)
-	}
-}
-
-func (c *Conn) followShutdown(r *reactor) {
-	if !c.warned {
-		c.warned = true
-		c.call(r, c.handler.Load().OnShutdown)
-	}
-	switch {
-	case r.stage == seam.Dismissing:
-		c.beginClose(closing)
-	case r.stage == seam.Aborting && c.phase == lingering:
-		c.abort(nil) // the kernel has it all, and a reset would drop it
-	case r.stage == seam.Aborting:
-		c.send(r)
-		c.cutOff(r, c.Unsent())
-	}
+	return events
 }

@@ -20,7 +20,7 @@ func (c *Conn) Close() error {
 	if err := c.firstClose(); err != nil {
 		return err
 	}
-	if c.beginClose(closing); c.Loop() != nil {
+	if c.requestEnd(requestClose); c.Loop() != nil {
 		return nil
 	}
 	var err error
@@ -34,10 +34,10 @@ func (c *Conn) Close() error {
 // CloseWrite sends what has been written, within [ConnConfig.CloseTimeout], and then the end of input. Reading goes
 // on, and the connection closes after OnEOF. It returns [net.ErrClosed] if the connection is closing already.
 func (c *Conn) CloseWrite() error {
-	if c.is(closing | ending) {
+	if c.requested(requestClose | requestAbort) {
 		return c.opError("close", net.ErrClosed)
 	}
-	c.beginClose(writeClosed)
+	c.requestEnd(requestCloseWrite)
 	return nil
 }
 
@@ -46,84 +46,98 @@ func (c *Conn) CloseWrite() error {
 // if that is nil.
 func (c *Conn) Abort(cause error) { c.abort(cmp.Or(cause, ErrAborted)) }
 
-func (c *Conn) advanceClose(r *reactor) {
-	switch failure := c.anyExtra().failure; {
-	case !c.is(closing|writeClosed) || c.is(ending):
-	case failure != nil:
-		c.hearOut(r, failure)
-	case !c.shut && !c.shutOutput(r):
-	case c.end == told || c.end != notYet && c.is(closing):
-		c.abort(nil)
-	case c.is(closing):
-		c.linger(r)
+func (c *Conn) closeGracefully(*reactor) { c.requestEnd(requestClose) }
+func (c *Conn) endCleanly(*reactor)      { c.abort(nil) }
+
+func (c *Conn) startCloseTimeout(r *reactor) {
+	if c.deadline == seam.Never {
+		c.setDeadline(r, c.cfg.CloseTimeout)
 	}
 }
 
-// hearOut closes a connection whose output has failed, once what has arrived is delivered: a peer's last words often
-// say why it hung up. A paused handler has CloseTimeout to take them, if there are any.
-func (c *Conn) hearOut(r *reactor, failure error) {
-	if c.end == notYet && c.is(paused) && !c.is(closing) && !c.behind() {
+func (c *Conn) failCloseTimeout(*reactor) {
+	c.abort(cmp.Or(c.peekExtras().writeErr, c.opError("close", withUnsent(timeoutError{"CloseTimeout", c.cfg.CloseTimeout}, c.Unsent()))))
+}
+
+// shutIfAllSent closes the stream's writing half, unless there is more to send first.
+func (c *Conn) shutIfAllSent(r *reactor) {
+	if c.Unsent() > 0 {
+		c.startCloseTimeout(r)
+		return
+	}
+	switch err := c.stream().CloseWrite(); {
+	case err == nil:
+		c.deadline = seam.Never
+		c.onOutput(r, outputShutDown)
+	case errors.Is(err, netpoll.ErrAgain):
+		c.onOutput(r, outputWouldBlock)
+		c.startCloseTimeout(r)
+	default:
+		c.failOutput(r, c.opError("close", err))
+	}
+}
+
+func (c *Conn) reportOutputShut(r *reactor) { c.onLife(r, lifeOutputShut) }
+
+// drainInput fails a connection whose output has failed, once what has arrived is delivered: a peer's last words
+// often say why it hung up. A paused handler has CloseTimeout to take them, if there are any.
+func (c *Conn) drainInput(r *reactor) {
+	if c.in == inputReading && c.requested(requestPause) && !c.requested(requestClose) && !c.holdsInput() {
 		c.readNow(r)
 	}
 	switch {
-	case c.is(closing), c.end != notYet && !c.behind():
-		c.abort(failure)
-	case c.is(paused) && c.deadline == seam.Never:
-		c.setDeadline(r, c.cfg.CloseTimeout)
+	case c.requested(requestClose), c.in != inputReading && !c.holdsInput():
+		c.abort(c.peekExtras().writeErr)
+	case c.requested(requestPause):
+		c.startCloseTimeout(r)
 	}
 }
 
-// shutOutput closes the stream's writing half if everything has been sent, and reports whether it did.
-func (c *Conn) shutOutput(r *reactor) bool {
-	err := netpoll.ErrAgain
-	if !c.blocked && c.Unsent() == 0 {
-		err = c.stream.CloseWrite()
-		c.blocked = errors.Is(err, netpoll.ErrAgain)
+func (c *Conn) endIfInputDone(*reactor) {
+	if c.in == inputDone {
+		c.abort(nil)
 	}
-	switch {
-	case err == nil:
-		c.shut, c.deadline = true, seam.Never
-	case !errors.Is(err, netpoll.ErrAgain):
-		c.breakOutput(c.opError("close", err))
-	case c.deadline == seam.Never:
-		c.setDeadline(r, c.cfg.CloseTimeout)
-	}
-	return c.shut
 }
 
-// linger has to keep asking, since no event says that the peer has confirmed the last byte.
-func (c *Conn) linger(r *reactor) {
-	if c.stream.Delivered() {
+func (c *Conn) beginLinger(r *reactor) {
+	c.deadline = seam.After(r.now(), c.cfg.Linger)
+	c.endIfDelivered(r)
+}
+
+// endIfDelivered ends a lingering connection once its peer has everything, or has closed its end. No event says that
+// the peer has confirmed the last byte, so it asks again at growing intervals.
+func (c *Conn) endIfDelivered(r *reactor) {
+	if c.in != inputReading || c.stream().Delivered() {
 		c.abort(nil)
 		return
 	}
 	now := r.now()
-	if c.phase != lingering {
-		c.phase, c.deadline = lingering, seam.After(now, c.cfg.Linger)
-	}
 	waited := c.cfg.Linger - (c.deadline - now)
-	c.alarm(r, min(now+min(max(waited, time.Millisecond), 100*time.Millisecond), c.deadline))
+	c.setAlarm(r, min(now+min(max(waited, time.Millisecond), 100*time.Millisecond), c.deadline))
 }
 
-func (c *Conn) release(cause error) (func(error), error) {
+func (c *Conn) releaseLocked(cause error) error {
 	if cause != nil {
-		_ = c.stream.Reset() // cause says more
-	} else if err := c.stream.Close(); err != nil {
+		_ = c.stream().Reset() // cause says more
+	} else if err := c.stream().Close(); err != nil {
 		cause = c.opError("close", err)
 	}
-	if verdict := c.anyExtra().verdict; verdict != nil {
-		cause = errors.Join(verdict, cause)
+	if err := c.peekExtras().framingErr; err != nil {
+		cause = errors.Join(err, cause)
 	}
 	if c.output.Len() > 0 {
-		c.dropOutput(cmp.Or(cause, net.ErrClosed))
+		c.dropOutputLocked(cmp.Or(cause, net.ErrClosed))
 	}
 	c.input.Consume(len(c.input.Bytes()))
-	c.abandonMove()
-	if c.phase == handshaking && cause != nil {
-		return c.handshakeFailed(), cause
+	c.cancelMoveLocked()
+	return cause
+}
+
+// reportClosed leaves the cause to the actions, which find it in the channel: nothing changes it any more.
+func (c *Conn) reportClosed(r *reactor, _ error) { c.onLife(r, lifeReleased) }
+
+func (c *Conn) callOnClose(r *reactor) {
+	if onClose := c.handler.Load().OnClose; onClose != nil {
+		r.caller.run(&c.channel, func() { onClose(c, c.cause) })
 	}
-	if onClose := c.handler.Load().OnClose; onClose != nil && c.phase >= open {
-		return func(err error) { onClose(c, err) }, cause
-	}
-	return nil, cause
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/eddy/eddy/internal/core/setting"
 	"github.com/eddy/eddy/internal/core/trap"
 	"github.com/eddy/eddy/netpoll"
 	"github.com/eddy/eddy/promise"
@@ -66,13 +67,12 @@ const (
 
 // complete returns a checked copy of c with its defaults filled in.
 func (c ConnConfig) complete(dialed bool) (*ConnConfig, error) {
-	const config = "ConnConfig"
 	err := cmp.Or(
-		notNegative(config, "LowWater", c.LowWater), notNegative(config, "HighWater", c.HighWater),
-		notNegative(config, "MaxOutput", c.MaxOutput), notNegative(config, "MaxInput", c.MaxInput),
-		notNegative(config, "IdleTimeout", c.IdleTimeout), notNegative(config, "CloseTimeout", c.CloseTimeout),
-		notNegative(config, "Linger", c.Linger), notNegative(config, "ConnectTimeout", c.ConnectTimeout),
-		completeSocket(config, &c.Socket), c.completeTLS(dialed),
+		setting.NotNegative("loop: ConnConfig.LowWater", c.LowWater), setting.NotNegative("loop: ConnConfig.HighWater", c.HighWater),
+		setting.NotNegative("loop: ConnConfig.MaxOutput", c.MaxOutput), setting.NotNegative("loop: ConnConfig.MaxInput", c.MaxInput),
+		setting.NotNegative("loop: ConnConfig.IdleTimeout", c.IdleTimeout), setting.NotNegative("loop: ConnConfig.CloseTimeout", c.CloseTimeout),
+		setting.NotNegative("loop: ConnConfig.Linger", c.Linger), setting.NotNegative("loop: ConnConfig.ConnectTimeout", c.ConnectTimeout),
+		completeSocket("loop: ConnConfig.Socket", &c.Socket), c.completeTLS(dialed),
 	)
 	if err != nil {
 		return nil, err
@@ -95,20 +95,13 @@ func (c ConnConfig) complete(dialed bool) (*ConnConfig, error) {
 
 const defaultTimeout = 30 * time.Second
 
-func notNegative[N int | time.Duration](config, field string, n N) error {
-	if n < 0 {
-		return fmt.Errorf("loop: %s.%s %v is negative", config, field, n)
-	}
-	return nil
-}
-
 // completeSocket checks o, and makes a panic in its Control the error of the socket in hand.
-func completeSocket(config string, o *netpoll.Options) error {
+func completeSocket(name string, o *netpoll.Options) error {
 	if control := o.Control; control != nil {
 		o.Control = func(fd uintptr) (err error) {
 			trap.Run(func() { err = control(fd) }, func(fault *promise.PanicError) { err = fault })
 			return err
 		}
 	}
-	return cmp.Or(notNegative(config, "Socket.ReadBuffer", o.ReadBuffer), notNegative(config, "Socket.WriteBuffer", o.WriteBuffer))
+	return cmp.Or(setting.NotNegative(name+".ReadBuffer", o.ReadBuffer), setting.NotNegative(name+".WriteBuffer", o.WriteBuffer))
 }

@@ -1,28 +1,32 @@
 package loop
 
-// extras is what most connections never need, and so an idle one does not pay for. Guarded by mu, except as noted.
+// extras is what most connections never need, and so an idle one does not pay for.
 type extras struct {
+	// Guarded by the connection's mu.
 	flushes []flush
 	taken   int64 // bytes sent while a flush was waiting
-	flips   int   // changes of writability that OnWritable has yet to hear of
+	changes int   // of writability, that OnWritable has yet to hear of
 	move    *move
-	failure error // why output was dropped; only the loop writes it, and so may read it without mu
-	broken  error // what ended the input, if that waits behind bytes that the handler has yet to see; the loop's own
-	verdict error // why the input was rejected, for OnClose; the loop's own
+
+	// Only the loop uses these, except that Flush reads writeErr under mu.
+	toldUnwritable bool  // OnWritable last heard false
+	writeErr       error // why output was dropped
+	readErr        error // why the input is broken
+	framingErr     error // why a framing helper rejected the input; OnClose gets it after a graceful close
 }
 
 var noExtras extras
 
-// extra returns c's extras for writing.
-func (c *Conn) extra() *extras {
+// ownExtras returns c's extras for writing.
+func (c *Conn) ownExtras() *extras {
 	if c.extras.Load() == nil {
 		c.extras.CompareAndSwap(nil, new(extras))
 	}
 	return c.extras.Load()
 }
 
-// anyExtra returns them for reading only, and makes none.
-func (c *Conn) anyExtra() *extras {
+// peekExtras returns them for reading only, and makes none.
+func (c *Conn) peekExtras() *extras {
 	if x := c.extras.Load(); x != nil {
 		return x
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/eddy/eddy/promise"
 )
 
-// A move is a connection's way from one loop to another. It has a hold on the second from the start.
+// A move is a connection's way from one loop to another. It counts as a channel of the second from the start.
 type move struct {
 	to      *Loop
 	promise *promise.Promise[struct{}]
@@ -30,68 +30,67 @@ func (c *Conn) MoveTo(to *Loop) *promise.Future[struct{}] {
 	switch {
 	case to == nil:
 		err = errors.New("loop: the loop to move to is nil")
-	case c.is(ending):
+	case c.requested(requestAbort):
 		err = c.opError("move", net.ErrClosed)
 	case c.Loop() == nil:
 		err = errors.New("loop: the connection is not registered")
-	case c.anyExtra().move != nil:
+	case c.peekExtras().move != nil:
 		err = errors.New("loop: the connection is moving already")
 	default:
-		err = to.reactor.core.Hold()
+		err = to.reactor.core.AddChannel()
 	}
 	if err != nil {
 		p.Reject(err)
 		return p.Future()
 	}
 	to.reactor.hookShutdown()
-	c.extra().move = &move{to: to, promise: p}
-	c.mark(moving)
+	c.ownExtras().move = &move{to: to, promise: p}
+	c.request(requestMove)
 	return p.Future()
 }
 
-// depart is the last that r does for the connection. It returns false if that is ending instead.
-func (c *Conn) depart(r *reactor) bool {
+// beginMove is the last that r does for the connection. It returns false if that is to be aborted instead.
+func (c *Conn) beginMove(r *reactor) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.is(ending) {
+	if c.requested(requestAbort) {
 		return false
 	}
-	m := c.anyExtra().move
+	m := c.peekExtras().move
 	m.left, m.leftAt = true, r.now()
-	c.stream.Detach()
+	c.stream().Detach()
 	c.leave(r)
-	c.blocked = false // the report that it was waiting for may go astray
-	c.set(dirty)
+	c.onOutput(r, outputWritable) // the report that it was waiting for may go astray
+	c.status.set(statusUpdateDue)
 	c.loop.Store(m.to)
-	m.to.reactor.enlist(&m.to.reactor.dirty, &c.channel)
-	r.core.Release()
+	m.to.reactor.enlist(&m.to.reactor.updates, &c.channel)
+	r.core.RemoveChannel()
 	return true
 }
 
-// arrive completes a move, if there was one.
-func (c *Conn) arrive(r *reactor) {
-	if !c.is(moving) {
+// completeMove is the first that r does for a connection that has come from another loop.
+func (c *Conn) completeMove(r *reactor) {
+	if !c.requested(requestMove) {
 		return
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if m := c.anyExtra().move; m.left {
+	if m := c.peekExtras().move; m.left {
 		c.shiftClocks(r.now() - m.leftAt)
-		c.warned = c.warned && r.loop.State() >= executor.ShuttingDown // otherwise this loop's shutdown is news
-		c.extra().move = nil
-		c.take(moving)
-		c.set(expired) // to set the alarm
+		c.toldShutdown = c.toldShutdown && r.loop.State() >= executor.ShuttingDown // otherwise this loop's shutdown is news
+		c.ownExtras().move = nil
+		c.requests.clear(requestMove)
+		c.alarmRang = true // so that it is set on this loop
 		m.promise.Resolve(struct{}{})
 	}
 }
 
-// abandonMove is for a caller that holds mu.
-func (c *Conn) abandonMove() {
-	if m := c.anyExtra().move; m != nil {
-		c.extra().move = nil
+func (c *Conn) cancelMoveLocked() {
+	if m := c.peekExtras().move; m != nil {
+		c.ownExtras().move = nil
 		m.promise.Reject(c.opError("move", net.ErrClosed))
 		if !m.left {
-			m.to.reactor.core.Release()
+			m.to.reactor.core.RemoveChannel()
 		}
 	}
 }

@@ -7,22 +7,22 @@ import (
 	"net"
 	"time"
 
+	"github.com/eddy/eddy/internal/core/setting"
 	"github.com/eddy/eddy/internal/transport/secure"
 )
 
 // ConnectionState returns what the TLS handshake settled: the server's name, the protocol, the peer's certificates.
 // ok is false without TLS, and before OnOpen.
 func (c *Conn) ConnectionState() (state tls.ConnectionState, ok bool) {
-	if !c.is(secured) {
+	if !c.status.has(statusSecured) {
 		return state, false
 	}
-	s, ok := c.stream.(*secure.Stream) // it is not replaced again
-	return s.ConnectionState(), ok
+	return c.tls.ConnectionState(), true // the loop set tls before the status
 }
 
 // completeTLS is the part of [ConnConfig.complete] that concerns TLS.
 func (c *ConnConfig) completeTLS(dialed bool) error {
-	if err := notNegative("ConnConfig", "HandshakeTimeout", c.HandshakeTimeout); err != nil {
+	if err := setting.NotNegative("loop: ConnConfig.HandshakeTimeout", c.HandshakeTimeout); err != nil {
 		return err
 	}
 	c.HandshakeTimeout = cmp.Or(c.HandshakeTimeout, 10*time.Second)
@@ -46,38 +46,44 @@ func (c *ConnConfig) nameServer(address string) {
 	}
 }
 
-// handshakes bounds a loop's handshakes. Clients have a bound of their own, or they could take every turn while the
+// handshakes bounds a loop's handshakes. Clients have a bound of their own, or they could take every slot while the
 // servers that they wait for are on the same loop.
 type handshakes struct{ clients, servers secure.Limiter }
 
 func (h *handshakes) init(limit int) error {
 	h.clients.Max = cmp.Or(limit, 1024)
 	h.servers.Max = h.clients.Max
-	return notNegative("Config", "MaxHandshakes", limit)
+	return setting.NotNegative("loop: Config.MaxHandshakes", limit)
 }
 
 // beginHandshake puts TLS around a stream that has just been established.
 func (c *Conn) beginHandshake(r *reactor) {
-	cfg := secure.Config{TLS: c.cfg.TLS, Client: c.cfg.TLSClient, Received: c.input.Bytes(), Host: r.core.Host(), Limiter: &r.handshakes.servers}
+	cfg := secure.Config{TLS: c.cfg.TLS, Client: c.cfg.TLSClient, Received: c.input.Bytes(), Host: r.host, Limiter: &r.handshakes.servers}
 	if cfg.Client {
 		cfg.Limiter = &r.handshakes.clients
 	}
-	c.stream = secure.New(c.stream, (*sink)(&c.channel), cfg)
+	c.tls = secure.New(c.wire, (*sink)(&c.channel), cfg)
 	c.input.Consume(len(cfg.Received))
-	c.phase = handshaking
 	c.setDeadline(r, c.cfg.HandshakeTimeout)
 	if c.opening != nil {
 		c.opening.reached = true
 	}
 }
 
-// handshakeFailed returns what is to hear of a connection that ends in its handshake, if its Dial does not.
-func (c *Conn) handshakeFailed() func(error) {
-	if c.is(gated) {
-		return nil
+func (c *Conn) failHandshakeTimeout(*reactor) {
+	c.abort(c.opError("handshake", timeoutError{"HandshakeTimeout", c.cfg.HandshakeTimeout}))
+}
+
+// callOnHandshakeError reports an error that ended the handshake, unless there is a Dial to fail with it.
+func (c *Conn) callOnHandshakeError(r *reactor) {
+	if c.cause == nil || c.requested(requestDialFirst) {
+		return
 	}
-	if onError := c.handler.Load().OnHandshakeError; onError != nil {
-		return func(err error) { onError(c, err) }
-	}
-	return func(err error) { c.Loop().Logger().Debug("eddy: a TLS handshake failed", "error", err) }
+	r.caller.run(&c.channel, func() {
+		if onError := c.handler.Load().OnHandshakeError; onError != nil {
+			onError(c, c.cause)
+		} else {
+			r.loop.Logger().Debug("eddy: a TLS handshake failed", "error", c.cause)
+		}
+	})
 }

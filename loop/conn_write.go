@@ -11,7 +11,7 @@ import (
 	"github.com/eddy/eddy/promise"
 )
 
-// maxWrites bounds the system calls that one settling makes for one channel.
+// maxWrites bounds the system calls that one update of a channel makes.
 const maxWrites = 4
 
 // A flush waits until the stream has taken so many bytes, as extras.taken counts them.
@@ -54,28 +54,29 @@ func (c *Conn) write(size int, add func(*buffer.Output)) (int, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch unsent := c.output.Len(); {
-	case c.is(writeClosed | closing | ending):
+	case c.requested(requestCloseWrite | requestClose | requestAbort):
 		return 0, c.opError("write", net.ErrClosed)
 	case size > c.cfg.MaxOutput-unsent:
 		return 0, c.opError("write", fmt.Errorf("%w: %d bytes on top of %d, and MaxOutput is %d", ErrOutputLimit, size, unsent, c.cfg.MaxOutput))
 	}
 	add(&c.output)
-	if c.output.Len() > c.cfg.HighWater && !c.set(unwritable) {
-		c.flip()
+	if c.output.Len() > c.cfg.HighWater && !c.status.set(statusUnwritable) {
+		c.noteWritabilityLocked()
 	}
-	c.mark(0)
+	c.requestUpdate()
 	return size, nil
 }
 
-// flip notes a change of writability. The caller holds mu.
-func (c *Conn) flip() {
-	c.extra().flips++
-	c.set(flipped)
+func (c *Conn) noteWritabilityLocked() {
+	c.ownExtras().changes++
+	c.status.set(statusWritabilityChanged)
 }
 
 // Writable reports whether it is a good time to write: it is not from when more than [ConnConfig.HighWater] bytes
 // are unsent until they have drained to LowWater, nor once writes are refused.
-func (c *Conn) Writable() bool { return !c.is(unwritable | writeClosed | closing | ending) }
+func (c *Conn) Writable() bool {
+	return !c.status.has(statusUnwritable) && !c.requested(requestCloseWrite|requestClose|requestAbort)
+}
 
 // Unsent returns how many bytes have been written that the kernel has yet to take.
 func (c *Conn) Unsent() int {
@@ -91,10 +92,10 @@ func (c *Conn) Flush() *promise.Future[struct{}] {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if unsent := c.output.Len(); unsent > 0 {
-		x := c.extra()
+		x := c.ownExtras()
 		x.flushes = append(x.flushes, flush{x.taken + int64(unsent), p})
 	} else {
-		p.Complete(struct{}{}, c.anyExtra().failure)
+		p.Complete(struct{}{}, c.peekExtras().writeErr)
 	}
 	return p.Future()
 }
@@ -103,10 +104,10 @@ func (c *Conn) peek(into [][]byte) [][]byte {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	buffers := c.output.Peek(into)
-	if x := c.anyExtra(); len(x.flushes) > 0 {
+	if x := c.peekExtras(); len(x.flushes) > 0 {
 		// Anything but a socket may count none of a write until all of it has gone, and a Flush must not wait for
 		// bytes that came after it.
-		if _, socket := c.stream.Socket(); !socket {
+		if _, socket := c.stream().Socket(); !socket {
 			return firstBytes(buffers, int(x.flushes[0].until-x.taken))
 		}
 	}
@@ -126,27 +127,29 @@ func firstBytes(buffers [][]byte, n int) [][]byte {
 }
 
 // maySend is false until the handler has heard of the last change, so that it hears of each while it holds.
-func (c *Conn) maySend() bool { return c.phase >= open && !c.blocked && !c.is(ending|flipped) }
+func (c *Conn) maySend() bool {
+	return c.life >= lifeOpen && c.out == outputReady && !c.requested(requestAbort) && !c.status.has(statusWritabilityChanged)
+}
 
 func (c *Conn) send(r *reactor) {
-	c.announce(r)
+	c.callOnWritable(r)
 	for range maxWrites {
-		if c.blocked || c.is(ending) {
+		if c.out != outputReady || c.requested(requestAbort) {
 			return
 		}
 		buffers := c.peek(r.scratch.vectors[:0])
 		if len(buffers) == 0 {
 			return
 		}
-		n, err := c.stream.Write(buffers)
+		n, err := c.stream().Write(buffers)
 		clear(buffers)
 		more := c.sent(r, n, err)
-		c.announce(r)
+		c.callOnWritable(r)
 		if !more {
 			return
 		}
 	}
-	c.mark(0)
+	c.requestUpdate()
 }
 
 // sent takes the result of a write, and reports whether another is called for.
@@ -154,10 +157,10 @@ func (c *Conn) sent(r *reactor, n int, err error) (more bool) {
 	switch {
 	case err == nil:
 	case errors.Is(err, netpoll.ErrAgain):
-		c.blocked = true
+		c.onOutput(r, outputWouldBlock)
 		return false
 	default:
-		c.breakOutput(c.opError("write", withUnsent(err, c.Unsent())))
+		c.failOutput(r, c.opError("write", withUnsent(err, c.Unsent())))
 		return false
 	}
 	r.meters.written.Add(uint64(n))
@@ -166,7 +169,7 @@ func (c *Conn) sent(r *reactor, n int, err error) (more bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.output.Consume(n)
-	if x := c.anyExtra(); len(x.flushes) > 0 {
+	if x := c.peekExtras(); len(x.flushes) > 0 {
 		x.taken += int64(n)
 		for len(x.flushes) > 0 && x.flushes[0].until <= x.taken {
 			x.flushes[0].promise.Resolve(struct{}{})
@@ -174,45 +177,46 @@ func (c *Conn) sent(r *reactor, n int, err error) (more bool) {
 			x.flushes = x.flushes[1:]
 		}
 	}
-	if c.output.Len() <= c.cfg.LowWater && c.take(unwritable) {
-		c.flip()
+	if c.output.Len() <= c.cfg.LowWater && c.status.clear(statusUnwritable) {
+		c.noteWritabilityLocked()
 	}
 	return c.output.Len() > 0
 }
 
-// announce tells the handler of the changes of writability so far.
-func (c *Conn) announce(r *reactor) {
-	if !c.is(flipped) {
+// callOnWritable tells the handler of the changes of writability so far.
+func (c *Conn) callOnWritable(r *reactor) {
+	if !c.status.has(statusWritabilityChanged) {
 		return
 	}
 	c.mu.Lock()
-	x := c.extra()
-	flips := x.flips
-	x.flips = 0
-	c.take(flipped)
+	x := c.ownExtras()
+	changes := x.changes
+	x.changes = 0
+	c.status.clear(statusWritabilityChanged)
 	c.mu.Unlock()
-	for range flips {
-		c.toldStop = !c.toldStop
-		if onWritable, writable := c.handler.Load().OnWritable, !c.toldStop; onWritable != nil {
+	for range changes {
+		x.toldUnwritable = !x.toldUnwritable
+		if onWritable, writable := c.handler.Load().OnWritable, !x.toldUnwritable; onWritable != nil {
 			c.call(r, func(c *Conn) { onWritable(c, writable) })
 		}
 	}
 }
 
-// breakOutput gives up on sending, and leaves the rest to hearOut.
-func (c *Conn) breakOutput(cause error) {
+func (c *Conn) failOutput(r *reactor, cause error) {
 	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.dropOutput(cause)
-	c.take(unwritable)
-	c.unread = true
-	c.mark(writeClosed)
+	c.dropOutputLocked(cause)
+	c.status.clear(statusUnwritable)
+	c.request(requestCloseWrite)
+	c.mu.Unlock()
+	c.onOutput(r, outputError)
 }
 
-// dropOutput is for a caller that holds mu.
-func (c *Conn) dropOutput(cause error) {
-	x := c.extra()
-	x.failure = cause
+// readRest has the transport read until it runs dry, whether or not it reports that there is input.
+func (c *Conn) readRest(*reactor) { c.unread = true }
+
+func (c *Conn) dropOutputLocked(cause error) {
+	x := c.ownExtras()
+	x.writeErr = cause
 	c.output.Consume(c.output.Len())
 	for _, f := range x.flushes {
 		f.promise.Reject(cause)

@@ -1,7 +1,6 @@
 package loop
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -57,7 +56,7 @@ func Watch(f *os.File, want netpoll.Events, h *DescriptorHandler) (*Descriptor, 
 // Want changes the events that OnReady is called for. On the loop it applies at once.
 func (d *Descriptor) Want(events netpoll.Events) {
 	d.interest.Store(uint32(events & (netpoll.Readable | netpoll.Writable)))
-	d.mark(0)
+	d.requestUpdate()
 }
 
 // Read makes one read. It returns [netpoll.ErrAgain] if that would block, and [io.EOF] at the end of input.
@@ -77,7 +76,7 @@ func (d *Descriptor) Write(p []byte) (int, error) {
 func (d *Descriptor) transfer(op string, call func() (int, error)) (int, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.is(ending) {
+	if d.requested(requestAbort) {
 		return 0, d.opError(op, net.ErrClosed)
 	}
 	n, err := call()
@@ -102,24 +101,22 @@ func (d *Descriptor) ready(r *reactor, events netpoll.Events) {
 	}
 }
 
-func (d *Descriptor) advance(r *reactor) {
+func (d *Descriptor) applyPending(r *reactor) {
 	d.opened(nil)
 	switch r.stage {
 	case seam.Aborting:
-		d.cutOff(r, 0)
-	case seam.Dismissing:
+		d.abortForShutdown(r, 0)
+	case seam.ClosingChannels:
 		d.abort(nil)
 	default:
 		d.want(netpoll.Events(d.interest.Load()))
 	}
 }
 
-func (d *Descriptor) release(cause error) (func(error), error) {
-	if err := d.file.Close(); err != nil {
-		cause = cmp.Or(cause, d.opError("close", err))
+func (d *Descriptor) releaseLocked(cause error) error { return d.closeError(cause, d.file.Close()) }
+
+func (d *Descriptor) reportClosed(r *reactor, cause error) {
+	if d.handler.OnClose != nil && (d.opening == nil || cause == nil) {
+		r.caller.run(&d.channel, func() { d.handler.OnClose(d, cause) })
 	}
-	if d.handler.OnClose == nil || d.opening != nil && cause != nil {
-		return nil, cause
-	}
-	return func(err error) { d.handler.OnClose(d, err) }, cause
 }

@@ -34,7 +34,7 @@ func (l *Loop) Dial(ctx context.Context, network, address string, h *Handler, cf
 			return nil, err
 		}
 		c := newConn(stream, h, conn)
-		c.set(gated)
+		c.requests.set(requestDialFirst)
 		return c, nil
 	}
 	return d.start(ctx, network, address, streamNetworks)
@@ -73,7 +73,7 @@ func (d *dial[C]) start(ctx context.Context, network, address string, known []st
 		return d.promise.Future()
 	}
 	if ctx.Done() != nil {
-		stop := seam.AfterDone(ctx, r.tracer, d.contextEnded)
+		stop := r.host.AfterDone(ctx, d.contextEnded)
 		d.promise.Future().OnComplete(func(C, error) { stop() })
 	}
 	if addrs, err := r.network.Resolve(d.place.network, d.place.address); errors.Is(err, netpoll.ErrAgain) {
@@ -166,8 +166,8 @@ func (d *dial[C]) attempt(c C, timeout time.Duration, rest []net.Addr) error {
 		case err == nil:
 			if d.promise.Resolve(c) {
 				d.loop.Dispatch(func() { // behind the listeners
-					ch.take(gated)
-					ch.mark(0)
+					ch.requests.clear(requestDialFirst)
+					ch.requestUpdate()
 				})
 			}
 		case o.reached || errors.Is(err, executor.ErrShutdown):

@@ -73,3 +73,11 @@ func (ch *channel) opError(op string, err error) error {
 	}
 	return e
 }
+
+// closeError returns cause, or else what the closing of an endpoint returned.
+func (ch *channel) closeError(cause, closing error) error {
+	if cause != nil || closing == nil {
+		return cause
+	}
+	return ch.opError("close", closing)
+}

@@ -4,7 +4,6 @@ import (
 	"net"
 
 	"github.com/eddy/eddy/internal/transport"
-	"github.com/eddy/eddy/promise"
 )
 
 var TaskBudget = taskBudget
@@ -16,7 +15,7 @@ func WrapNetwork(l *Loop, wrap func(transport.Network) transport.Network) {
 
 // SocketOf returns the descriptor of an open connection without TLS.
 func SocketOf(c *Conn) int {
-	fd, _ := c.stream.Socket()
+	fd, _ := c.stream().Socket()
 	return int(fd)
 }
 
@@ -30,11 +29,11 @@ func (nowhere) RemoteAddr() net.Addr { return nil }
 func Feed(onData func(*Conn, []byte) int, pieces ...[]byte) error {
 	cfg, _ := ConnConfig{}.complete(false)
 	r, c := new(reactor), newConn(nowhere{}, &Handler{OnData: onData}, cfg)
-	r.caller.init(func(fn func(), _ func(*promise.PanicError)) { fn() })
+	r.caller.init(func(fn func(), _ func(error)) { fn() })
 	for _, p := range pieces {
 		c.offer(r, p)
 	}
-	c.end = seen
-	c.deliverHeld(r)
-	return c.anyExtra().verdict
+	c.onInput(r, inputEOF)
+	c.offerHeld(r)
+	return c.peekExtras().framingErr
 }

@@ -25,7 +25,7 @@ func Lines(maxSize int, onLine func(c *Conn, line []byte)) func(c *Conn, in []by
 		consumed := size + 1
 		if size < 0 {
 			size, consumed = len(in), 0
-			if c.end >= final {
+			if c.in >= inputLastFrame {
 				consumed = size
 			}
 		}
@@ -137,7 +137,7 @@ func (c *Conn) deliverFrame(frame []byte, consumed, maxSize int, onFrame func(*C
 }
 
 func (c *Conn) awaitFrame(in []byte) (consumed int) {
-	if c.scanned = len(in); c.end >= final {
+	if c.scanned = len(in); c.in >= inputLastFrame {
 		c.rejectInput(io.ErrUnexpectedEOF)
 	}
 	return 0
@@ -145,8 +145,8 @@ func (c *Conn) awaitFrame(in []byte) (consumed int) {
 
 // rejectInput is Close with a cause.
 func (c *Conn) rejectInput(cause error) {
-	if x := c.extra(); x.verdict == nil {
-		x.verdict = c.opError("read", cause)
+	if x := c.ownExtras(); x.framingErr == nil {
+		x.framingErr = c.opError("read", cause)
 	}
-	c.beginClose(closing)
+	c.requestEnd(requestClose)
 }

@@ -40,9 +40,9 @@ type Listener struct {
 	acceptor transport.Acceptor
 	released bool
 
-	// The loop's own.
-	backoff time.Duration // zero unless accepting has failed, and not caught up since
-	resting bool
+	// Only the loop uses these.
+	backoff    time.Duration // zero unless accepting has failed, and not caught up since
+	backingOff bool
 }
 
 const (
@@ -102,42 +102,39 @@ func (ln *Listener) Close() error {
 	ln.abort(nil)
 	ln.mu.Lock()
 	defer ln.mu.Unlock()
-	return ln.closeAcceptor()
+	return ln.closeAcceptorLocked()
 }
 
-func (ln *Listener) closeAcceptor() error {
+func (ln *Listener) closeAcceptorLocked() error {
 	if ln.released {
 		return nil
 	}
 	ln.released = true
-	if err := ln.acceptor.Close(); err != nil {
-		return ln.opError("close", err)
-	}
-	return nil
+	return ln.closeError(nil, ln.acceptor.Close())
 }
 
 func (ln *Listener) addresses() (local, remote net.Addr) { return ln.addr, nil }
 func (ln *Listener) endpoint() transport.Endpoint        { return guarded{ln.acceptor, &ln.channel} }
 
-func (ln *Listener) release(cause error) (func(error), error) {
-	cause = cmp.Or(cause, ln.closeAcceptor())
-	if cause == nil {
-		return nil, nil
+func (ln *Listener) releaseLocked(cause error) error { return cmp.Or(cause, ln.closeAcceptorLocked()) }
+
+// reportClosed logs, since a listener has no callback, and a server must not stop accepting in silence.
+func (ln *Listener) reportClosed(r *reactor, cause error) {
+	if cause != nil {
+		r.caller.run(&ln.channel, func() { r.loop.Logger().Error("eddy: a listener has failed", "error", cause) })
 	}
-	// It has no callback, and a server must not go deaf in silence.
-	return func(err error) { ln.Loop().Logger().Error("eddy: a listener has failed", "error", err) }, cause
 }
 
-func (ln *Listener) advance(r *reactor) {
+func (ln *Listener) applyPending(r *reactor) {
 	if r.stage != seam.Serving {
 		ln.abort(nil)
 		return
 	}
 	ln.opened(nil)
-	if ln.take(expired) {
-		ln.resting = false
+	if ln.takeAlarm() {
+		ln.backingOff = false
 	}
-	if ln.resting {
+	if ln.backingOff {
 		ln.want(0)
 	} else {
 		ln.want(netpoll.Readable)
@@ -145,7 +142,7 @@ func (ln *Listener) advance(r *reactor) {
 }
 
 func (ln *Listener) ready(r *reactor, _ netpoll.Events) {
-	for i := 0; i < maxAccepts && !ln.resting; i++ {
+	for i := 0; i < maxAccepts && !ln.backingOff; i++ {
 		switch stream, err := ln.accept(); {
 		case err == nil:
 			r.meters.accepted.Add(1)
@@ -157,7 +154,7 @@ func (ln *Listener) ready(r *reactor, _ netpoll.Events) {
 			ln.abort(ln.opError("accept", err))
 			return
 		default:
-			ln.rest(r, err)
+			ln.backOff(r, err)
 		}
 	}
 }
@@ -165,7 +162,7 @@ func (ln *Listener) ready(r *reactor, _ netpoll.Events) {
 func (ln *Listener) accept() (transport.Stream, error) {
 	ln.mu.Lock()
 	defer ln.mu.Unlock()
-	if ln.is(ending) {
+	if ln.requested(requestAbort) {
 		return nil, net.ErrClosed
 	}
 	return ln.acceptor.Accept()
@@ -183,14 +180,14 @@ func (ln *Listener) handOver(r *reactor, c *Conn) {
 	_ = to.register(&c.channel, nil) // a failure closes it, and nobody has seen it yet
 }
 
-// rest leaves the backlog alone for a while. It stays readable, so to keep asking would be to spin.
-func (ln *Listener) rest(r *reactor, err error) {
+// backOff leaves the backlog alone for a while. It stays readable, so to keep asking would be to spin.
+func (ln *Listener) backOff(r *reactor, err error) {
 	if ln.backoff == 0 {
 		r.loop.Logger().Error("eddy: cannot accept; backing off", "error", ln.opError("accept", err))
 	}
-	ln.resting, ln.backoff = true, min(max(2*ln.backoff, minBackoff), maxBackoff)
-	ln.alarm(r, r.now()+ln.backoff)
-	ln.mark(0)
+	ln.backingOff, ln.backoff = true, min(max(2*ln.backoff, minBackoff), maxBackoff)
+	ln.setAlarm(r, r.now()+ln.backoff)
+	ln.requestUpdate()
 }
 
 // guarded is the endpoint of a channel whose methods use it from any goroutine, under the channel's lock.
@@ -202,7 +199,7 @@ type guarded struct {
 func (g guarded) Want(events netpoll.Events) error {
 	g.ch.mu.Lock()
 	defer g.ch.mu.Unlock()
-	if g.ch.is(ending) {
+	if g.ch.requested(requestAbort) {
 		return nil
 	}
 	return g.Endpoint.Want(events)

@@ -6,15 +6,12 @@ import (
 	"fmt"
 
 	"github.com/eddy/eddy/executor"
-	"github.com/eddy/eddy/internal/hidden"
+	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/internal/transport"
 	"github.com/eddy/eddy/internal/transport/system"
 	"github.com/eddy/eddy/netpoll"
 	"github.com/eddy/eddy/promise"
 )
-
-// network, if set, replaces the system's network, and the loop has no poller.
-type network = hidden.Field[transport.Network]
 
 // Config configures a [Loop]. The zero value is valid.
 type Config struct {
@@ -34,8 +31,6 @@ type Config struct {
 	// MaxHandshakes bounds the TLS handshakes under way as a server, and as many again as a client; each has a
 	// goroutine meanwhile. Further ones wait their turn. Zero is 1,024.
 	MaxHandshakes int
-
-	network
 }
 
 // A Loop is an executor that serves channels too. It holds descriptors from the start, so shut it down even if it
@@ -52,15 +47,16 @@ func New(cfg Config) (*Loop, error) {
 	if err := cmp.Or(l.SetIORatio(cmp.Or(cfg.IORatio, 50)), r.handshakes.init(cfg.MaxHandshakes)); err != nil {
 		return nil, err
 	}
-	if r.network = *hidden.Of(&cfg.network); r.network == nil {
+	seams := seam.Of(&cfg.Executor)
+	if host, ok := seams.Host.(transport.Provider); ok {
+		r.network = host.Network()
+	} else {
 		poller, err := system.NewPoller(cfg.Backend)
 		if err != nil {
 			return nil, fmt.Errorf("loop: Config.Backend: %w", err)
 		}
 		r.poller, r.network = poller, system.Network()
 	}
-
-	seams := hidden.Of(&cfg.Executor)
 	seams.IO, seams.KeepPolling = r, cfg.Select
 	if r.poller != nil {
 		seams.Waiter = r
@@ -69,7 +65,7 @@ func New(cfg Config) (*Loop, error) {
 	if l.Executor, err = executor.New(cfg.Executor); err != nil {
 		return nil, errors.Join(err, r.closePoller())
 	}
-	r.init(l, seams.Tracer)
+	r.init(l)
 	return l, nil
 }
 
@@ -86,12 +82,12 @@ func (l *Loop) SetIORatio(ratio int) error {
 // poller stays. A poller that fails, or keeps returning early with nothing, is rebuilt without being asked.
 func (l *Loop) RebuildPoller() *promise.Future[struct{}] {
 	r := &l.reactor
-	if err := r.core.Hold(); err != nil {
+	if err := r.core.AddChannel(); err != nil {
 		return promise.Rejected[struct{}](l, err)
 	}
 	p := promise.New[struct{}](l)
 	l.Dispatch(func() {
-		defer r.core.Release()
+		defer r.core.RemoveChannel()
 		switch {
 		case !p.SetUncancelable():
 		case r.poller == nil:

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/eddy/eddy/internal/core/seam"
+	"github.com/eddy/eddy/internal/core/setting"
 	"github.com/eddy/eddy/internal/transport"
 	"github.com/eddy/eddy/netpoll"
 	"github.com/eddy/eddy/promise"
@@ -43,8 +44,7 @@ type PacketConfig struct {
 }
 
 func (c PacketConfig) complete() (PacketConfig, error) {
-	const config = "PacketConfig"
-	err := cmp.Or(notNegative(config, "MaxOutput", c.MaxOutput), notNegative(config, "CloseTimeout", c.CloseTimeout), completeSocket(config, &c.Socket))
+	err := cmp.Or(setting.NotNegative("loop: PacketConfig.MaxOutput", c.MaxOutput), setting.NotNegative("loop: PacketConfig.CloseTimeout", c.CloseTimeout), completeSocket("loop: PacketConfig.Socket", &c.Socket))
 	c.MaxOutput, c.CloseTimeout = cmp.Or(c.MaxOutput, 4<<20), cmp.Or(c.CloseTimeout, defaultTimeout)
 	return c, err
 }
@@ -61,7 +61,7 @@ type PacketConn struct {
 
 	outbox outbox // guarded by mu
 
-	// The loop's own.
+	// Only the loop uses these.
 	open    bool
 	blocked bool
 }
@@ -128,23 +128,23 @@ func (c *PacketConn) endpoint() transport.Endpoint        { return c.packets }
 // Close sends what has been written, within [PacketConfig.CloseTimeout], and closes the socket. No more datagrams
 // are delivered. It returns at once; a second call returns [net.ErrClosed].
 func (c *PacketConn) Close() error {
-	c.beginClose(closing)
+	c.requestEnd(requestClose)
 	return c.firstClose()
 }
 
 func (c *PacketConn) ready(r *reactor, events netpoll.Events) {
 	if events&netpoll.Writable != 0 {
 		c.blocked = false
-		c.mark(0)
+		c.requestUpdate()
 	}
-	if events&netpoll.Readable == 0 || c.is(closing) {
+	if events&netpoll.Readable == 0 || c.requested(requestClose) {
 		return
 	}
 	packets := r.scratch.emptyPackets()
 	n, err := c.packets.Receive(packets)
 	for _, p := range packets[:n] {
 		r.meters.read.Add(uint64(len(p.Data)))
-		if c.handler.OnPacket != nil && !c.is(closing|ending) {
+		if c.handler.OnPacket != nil && !c.requested(requestClose|requestAbort) {
 			r.caller.onPacket(c, p)
 		}
 	}
@@ -160,7 +160,7 @@ func (c *PacketConn) report(r *reactor, op string, err error) {
 		err = c.opError(op, err)
 	}
 	switch {
-	case c.is(ending):
+	case c.requested(requestAbort):
 	case c.handler.OnError == nil:
 		r.loop.Logger().Debug("eddy: a datagram was lost", "error", err)
 	default:
@@ -168,28 +168,28 @@ func (c *PacketConn) report(r *reactor, op string, err error) {
 	}
 }
 
-func (c *PacketConn) advance(r *reactor) {
+func (c *PacketConn) applyPending(r *reactor) {
 	if !c.open {
-		if c.open = c.opening.admit(); !c.open {
+		if c.open = c.opening.mayOpen(); !c.open {
 			c.abort(promise.ErrCanceled)
 			return
 		}
 		c.opened(nil)
 	}
-	if r.stage == seam.Dismissing {
-		c.beginClose(closing)
+	if r.stage == seam.ClosingChannels {
+		c.requestEnd(requestClose)
 	}
-	wasClosing := c.is(closing) // read first: after it, nothing is added to the outbox
+	wasClosing := c.requested(requestClose) // read first: after it, nothing is added to the outbox
 	unsent, drained := c.send(r)
 	switch {
 	case wasClosing && drained:
 		c.abort(nil)
 	case r.stage == seam.Aborting:
-		c.cutOff(r, unsent)
-	case c.take(expired):
+		c.abortForShutdown(r, unsent)
+	case c.takeAlarm():
 		c.abort(c.opError("close", withUnsent(timeoutError{"CloseTimeout", c.cfg.CloseTimeout}, unsent)))
 	case wasClosing:
-		c.alarm(r, seam.After(r.now(), c.cfg.CloseTimeout))
+		c.setAlarm(r, seam.After(r.now(), c.cfg.CloseTimeout))
 		c.want(netpoll.Writable)
 	case c.blocked:
 		c.want(netpoll.Readable | netpoll.Writable)
@@ -198,13 +198,13 @@ func (c *PacketConn) advance(r *reactor) {
 	}
 }
 
-func (c *PacketConn) release(cause error) (func(error), error) {
-	if err := c.packets.Close(); err != nil && cause == nil {
-		cause = c.opError("close", err)
-	}
+func (c *PacketConn) releaseLocked(cause error) error {
 	c.outbox = outbox{}
-	if c.handler.OnClose == nil || !c.open {
-		return nil, cause
+	return c.closeError(cause, c.packets.Close())
+}
+
+func (c *PacketConn) reportClosed(r *reactor, cause error) {
+	if c.handler.OnClose != nil && c.open {
+		r.caller.run(&c.channel, func() { c.handler.OnClose(c, cause) })
 	}
-	return func(err error) { c.handler.OnClose(c, err) }, cause
 }

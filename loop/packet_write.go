@@ -76,13 +76,13 @@ func (c *PacketConn) write(p []byte, to netip.AddrPort) (int, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {
-	case c.is(closing | ending):
+	case c.requested(requestClose | requestAbort):
 		return 0, c.opError("write", net.ErrClosed)
 	case len(p)+packetOverhead > c.cfg.MaxOutput-c.outbox.cost():
 		return 0, c.opError("write", fmt.Errorf("%w: MaxOutput is %d", ErrOutputLimit, c.cfg.MaxOutput))
 	}
 	c.outbox.add(p, to)
-	c.mark(0)
+	c.requestUpdate()
 	return len(p), nil
 }
 
@@ -92,18 +92,18 @@ func (c *PacketConn) send(r *reactor) (unsent int, drained bool) {
 		c.mu.Lock()
 		waiting, unsent := c.outbox.waiting(), c.outbox.bytes
 		c.mu.Unlock()
-		if len(waiting) == 0 || c.blocked || c.is(ending) {
+		if len(waiting) == 0 || c.blocked || c.requested(requestAbort) {
 			return unsent, len(waiting) == 0
 		}
 		if calls == maxWrites {
-			c.mark(0)
+			c.requestUpdate()
 			return unsent, false
 		}
 		n, err := c.packets.Send(waiting)
 		c.mu.Lock()
 		size := c.outbox.consume(n)
 		c.mu.Unlock()
-		r.core.Touch()
+		r.core.NoteActivity()
 		c.blocked = errors.Is(err, netpoll.ErrAgain)
 		if err == nil {
 			r.meters.written.Add(uint64(size))

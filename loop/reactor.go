@@ -8,25 +8,21 @@ import (
 	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/internal/core/list"
 	"github.com/eddy/eddy/internal/core/seam"
-	"github.com/eddy/eddy/internal/hidden"
+	"github.com/eddy/eddy/internal/core/timers"
 	"github.com/eddy/eddy/internal/transport"
 	"github.com/eddy/eddy/netpoll"
-	"github.com/eddy/eddy/promise"
-	"github.com/eddy/eddy/scheduled"
 )
 
 // A reactor is what a loop plugs into its executor: a [seam.IO], and with a poller a [seam.Waiter] too.
 type reactor struct {
 	// Fixed at construction.
 	loop    *Loop
-	core    seam.Core[executor.Service, *promise.PanicError]
+	core    seam.Core[executor.Service]
+	host    seam.Host
+	tracer  seam.Tracer
 	poller  *transport.Poller // or nil
 	network transport.Network
-	tracer  seam.Tracer
-	timers  interface { // for housekeeping, which is not activity and runs no user's code
-		scheduled.Scheduler
-		seam.Timers
-	}
+	timers  *timers.Queue // for housekeeping, which is not activity and runs no user's code
 
 	// For any goroutine.
 	ioRatio    atomic.Int32
@@ -34,10 +30,10 @@ type reactor struct {
 	handshakes handshakes
 	hook       sync.Once
 	unreaped   sync.WaitGroup // closed endpoints whose goroutines have yet to end
-	dirty      worklist       // to be settled
-	notified   worklist       // ready, by their endpoint's own account
+	updates    worklist       // have statusUpdateDue
+	notified   worklist       // have statusNotified
 
-	// The loop's own.
+	// Only the loop uses these.
 	channels  list.List[kind]
 	stage     seam.Stage
 	aborted   int
@@ -51,16 +47,17 @@ type reactor struct {
 	batch     *batch // nil unless the poller batches transfers
 }
 
-// Settling one channel may give another something to do, as in a proxy. Flush follows that this far.
+// Updating one channel may give another something to do, as in a proxy. Flush follows that this far.
 const maxPasses = 4
 
-func (r *reactor) init(l *Loop, tracer seam.Tracer) {
-	r.loop, r.core, r.tracer = l, *hidden.Of(l.Executor), tracer
-	r.timers = hidden.Of(new(scheduled.Timer)).NewQueue(nil, seam.TimerOwner[*promise.PanicError]{
-		Host:  r.core.Host(),
+func (r *reactor) init(l *Loop) {
+	seams := seam.Of(l.Executor)
+	r.loop, r.core, r.host, r.tracer = l, seams.Core, seams.Host, seams.Tracer
+	r.timers = timers.NewQueue(timers.Owner{
+		Host:  r.host,
 		Admit: func(bool) error { return nil },
 		Wake:  r.core.Wake,
-		Call:  func(fn func(), _ func(*promise.PanicError)) { fn() },
+		Call:  func(fn func(), _ func(error)) { fn() },
 	})
 	r.caller.init(r.core.Call)
 	if r.poller != nil && r.poller.Backend() == netpoll.IOUring {
@@ -68,10 +65,16 @@ func (r *reactor) init(l *Loop, tracer seam.Tracer) {
 	}
 }
 
-func (r *reactor) now() time.Duration { return r.core.Host().Elapsed() }
+func (r *reactor) now() time.Duration { return r.host.Elapsed() }
+
+func (r *reactor) enlist(w *worklist, ch *channel) {
+	if w.add(ch) {
+		r.core.Wake()
+	}
+}
 
 func (r *reactor) Deadline() time.Duration {
-	if r.dirty.waiting.Load() || r.notified.waiting.Load() {
+	if r.updates.waiting.Load() || r.notified.waiting.Load() {
 		return 0
 	}
 	return r.timers.Deadline()
@@ -79,24 +82,24 @@ func (r *reactor) Deadline() time.Duration {
 
 func (r *reactor) Poll() bool {
 	if r.poller != nil && r.poller.Len() > 0 {
-		r.note(r.poller.Poll())
+		r.notePoll(r.poller.Poll())
 	}
 	return r.found || r.notified.waiting.Load()
 }
 
 func (r *reactor) Sleep(timeout time.Duration) {
-	const breather = 10 * time.Millisecond
+	const pause = 10 * time.Millisecond
 	if timeout == seam.Never {
 		timeout = -1
 	}
-	if r.note(r.poller.Wait(timeout)); r.failing {
-		time.Sleep(breather) // it cannot wait, and must not spin
+	if r.notePoll(r.poller.Wait(timeout)); r.failing {
+		time.Sleep(pause) // it cannot wait, and must not spin
 	}
 }
 
 func (r *reactor) Wake() { r.poller.Wake() }
 
-func (r *reactor) note(found bool, err error) {
+func (r *reactor) notePoll(found bool, err error) {
 	if err != nil && !r.failing {
 		r.loop.Logger().Error("eddy: the poller is failing; trying again", "error", err)
 	}
@@ -139,33 +142,16 @@ func taskBudget(ioTime time.Duration, ratio int) time.Duration {
 
 func (r *reactor) Flush() {
 	for {
-		for ch := r.dirty.next(); ch != nil; ch = r.dirty.next() {
-			ch.settle(r)
+		for ch := r.updates.next(); ch != nil; ch = r.updates.next() {
+			ch.update(r)
 		}
-		if r.passes == maxPasses || !r.dirty.take() {
+		if r.passes == maxPasses || !r.updates.take() {
 			r.passes = 0
 			return
 		}
 		r.passes++
-		r.batch.send(r, r.dirty.taken)
+		r.batch.send(r, r.updates.taken)
 	}
-}
-
-func (r *reactor) Shutdown(stage seam.Stage) {
-	if stage > r.stage {
-		r.stage = stage
-		for k := range r.channels.All() {
-			k.base().mark(0)
-		}
-	}
-}
-
-// hookShutdown makes the start of a shutdown a task, so that the loop is not quiet until its channels have heard
-// of it. A loop that never had a channel has no hook, and so needs no thread to shut down.
-func (r *reactor) hookShutdown() {
-	r.hook.Do(func() {
-		_ = r.loop.OnShutdown(func() { r.Shutdown(seam.Draining) }) // not refused, since the caller has a hold
-	})
 }
 
 func (r *reactor) Close() (aborted int, err error) {

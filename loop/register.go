@@ -16,8 +16,17 @@ type opening struct {
 
 	// For a dial.
 	timeout time.Duration
-	admit   func() bool // asked last before OnOpen
-	reached bool        // the peer answered, so there is no point in trying another address
+	admit   func() bool
+	reached bool // the peer answered, so there is no point in trying another address
+}
+
+// mayOpen is asked last before OnOpen, and is false for a dial that has been canceled. o may be nil.
+func (o *opening) mayOpen() bool {
+	if o == nil || o.admit == nil {
+		return true
+	}
+	o.reached = true
+	return o.admit()
 }
 
 // Register makes the loop serve ch, which came from [Adopt] or the like. The future succeeds once ch is open, for a
@@ -46,41 +55,41 @@ func isNil(ch Channel) bool {
 	return false
 }
 
-// register gives ch to the loop, which attaches it when it first settles it. If it fails, o is not told.
+// register gives ch to the loop, which attaches it when it first updates it. If it fails, o is not told.
 func (l *Loop) register(ch *channel, o *opening) error {
 	r := &l.reactor
 	ch.mu.Lock()
-	err := ch.claim(r, o)
+	err := ch.claimLocked(r, o)
 	ch.mu.Unlock()
 	switch {
 	case err == nil:
 		r.hookShutdown()
-		r.enlist(&r.dirty, ch)
+		r.enlist(&r.updates, ch)
 	case errors.Is(err, executor.ErrShutdown):
 		ch.abort(err)
 	}
 	return err
 }
 
-// claim makes ch r's. The caller holds mu.
-func (ch *channel) claim(r *reactor, o *opening) error {
+// claimLocked makes ch r's.
+func (ch *channel) claimLocked(r *reactor, o *opening) error {
 	_, listens := ch.node.Value.(*Listener)
 	switch {
 	case ch.Loop() != nil:
 		return ErrRegistered
-	case ch.is(ending | closing):
+	case ch.requested(requestAbort | requestClose):
 		return ch.opError("register", net.ErrClosed)
 	case listens && r.loop.State() >= executor.ShuttingDown:
 		return executor.ErrShutdown
 	}
-	if err := r.core.Hold(); err != nil {
+	if err := r.core.AddChannel(); err != nil {
 		return err
 	}
 	if r.tracer != nil {
-		ch.running = r.tracer.Trace(seam.Channel, func() bool { return !ch.is(closed) })
+		ch.running = r.tracer.Trace(seam.Channel, func() bool { return !ch.status.has(statusReleased) })
 	}
 	ch.opening = o
-	ch.set(dirty)
+	ch.status.set(statusUpdateDue)
 	ch.loop.Store(r.loop)
 	return nil
 }
@@ -88,24 +97,24 @@ func (ch *channel) claim(r *reactor, o *opening) error {
 func (ch *channel) attach(r *reactor) {
 	r.channels.Push(&ch.node)
 	r.meters.channels.Add(1)
-	ch.set(attached)
+	ch.attached = true
 	ch.wanted = unknownInterest
-	if ch.take(queued) { // on the list of the loop that it came from
+	if ch.status.clear(statusNotified) { // on the list of the loop that it came from
 		ch.notify(0)
 	}
 	ch.mu.Lock()
 	defer ch.mu.Unlock()
-	if !ch.is(ending) {
+	if !ch.requested(requestAbort) {
 		if err := ch.node.Value.endpoint().Attach(r.poller, (*sink)(ch)); err != nil {
 			ch.endLocked(ch.opError("register", err))
 		}
 	}
 }
 
-// leave takes ch out of r's books. Its hold on the loop is the caller's to release.
+// leave takes ch off r's list. The caller calls RemoveChannel when the executor may close.
 func (ch *channel) leave(r *reactor) {
-	ch.silence()
-	ch.take(attached)
+	ch.stopAlarm()
+	ch.attached = false
 	r.channels.Remove(&ch.node)
 	r.meters.channels.Add(-1)
 }

@@ -28,13 +28,13 @@ const (
 func (c *Conn) NetConn() net.Conn {
 	v := &view{conn: c}
 	v.changed.L = &v.mu
-	c.set(viewed)
+	c.requests.set(requestKeepReading)
 	c.SetHandler(&Handler{
 		OnData:     v.onData,
 		OnEOF:      func(*Conn) { v.change(func() { v.readErr = io.EOF }) },
 		OnWritable: func(*Conn, bool) { v.change(func() {}) },
 	})
-	if c.is(exhausted) {
+	if c.status.has(statusInputDone) {
 		v.change(func() { v.readErr = io.EOF })
 	}
 	c.Closed().OnComplete(func(_ struct{}, err error) {
@@ -130,7 +130,7 @@ func (v *view) Read(p []byte) (int, error) {
 	if n == 0 && len(p) > 0 {
 		return 0, v.readErr
 	}
-	if v.in.Consume(n); len(v.in.Bytes()) <= viewAhead/2 && v.conn.is(paused) {
+	if v.in.Consume(n); len(v.in.Bytes()) <= viewAhead/2 && v.conn.requested(requestPause) {
 		v.conn.ResumeRead()
 	}
 	return n, nil
@@ -151,7 +151,9 @@ func (v *view) Write(p []byte) (n int, err error) {
 			c.Flush().OnComplete(func(struct{}, error) { v.change(func() {}) })
 		}
 		v.mu.Lock()
-		err := v.await("write", &v.writes, func() bool { return !c.is(unwritable) && fits() || c.is(writeClosed) || v.writeErr != nil })
+		err := v.await("write", &v.writes, func() bool {
+			return !c.status.has(statusUnwritable) && fits() || c.requested(requestCloseWrite) || v.writeErr != nil
+		})
 		err = cmp.Or(err, v.writeErr)
 		v.mu.Unlock()
 		if err != nil {

@@ -31,11 +31,11 @@ type epoll struct {
 	found   [maxEvents]unix.EpollEvent
 	timerAt time.Time // zero if the timerfd is not set
 	attempt func(uintptr) bool
-	current nap
+	current sleepState
 }
 
-// A nap is the state of one sleep.
-type nap struct {
+// A sleepState is what look needs to know of the current sleep.
+type sleepState struct {
 	into   []event
 	until  time.Time // zero if there is no timeout
 	opened bool
@@ -136,7 +136,7 @@ func (e *epoll) poll(into []event) (int, error) {
 
 func (e *epoll) sleep(into []event, timeout time.Duration) (int, error) {
 	var deadline time.Time
-	e.current = nap{into: into}
+	e.current = sleepState{into: into}
 	if timeout >= 0 {
 		e.current.until = time.Now().Add(min(timeout, longestSleep))
 		deadline = e.current.until.Add(backstop)

@@ -112,7 +112,7 @@ func (k *kqueue) add(fd FD, token Token, interest Events) error {
 	if err := k.kernel.admit(fd); err != nil {
 		return os.NewSyscallError("kevent", err)
 	}
-	if err := k.shift(fd, 0, interest); err != nil {
+	if err := k.setInterestLocked(fd, 0, interest); err != nil {
 		return err
 	}
 	k.watches[fd] = &watch{token: token, added: k.looks}
@@ -122,21 +122,21 @@ func (k *kqueue) add(fd FD, token Token, interest Events) error {
 func (k *kqueue) change(fd FD, _ Token, from, to Events) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	return k.shift(fd, from, to)
+	return k.setInterestLocked(fd, from, to)
 }
 
-// shift does all of it or nothing. Its callers, and turn's, hold mu.
-func (k *kqueue) shift(fd FD, from, to Events) error {
-	if err := k.turn(fd, readFilter, from, to); err != nil {
+// setInterestLocked does all of it or nothing.
+func (k *kqueue) setInterestLocked(fd FD, from, to Events) error {
+	if err := k.setFilterLocked(fd, readFilter, from, to); err != nil {
 		return err
 	}
-	if err := k.turn(fd, writeFilter, from, to); err != nil {
-		return errors.Join(err, k.turn(fd, readFilter, to, from))
+	if err := k.setFilterLocked(fd, writeFilter, from, to); err != nil {
+		return errors.Join(err, k.setFilterLocked(fd, readFilter, to, from))
 	}
 	return nil
 }
 
-func (k *kqueue) turn(fd FD, f filter, from, to Events) error {
+func (k *kqueue) setFilterLocked(fd FD, f filter, from, to Events) error {
 	switch events := filters[f]; {
 	case from&events == to&events:
 		return nil
@@ -158,7 +158,7 @@ func (k *kqueue) remove(fd FD, interest Events) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	delete(k.watches, fd)
-	return errors.Join(k.turn(fd, readFilter, interest, 0), k.turn(fd, writeFilter, interest, 0))
+	return errors.Join(k.setFilterLocked(fd, readFilter, interest, 0), k.setFilterLocked(fd, writeFilter, interest, 0))
 }
 
 func (k *kqueue) close() error { return k.kernel.close() }

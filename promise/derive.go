@@ -100,7 +100,7 @@ func WithContext[T any](ctx context.Context, f *Future[T]) *Future[T] {
 	if ctx.Err() != nil {
 		giveUp()
 	} else {
-		stop := seam.AfterDone(ctx, seam.TracerOf(f.Executor()), func() {
+		stop := seam.AfterDone(ctx, f.Executor(), func() {
 			trap.Run(giveUp, func(err *PanicError) { // from an OnCancel function, which has no caller here to go to
 				Resolved(f.Executor(), err).OnComplete(func(err *PanicError, _ error) { panic(err) })
 			})

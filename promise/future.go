@@ -9,7 +9,6 @@ import (
 	"github.com/eddy/eddy/internal/core/list"
 	"github.com/eddy/eddy/internal/core/serial"
 	"github.com/eddy/eddy/internal/core/spin"
-	"github.com/eddy/eddy/internal/hidden"
 )
 
 // The states of a future only advance, and only under its mutex. Readers take no lock, except that one who
@@ -22,12 +21,9 @@ const (
 	done
 )
 
-// executor is hidden so that package executor can allocate a promise and its task as one.
-type executor = hidden.Field[Executor]
-
 // A Future is a result that may not be there yet.
 type Future[T any] struct {
-	executor // fixed at construction
+	executor Executor // fixed at construction
 
 	// Written once, before state reaches publishing.
 	value T
@@ -45,7 +41,8 @@ type Future[T any] struct {
 // extras is what most futures never need.
 type extras struct {
 	cancellation
-	orphans *serial.Queue // runs the listeners when the executor is nil
+	orphans  *serial.Queue // runs the listeners when the executor is nil
+	complete *atomic.Bool  // tells a simulation that the promise was not leaked; nil outside one
 }
 
 func (f *Future[T]) extra() *extras {
@@ -58,8 +55,10 @@ func (f *Future[T]) extra() *extras {
 // publish completes f, which is locked and pending.
 func (f *Future[T]) publish(v T, err error) {
 	f.value, f.err = v, err
-	if f.extras != nil {
-		f.extras.cancellation = cancellation{}
+	if x := f.extras; x != nil {
+		if x.cancellation = (cancellation{}); x.complete != nil {
+			x.complete.Store(true)
+		}
 	}
 	if f.doneChan != nil || f.listeners.Front() != nil {
 		f.state.Store(publishing)
@@ -74,7 +73,7 @@ func (f *Future[T]) publish(v T, err error) {
 }
 
 // Executor returns the executor on which f's listeners run. It may be nil.
-func (f *Future[T]) Executor() Executor { return *hidden.Of(&f.executor) }
+func (f *Future[T]) Executor() Executor { return f.executor }
 
 // IsDone reports whether f is complete.
 func (f *Future[T]) IsDone() bool {

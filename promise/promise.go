@@ -1,8 +1,9 @@
 package promise
 
 import (
+	"sync/atomic"
+
 	"github.com/eddy/eddy/internal/core/seam"
-	"github.com/eddy/eddy/internal/hidden"
 )
 
 // Executor is where listeners run. A nil one means a goroutine started on demand, where a listener's panic
@@ -23,19 +24,22 @@ type Promise[T any] struct {
 
 // New returns a pending promise whose listeners run on ex.
 func New[T any](ex Executor) *Promise[T] {
-	p := untraced[T](ex)
-	if tracer := seam.TracerOf(ex); tracer != nil {
-		tracer.Trace(seam.Promise, func() bool { return !p.future.IsDone() })
+	return &Promise[T]{Future[T]{executor: ex, extras: trace(ex)}} // short enough to inline, which Submit relies on
+}
+
+// trace tells the simulation, if ex is in one, of a promise that has to be completed.
+func trace(ex Executor) *extras {
+	tracer := seam.TracerOf(ex)
+	if tracer == nil {
+		return nil
 	}
-	return p
+	complete := new(atomic.Bool)
+	tracer.Trace(seam.Promise, func() bool { return !complete.Load() })
+	return &extras{complete: complete}
 }
 
 // untraced makes a promise that cannot be left unfinished unless another is, so a simulation need not report it.
-func untraced[T any](ex Executor) *Promise[T] {
-	p := new(Promise[T])
-	*hidden.Of(&p.future.executor) = ex
-	return p
-}
+func untraced[T any](ex Executor) *Promise[T] { return &Promise[T]{Future[T]{executor: ex}} }
 
 // Resolved returns a future that has succeeded with v.
 func Resolved[T any](ex Executor, v T) *Future[T] {

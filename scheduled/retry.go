@@ -8,6 +8,8 @@ import (
 	"math"
 	"time"
 
+	"github.com/eddy/eddy/internal/core/setting"
+	"github.com/eddy/eddy/internal/core/timers"
 	"github.com/eddy/eddy/promise"
 )
 
@@ -46,18 +48,13 @@ func (c RetryConfig) withDefaults() (RetryConfig, error) {
 		}
 	}
 	switch {
-	case c.Attempts < 0:
-		return c, fmt.Errorf("scheduled: RetryConfig.Attempts %d is negative", c.Attempts)
-	case c.Delay < 0:
-		return c, fmt.Errorf("scheduled: RetryConfig.Delay %v is negative", c.Delay)
-	case c.MaxDelay < 0:
-		return c, fmt.Errorf("scheduled: RetryConfig.MaxDelay %v is negative", c.MaxDelay)
 	case math.IsNaN(c.Multiplier) || c.Multiplier < 1:
 		return c, fmt.Errorf("scheduled: RetryConfig.Multiplier %v is not at least 1", c.Multiplier)
 	case math.IsNaN(c.Jitter) || c.Jitter < 0 || c.Jitter > 1:
 		return c, fmt.Errorf("scheduled: RetryConfig.Jitter %v is not between 0 and 1", c.Jitter)
 	}
-	return c, nil
+	return c, cmp.Or(setting.NotNegative("scheduled: RetryConfig.Attempts", c.Attempts),
+		setting.NotNegative("scheduled: RetryConfig.Delay", c.Delay), setting.NotNegative("scheduled: RetryConfig.MaxDelay", c.MaxDelay))
 }
 
 // backoff returns the wait after the given number of failures. random is in [0, 1).
@@ -79,14 +76,15 @@ func Retry[T any](s Scheduler, cfg RetryConfig, attempt func(n int) *promise.Fut
 	}
 	// The first timer picks the executor, if s is a group.
 	first, _ := s.Schedule(0, func() {})
-	q := first.queue
+	timer := (*timers.Timer)(first)
+	ex := first.Future().Executor()
 	cfg, err := cfg.withDefaults()
 	if attempt == nil {
 		err = errors.New("scheduled: attempt is nil")
 	}
 	if err != nil {
 		first.Cancel()
-		return promise.Rejected[T](q.executor, err)
+		return promise.Rejected[T](ex, err)
 	}
 
 	var (
@@ -95,26 +93,26 @@ func Retry[T any](s Scheduler, cfg RetryConfig, attempt func(n int) *promise.Fut
 	)
 	failed := func(err error) *promise.Future[bool] {
 		if n == cfg.Attempts || !cfg.Retryable(err) {
-			return promise.Rejected[bool](q.executor, err)
+			return promise.Rejected[bool](ex, err)
 		}
-		wait := Sleep(q, cfg.backoff(n, q.owner.Host.Float64()))
-		again := promise.Map(wait, func(struct{}) (bool, error) { return true, nil })
+		wait, _ := timer.Queue().Schedule(cfg.backoff(n, timer.Host().Float64()), func() {}) // a refusal shows in the future
+		again := promise.Map(wait.Future(), func(struct{}) (bool, error) { return true, nil })
 		return promise.Recover(again, func(cut error) (bool, error) { return false, errors.Join(cut, err) })
 	}
 	try := func() *promise.Future[bool] {
 		n++
 		f := attempt(n)
 		if f == nil {
-			return promise.Rejected[bool](q.executor, errors.New("scheduled: attempt returned a nil future"))
+			return promise.Rejected[bool](ex, errors.New("scheduled: attempt returned a nil future"))
 		}
-		again := promise.Map(f.On(q.executor), func(v T) (bool, error) {
+		again := promise.Map(f.On(ex), func(v T) (bool, error) {
 			value = v
 			return false, nil
 		})
 		return promise.Catch(again, failed)
 	}
 	tries := promise.Then(first.Future(), func(struct{}) *promise.Future[struct{}] {
-		return promise.Repeat(q.executor, try)
+		return promise.Repeat(ex, try)
 	})
 	return promise.Map(tries, func(struct{}) (T, error) { return value, nil })
 }

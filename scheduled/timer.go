@@ -3,135 +3,35 @@ package scheduled
 import (
 	"time"
 
-	"github.com/eddy/eddy/internal/core/seam"
+	"github.com/eddy/eddy/internal/core/timers"
 	"github.com/eddy/eddy/promise"
 )
 
-type state uint8
-
-const (
-	waiting  state = iota // in the heap
-	due                   // set aside for this turn
-	running               // its task has started
-	moved                 // running, repeating, and told by Reschedule when to run next
-	finished              // ran to its end, or failed if details.err says so
-	canceled
-)
-
 // A Timer is a handle to a scheduled task.
-type Timer struct {
-	maker // takes no room
-	queue *queue
-
-	// Guarded by queue.mu.
-	task     func()
-	deadline time.Duration
-	order    uint64 // breaks ties between equal deadlines
-	details  *details
-	index    int32
-	state    state
-}
-
-// details is what a one-shot timer that nobody watches does without.
-type details struct {
-	policy
-	err     error
-	promise *promise.Promise[struct{}]
-}
-
-func (t *Timer) detail() *details {
-	if t.details == nil {
-		t.details = new(details)
-	}
-	return t.details
-}
-
-func (t *Timer) repeats() bool { return t.details != nil && t.details.period > 0 }
-
-// live reports whether a run is still to come.
-func (t *Timer) live() bool { return t.state <= due || t.state <= moved && t.repeats() }
+type Timer timers.Timer
 
 // Cancel stops the timer, and reports whether a run was still to come. If so, no further run begins, not even
 // one that is already due; called from another goroutine, it may leave a repeating timer's run under way.
 // A timer may cancel itself.
-func (t *Timer) Cancel() bool {
-	q := t.queue
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if !t.live() {
-		return false
-	}
-	q.end(t, canceled, nil)
-	return true
-}
+func (t *Timer) Cancel() bool { return (*timers.Timer)(t).Cancel() }
 
 // Reschedule moves the timer's next run to delay from now, and a fixed-rate schedule along with it. It returns
 // false if no run is to come: the timer has fired its one shot, has failed or was canceled.
-func (t *Timer) Reschedule(delay time.Duration) bool {
-	q := t.queue
-	deadline := seam.After(q.owner.Host.Elapsed(), delay)
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if !t.live() {
-		return false
-	}
-	t.deadline, t.order = deadline, q.nextOrder()
-	if t.state >= running {
-		t.state = moved
-		return true
-	}
-	q.withdraw(t)
-	q.arm(t)
-	return true
-}
+func (t *Timer) Reschedule(delay time.Duration) bool { return (*timers.Timer)(t).Reschedule(delay) }
 
 // Deadline returns when the next run is due, or else when the current or last one was.
-func (t *Timer) Deadline() time.Time {
-	t.queue.mu.Lock()
-	defer t.queue.mu.Unlock()
-	return t.queue.owner.Host.Epoch().Add(t.deadline)
-}
+func (t *Timer) Deadline() time.Time { return (*timers.Timer)(t).Deadline() }
 
 // Future returns a future for the timer's end. It succeeds when a one-shot task has returned. It fails with
 // [promise.ErrCanceled], with a [*promise.PanicError], or with the reason for a refusal or a shutdown.
 // Canceling it cancels the timer.
-func (t *Timer) Future() *promise.Future[struct{}] {
-	t.queue.mu.Lock()
-	defer t.queue.mu.Unlock()
-	d := t.detail()
-	if d.promise == nil {
-		d.promise = promise.New[struct{}](t.queue.executor)
-		switch {
-		case t.live():
-			d.promise.OnCancel(func() { t.Cancel() })
-		case t.state == running:
-			d.promise.SetUncancelable()
-		default:
-			t.completeFuture()
-		}
-	}
-	return d.promise.Future()
-}
+func (t *Timer) Future() *promise.Future[struct{}] { return (*timers.Timer)(t).Future() }
 
-// completeFuture gives the result of a timer that has ended to its future, if it has one.
-func (t *Timer) completeFuture() {
-	switch d := t.details; {
-	case d == nil || d.promise == nil:
-	case t.state == canceled:
-		d.promise.Reject(promise.ErrCanceled)
-	default:
-		d.promise.Complete(struct{}{}, d.err)
-	}
-}
+// An Option changes how a timer repeats.
+type Option func(*policy)
 
-// claim reports whether a run may begin, which it may not if a Cancel of the future got there first.
-func (t *Timer) claim() bool {
-	switch d := t.details; {
-	case d == nil || d.promise == nil:
-		return true
-	case t.repeats():
-		return !d.promise.Future().IsDone()
-	default:
-		return d.promise.SetUncancelable()
-	}
-}
+type policy = timers.Policy
+
+// SkipMissed makes a fixed-rate timer that has fallen behind go on at the next point of its schedule, instead of
+// making up the runs it missed. A fixed-delay timer cannot fall behind.
+func SkipMissed() Option { return func(p *policy) { p.SkipMissed = true } }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/internal/core/seam"
-	"github.com/eddy/eddy/internal/hidden"
 )
 
 // A tracer remembers the latest thing of each kind.
@@ -28,7 +27,7 @@ func TestATracerSeesEachRunAndWhetherATimerAndItsFutureAreOpen(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var cfg executor.Config
 		tr := &tracer{open: map[seam.Kind]func() bool{}}
-		hidden.Of[seam.Seams](&cfg).Tracer = tr
+		seam.Of(&cfg).Tracer = tr
 		e, err := executor.New(cfg)
 		require.NoError(t, err)
 

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"time"
+
+	"github.com/eddy/eddy/internal/core/setting"
 )
 
 // Config configures a simulation. The zero value is valid, loses no data, and moves the clock only when idle.
@@ -81,8 +83,8 @@ type Network struct {
 
 func (c Config) complete() (Config, error) {
 	err := cmp.Or(
-		notNegative("Config.Runs", c.Runs), notNegative("Config.MaxSteps", c.MaxSteps),
-		notNegative("Config.TimeSlip", c.TimeSlip), notNegative("Config.Patience", c.Patience), c.Network.check(),
+		setting.NotNegative("testkit: Config.Runs", c.Runs), setting.NotNegative("testkit: Config.MaxSteps", c.MaxSteps),
+		setting.NotNegative("testkit: Config.TimeSlip", c.TimeSlip), setting.NotNegative("testkit: Config.Patience", c.Patience), c.Network.check(),
 	)
 	if c.Strategy < Mixed || c.Strategy > InOrder {
 		err = fmt.Errorf("testkit: Config.Strategy %d is not a Strategy", c.Strategy)
@@ -96,17 +98,10 @@ func (c Config) complete() (Config, error) {
 
 func (n Network) check() error {
 	return cmp.Or(
-		delay("Network.Latency", n.Latency), delay("Network.Jitter", n.Jitter), notNegative("Network.Buffer", n.Buffer),
+		delay("Network.Latency", n.Latency), delay("Network.Jitter", n.Jitter), setting.NotNegative("testkit: Network.Buffer", n.Buffer),
 		chance("Refuse", n.Refuse), chance("Reset", n.Reset),
 		chance("Loss", n.Loss), chance("Duplicate", n.Duplicate), chance("Reorder", n.Reorder),
 	)
-}
-
-func notNegative[N int | time.Duration](name string, n N) error {
-	if n < 0 {
-		return fmt.Errorf("testkit: %s %v is negative", name, n)
-	}
-	return nil
 }
 
 // delay keeps the network's arithmetic far from overflow.
@@ -114,7 +109,7 @@ func delay(name string, d time.Duration) error {
 	if d > 24*time.Hour {
 		return fmt.Errorf("testkit: %s %v is more than a day; Partition stops traffic for good", name, d)
 	}
-	return notNegative(name, d)
+	return setting.NotNegative("testkit: "+name, d)
 }
 
 func chance(field string, p float64) error {

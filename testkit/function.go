@@ -12,9 +12,9 @@ import (
 
 // A function is blocking work, on a real goroutine. Its step lasts until it returns, so virtual time waits for it,
 // or until it is blocked on something that the simulation may have to provide. Then it is parked, and when it does
-// return, Rejoin holds it until a step of its own publishes the result.
+// return, rejoin holds it until a step of its own publishes the result.
 type function struct {
-	context.Context
+	ctx    context.Context
 	sim    *Sim
 	track  string
 	origin origin
@@ -26,21 +26,21 @@ type function struct {
 	canceled bool // the driver has seen its context end
 }
 
-func (s *Sim) spawn(ctx context.Context, m *member, work func(context.Context)) {
-	f := &function{Context: ctx, sim: s, track: m.track, origin: s.originOf("function")}
+func (s *Sim) spawn(ctx context.Context, m *member, work func(rejoin func())) {
+	f := &function{ctx: ctx, sim: s, track: m.track, origin: s.originOf("function")}
 	f.gate, f.ended = make(chan struct{}), make(chan struct{})
 	s.wake(&activity{run: func() error { return f.start(work) }}, 0)
 }
 
-func (f *function) start(work func(context.Context)) error {
+func (f *function) start(work func(rejoin func())) error {
 	s := f.sim
 	s.beginCallback(f.track, f.origin)
-	f.canceled = f.Err() != nil
+	f.canceled = f.ctx.Err() != nil
 	go func() {
 		defer close(f.ended)
 		defer f.announce()
 		f.number.Store(goroutine.Number())
-		work(f)
+		work(f.rejoin)
 	}()
 	s.doze(200 * time.Microsecond) // most return at once, and a look at the goroutines stops the world
 	err := s.settle(f)
@@ -61,8 +61,7 @@ func (f *function) announce() {
 	}
 }
 
-// Rejoin implements [seam.Rejoin].
-func (f *function) Rejoin() {
+func (f *function) rejoin() {
 	f.announce()
 	select {
 	case <-f.gate:
@@ -112,7 +111,7 @@ func (s *Sim) settle(fs ...*function) error {
 func (s *Sim) noticeFunctions(idle bool) error {
 	look := idle
 	for _, f := range s.parked {
-		if !f.canceled && f.Err() != nil {
+		if !f.canceled && f.ctx.Err() != nil {
 			f.canceled, look = true, true
 		}
 	}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/internal/core/seam"
-	"github.com/eddy/eddy/internal/hidden"
+	"github.com/eddy/eddy/internal/transport"
 	"github.com/eddy/eddy/promise"
 )
 
@@ -21,7 +21,8 @@ type member struct {
 	sim      *Sim
 	track    string // its name in a trace, which no other has
 	executor *executor.Executor
-	core     seam.Core[executor.Service, *promise.PanicError]
+	core     seam.Core[executor.Service]
+	network  transport.Network      // of a loop
 	thread   atomic.Pointer[thread] // that serves the executor
 	woken    atomic.Bool            // by another goroutine, just before Sleep could say which thread that is
 	untraced func()                 // what Trace returns when the journal keeps no details
@@ -39,13 +40,13 @@ func (s *Sim) newMember(cfg *executor.Config) *member {
 	if cfg.Logger == nil {
 		cfg.Logger = s.logger()
 	}
-	*hidden.Of(cfg) = seam.Seams{Host: m, Waiter: m, Observer: m, Tracer: m}
+	*seam.Of(cfg) = seam.Seams[executor.Service]{Host: m, Waiter: m, Observer: m, Tracer: m}
 	return m
 }
 
 func (m *member) join(e *executor.Executor) {
 	s := m.sim
-	m.executor, m.core = e, *hidden.Of(e)
+	m.executor, m.core = e, seam.Of(e).Core
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for n := 2; slices.ContainsFunc(s.members, func(other *member) bool { return other.track == m.track }); n++ {
@@ -71,9 +72,11 @@ func (m *member) Elapsed() time.Duration { return m.sim.elapsed() }
 func (m *member) Epoch() time.Time       { return epoch }
 func (m *member) Start(run func())       { m.sim.start(run) }
 
+func (m *member) Network() transport.Network { return m.network }
+
 func (m *member) AfterFunc(d time.Duration, fn func()) func() bool { return m.sim.after(d, fn) }
 
-func (m *member) Go(ctx context.Context, work func(context.Context)) { m.sim.spawn(ctx, m, work) }
+func (m *member) Go(ctx context.Context, work func(rejoin func())) { m.sim.spawn(ctx, m, work) }
 
 func (m *member) AfterDone(ctx context.Context, fn func()) func() bool {
 	return m.sim.watch(ctx, m, fn)
@@ -122,7 +125,7 @@ func (m *member) beginStep(th *thread) {
 func (m *member) End() {
 	s := m.sim
 	th := s.running
-	if th.depth--; th.depth == 0 && !s.over.Load() && !m.core.Spent() {
+	if th.depth--; th.depth == 0 && !s.over.Load() && !m.core.WillSleep() {
 		s.pause(0)
 	}
 }

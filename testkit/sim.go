@@ -13,9 +13,7 @@ import (
 
 	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/group"
-	"github.com/eddy/eddy/internal/hidden"
 	"github.com/eddy/eddy/internal/sim/simnet"
-	"github.com/eddy/eddy/internal/transport"
 	"github.com/eddy/eddy/loop"
 )
 
@@ -144,7 +142,7 @@ func (s *Sim) LoopWith(host string, cfg loop.Config) *loop.Loop {
 	s.check(err)
 	cfg.Executor.Name, cfg.Select = cmp.Or(cfg.Executor.Name, strings.TrimSpace(host)), nil
 	m := s.newMember(&cfg.Executor)
-	*hidden.Of(&cfg) = transport.Network(tracedNetwork{h, s})
+	m.network = tracedNetwork{h, s}
 	l, err := loop.New(cfg)
 	s.check(err)
 	m.join(l.Executor)

@@ -16,7 +16,7 @@ type origin struct {
 	kind seam.Kind
 	site string // file:line, or empty if unknown
 	step int    // zero if the test made it between steps
-	echo bool   // a timer's future, which is open whenever its timer is
+	echo bool   // the future of a timer or a task, which is open only while that is
 }
 
 func (o origin) on(track string) string {
@@ -59,9 +59,9 @@ type frame struct {
 	site     string // empty unless the code is the user's
 }
 
-// userFrame returns the innermost caller that is the user's and not one of helpers, and whether Timer.Future lies on
-// the way there. Unwinding costs by the frame, so it looks at a few before it looks at many.
-func userFrame(helpers map[string]bool) (found frame, viaTimer bool) {
+// userFrame returns the innermost caller that is the user's and not one of helpers, and whether Timer.Future or
+// Submit lies on the way there. Unwinding costs by the frame, so it looks at a few before it looks at many.
+func userFrame(helpers map[string]bool) (found frame, echo bool) {
 	var pcs [64]uintptr
 	from := 0
 	for _, to := range [...]int{5, len(pcs)} {
@@ -69,13 +69,13 @@ func userFrame(helpers map[string]bool) (found frame, viaTimer bool) {
 		for _, pc := range pcs[from : from+n] {
 			f := frameAt(pc)
 			if f.site != "" && !helpers[f.function] {
-				return f, viaTimer
+				return f, echo
 			}
-			viaTimer = viaTimer || strings.HasSuffix(f.function, "/scheduled.(*Timer).Future")
+			echo = echo || strings.HasSuffix(f.function, "/timers.(*Timer).Future") || strings.HasSuffix(f.function, "/executor.Submit[...]")
 		}
 		from = to
 	}
-	return frame{}, viaTimer
+	return frame{}, echo
 }
 
 var frames = struct {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/eddy/eddy/internal/core/seam"
+	"github.com/eddy/eddy/internal/core/setting"
 	"github.com/eddy/eddy/promise"
 )
 
@@ -34,7 +35,7 @@ func (s *Sim) RunUntilIdle() {
 func (s *Sim) Advance(d time.Duration) {
 	g := idle
 	g.horizon, g.advancing = min(seam.After(s.elapsed(), d), seam.Never-1), true
-	err := notNegative("Advance's duration", d)
+	err := setting.NotNegative("testkit: Advance's duration", d)
 	if err == nil {
 		err = s.drive(g)
 	}

@@ -101,3 +101,7 @@ type ListenOptions struct {
 	netpoll.Options
 	ReusePort bool
 }
+
+// A Provider is an executor's host that has a network of its own, as a simulation's does. A loop on such a host uses
+// that network, and has no poller.
+type Provider interface{ Network() Network }

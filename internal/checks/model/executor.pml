@@ -26,7 +26,7 @@ bool outside;
 byte accepted, ran, wakeupsThisSleep;
 bool terminated;
 
-inline signal() { /* Executor.signal */
+inline signal() { /* Executor.signalLocked */
 	if
 	:: signaled
 	:: else ->
@@ -145,7 +145,7 @@ active proctype waker() { /* Executor.wake */
 	fi
 }
 
-active proctype closer() { /* Executor.close at a timeout, which may come at any moment, and then release */
+active proctype closer() { /* the Closed stage, which a timeout may bring at any moment, and then Finishing */
 	bool hasGoroutine;
 	if
 	:: skip

@@ -2,6 +2,7 @@
 package graceful
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,20 +10,17 @@ import (
 
 	"github.com/eddy/eddy/internal/core/goroutine"
 	"github.com/eddy/eddy/internal/core/seam"
+	"github.com/eddy/eddy/internal/core/setting"
 	"github.com/eddy/eddy/promise"
 )
 
 // Check returns an error unless quiet and timeout are valid arguments for ShutdownGracefully.
 func Check(quiet, timeout time.Duration) error {
-	switch {
-	case quiet < 0:
-		return fmt.Errorf("executor: quiet period %v is negative", quiet)
-	case timeout < 0:
-		return fmt.Errorf("executor: timeout %v is negative", timeout)
-	case timeout < quiet:
+	err := cmp.Or(setting.NotNegative("executor: quiet period", quiet), setting.NotNegative("executor: timeout", timeout))
+	if err == nil && timeout < quiet {
 		return fmt.Errorf("executor: timeout %v is shorter than the quiet period %v", timeout, quiet)
 	}
-	return nil
+	return err
 }
 
 // Shutdown implements Shutdown in terms of ShutdownGracefully.

@@ -18,18 +18,14 @@ func (h *realHost) Epoch() time.Time       { return h.epoch }
 func (*realHost) Start(run func())         { go run() }
 func (*realHost) Float64() float64         { return rand.Float64() }
 
-func (*realHost) Go(ctx context.Context, work func(context.Context)) { go work(ctx) }
+func (*realHost) Go(_ context.Context, work func(rejoin func())) { go work(func() {}) }
+
+func (*realHost) AfterDone(ctx context.Context, fn func()) func() bool {
+	return context.AfterFunc(ctx, fn)
+}
 
 func (*realHost) AfterFunc(d time.Duration, fn func()) func() bool {
 	return time.AfterFunc(d, fn).Stop
-}
-
-// Rejoin is for work that [Host.Go] has given ctx, to call before it publishes its result. A simulation holds it
-// there until its turn comes.
-func Rejoin(ctx context.Context) {
-	if sim, ok := ctx.(interface{ Rejoin() }); ok {
-		sim.Rejoin()
-	}
 }
 
 // After returns the deadline that lies delay after now. A negative delay is zero, and the sum saturates.

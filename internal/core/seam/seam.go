@@ -12,8 +12,9 @@ import (
 // Never is the deadline, or the timeout, of something that is not going to happen.
 const Never = time.Duration(math.MaxInt64)
 
-// Seams travels hidden in an executor.Config. A nil field means what a plain executor does.
-type Seams struct {
+// Seams is what is plugged into one executor, and what it offers in return. A nil field means what a plain executor
+// does. S is executor.Service, which this package cannot import.
+type Seams[S any] struct {
 	Host     Host
 	Waiter   Waiter
 	IO       IO
@@ -22,6 +23,9 @@ type Seams struct {
 
 	// KeepPolling replaces adaptive spinning: an executor with nothing to do polls for as long as it says so.
 	KeepPolling func(idle time.Duration) bool
+
+	// Core is filled in by executor.New.
+	Core Core[S]
 }
 
 // A Host provides an executor with time, goroutines and randomness. Any goroutine may call it, and with locks
@@ -37,8 +41,11 @@ type Host interface {
 
 	// Start starts a goroutine that runs an executor's callbacks.
 	Start(run func())
-	// Go starts a goroutine for work that may block.
-	Go(ctx context.Context, work func(context.Context))
+	// Go starts a goroutine for work that may block until ctx ends. The work calls rejoin before it publishes a
+	// result, and a simulation holds it there until its step comes.
+	Go(ctx context.Context, work func(rejoin func()))
+	// AfterDone is [context.AfterFunc], except that a simulation makes fn one of its steps.
+	AfterDone(ctx context.Context, fn func()) (stop func() bool)
 
 	// Float64 returns a random number in [0, 1).
 	Float64() float64

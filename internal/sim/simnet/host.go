@@ -25,17 +25,11 @@ type Host struct {
 	ports int // handed out so far
 }
 
-// A namedAddr is an address on the "local" network.
-type namedAddr string
-
-func (namedAddr) Network() string  { return "local" }
-func (a namedAddr) String() string { return string(a) }
-
 func named(network, name string) net.Addr {
 	if network == "unix" {
 		return &net.UnixAddr{Net: network, Name: name}
 	}
-	return namedAddr(name)
+	return transport.Name{Net: network, Name: name}
 }
 
 func isNamed(network string) bool { return network == "unix" || network == "local" }

@@ -6,7 +6,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/eddy/eddy/internal/checks/conformance"
-	"github.com/eddy/eddy/internal/hidden"
+	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/internal/transport"
 	"github.com/eddy/eddy/internal/transport/blocking"
 	"github.com/eddy/eddy/loop"
@@ -14,12 +14,16 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
+type host struct{ seam.Host }
+
+func (host) Network() transport.Network { return blocking.Network{} }
+
 // world is the real world, with every socket on this transport.
 func world(t *testing.T, network string) conformance.World {
 	w := conformance.RealTime(t, network)
 	newLoop := w.NewLoop
 	w.NewLoop = func(cfg loop.Config) *loop.Loop {
-		*hidden.Of[transport.Network](&cfg) = blocking.Network{}
+		seam.Of(&cfg.Executor).Host = host{seam.Real()}
 		return newLoop(cfg)
 	}
 	return w

@@ -26,13 +26,8 @@ func AdoptFile(f *os.File) (transport.Stream, error) {
 	if err != nil {
 		return nil, errors.Join(err, fd.Close())
 	}
-	return &file{endpoint: endpoint{fd: fd, local: fileName(f.Name())}, writeOnly: writeOnly}, nil
+	return &file{endpoint: endpoint{fd: fd, local: transport.Name{Net: "file", Name: f.Name()}}, writeOnly: writeOnly}, nil
 }
-
-type fileName string
-
-func (fileName) Network() string  { return "file" }
-func (n fileName) String() string { return string(n) }
 
 // A file cannot be half closed, unless it is a socket. But one that is only written has no other half, so there
 // CloseWrite brings on the end of input, and the two together close the channel.

@@ -23,7 +23,7 @@ type handshake struct {
 	stream *Stream
 	host   seam.Host
 	client bool
-	turn   turn
+	slot   slot
 	ctx    context.Context
 	cancel context.CancelFunc
 
@@ -40,7 +40,7 @@ type handshake struct {
 
 func newHandshake(s *Stream, cfg Config) *handshake {
 	h := &handshake{stream: s, host: cfg.Host, client: cfg.Client}
-	h.turn.init(cfg.Limiter, func() { s.sink.Notify(netpoll.Writable) })
+	h.slot.init(cfg.Limiter, func() { s.sink.Notify(netpoll.Writable) })
 	h.ctx, h.cancel = context.WithCancel(context.Background())
 	return h
 }
@@ -67,7 +67,7 @@ func (h *handshake) advance() error {
 			want = netpoll.Readable
 		case err != nil:
 			return err
-		case h.turn.take():
+		case h.slot.take():
 			h.bursting = true
 			h.host.Go(h.ctx, h.burst)
 		}
@@ -102,7 +102,7 @@ func (h *handshake) gather() error {
 }
 
 // hasWork makes a server wait for a whole first record, or for plain nonsense, so that a client which is silent or
-// slow takes no goroutine and nobody's turn.
+// slow takes no goroutine and nobody's slot.
 func (h *handshake) hasWork(in []byte) bool {
 	switch {
 	case h.resume != nil:
@@ -116,8 +116,8 @@ func (h *handshake) hasWork(in []byte) bool {
 	return in[0] != handshakeRecord || size > maxRecord || len(in) >= headerSize+size
 }
 
-func (h *handshake) burst(context.Context) {
-	defer h.rest()
+func (h *handshake) burst(func()) {
+	defer h.endBurst()
 	if h.resume == nil {
 		h.resume, h.stop = iter.Pull(h.run)
 	}
@@ -131,8 +131,7 @@ func (h *handshake) run(yield func(struct{}) bool) {
 	trap.Run(func() { h.err = h.stream.tls.HandshakeContext(h.ctx) }, func(fault *promise.PanicError) { h.err = fault })
 }
 
-// rest ends a burst.
-func (h *handshake) rest() {
+func (h *handshake) endBurst() {
 	h.mu.Lock()
 	abandoned, over := h.abandoned, h.over
 	h.bursting = false
@@ -143,7 +142,7 @@ func (h *handshake) rest() {
 	}
 	if abandoned || over {
 		h.cancel()
-		h.turn.give()
+		h.slot.give()
 	}
 	sink.Notify(netpoll.Writable)
 }
@@ -157,9 +156,9 @@ func (h *handshake) abandon() {
 	switch {
 	case h.bursting:
 	case h.resume == nil || h.over:
-		h.turn.give()
+		h.slot.give()
 	default:
 		h.bursting = true
-		h.host.Go(h.ctx, func(context.Context) { h.rest() })
+		h.host.Go(h.ctx, func(func()) { h.endBurst() })
 	}
 }

@@ -12,22 +12,22 @@ type Limiter struct {
 
 	mu      sync.Mutex
 	running int
-	waiting list.List[*turn]
+	waiting list.List[*slot]
 }
 
-// A turn is one handshake's place at a Limiter, whose mu guards it.
-type turn struct {
+// A slot is one handshake's place at a Limiter, whose mu guards it.
+type slot struct {
 	limiter *Limiter
-	granted func() // told when a turn that had to wait has come
-	node    list.Node[*turn]
+	granted func() // is called when a handshake that had to wait may run
+	node    list.Node[*slot]
 	asked   bool
 	held    bool
 }
 
-func (t *turn) init(l *Limiter, granted func()) { t.limiter, t.granted, t.node.Value = l, granted, t }
+func (t *slot) init(l *Limiter, granted func()) { t.limiter, t.granted, t.node.Value = l, granted, t }
 
-// take reports whether it is t's turn, and otherwise has it wait.
-func (t *turn) take() bool {
+// take reports whether t may run, and otherwise has it wait.
+func (t *slot) take() bool {
 	l := t.limiter
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -43,8 +43,8 @@ func (t *turn) take() bool {
 	return t.held
 }
 
-// give ends the turn or the wait for it. A second call does nothing.
-func (t *turn) give() {
+// give frees the slot, or ends the wait for it. A second call does nothing.
+func (t *slot) give() {
 	l := t.limiter
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -38,11 +38,11 @@ type Stream struct {
 	wire wire
 	tls  *tls.Conn
 
-	handshake *handshake // nil once it has succeeded
-	sealed    int        // bytes of plaintext that are encrypted, and that Write has yet to count
-	readErr   error      // met by a Read that had bytes to return
-	notified  bool       // close_notify is written to the wire
-	settled   bool       // no data has been encrypted since the peer was done, or was known to have it all
+	handshake    *handshake // nil once it has succeeded
+	sealed       int        // bytes of plaintext that are encrypted, and that Write has yet to count
+	readErr      error      // met by a Read that had bytes to return
+	notified     bool       // close_notify is written to the wire
+	allConfirmed bool       // no data has been encrypted since the peer was done, or was known to have it all
 }
 
 // New wraps inner, which is established, and attached to sink.
@@ -93,7 +93,7 @@ func (s *Stream) Read(p []byte) (n int, err error) {
 			break
 		}
 		s.readErr = err
-		s.settled = s.settled || err != nil && s.peerNotified()
+		s.allConfirmed = s.allConfirmed || err != nil && s.peerNotified()
 	}
 	if s.sealed == 0 {
 		_ = s.wire.flush() // an alert or a key update; if it cannot go now, it goes with the next Write
@@ -114,7 +114,7 @@ func (s *Stream) Read(p []byte) (n int, err error) {
 
 func (s *Stream) Write(buffers [][]byte) (int, error) {
 	if s.sealed == 0 {
-		s.settled = false
+		s.allConfirmed = false
 		for _, p := range buffers {
 			n, err := s.tls.Write(p[:min(len(p), maxSealed-s.sealed)])
 			if err != nil {
@@ -137,13 +137,13 @@ func (s *Stream) Write(buffers [][]byte) (int, error) {
 // unless it costs data.
 func (s *Stream) CloseWrite() error {
 	if !s.notified {
-		s.notified, s.settled = true, s.settled || s.Delivered()
+		s.notified, s.allConfirmed = true, s.allConfirmed || s.Delivered()
 		if err := s.tls.CloseWrite(); err != nil {
 			return err
 		}
 	}
 	err := s.wire.flush()
-	harmless := s.settled && (err == nil || s.peerNotified())
+	harmless := s.allConfirmed && (err == nil || s.peerNotified())
 	if err == nil {
 		err = s.Stream.CloseWrite()
 	}

@@ -1,4 +1,4 @@
-package scheduled
+package timers
 
 import "time"
 
@@ -6,7 +6,7 @@ import "time"
 
 // SetAside fixes which timers the turn runs before any of them does. One that is armed meanwhile, however early
 // its deadline, waits for the next turn.
-func (q *queue) SetAside(now time.Duration) {
+func (q *Queue) SetAside(now time.Duration) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for len(q.heap) > 0 && q.heap[0].deadline <= now {
@@ -17,14 +17,15 @@ func (q *queue) SetAside(now time.Duration) {
 	}
 }
 
-func (q *queue) RunDue() {
+// RunDue runs the timers that were set aside, in order. After a runtime.Goexit, another call carries on with the rest.
+func (q *Queue) RunDue() {
 	for len(q.due) > 0 && q.beginRun() {
 		q.owner.Call(q.runCurrent, q.panicked)
 	}
 }
 
 // beginRun makes the next timer that is still due the current one. It returns false when there is none.
-func (q *queue) beginRun() bool {
+func (q *Queue) beginRun() bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for q.cursor < len(q.due) {
@@ -46,7 +47,7 @@ func (q *queue) beginRun() bool {
 }
 
 // finishRun ends the current timer, or arms it again.
-func (q *queue) finishRun(err error) {
+func (q *Queue) finishRun(err error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	t := q.current

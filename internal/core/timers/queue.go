@@ -1,55 +1,42 @@
-package scheduled
+// Package timers is an executor's timer queue. Package scheduled has the handles that programs get, and a loop has
+// a second queue for its channels' timeouts.
+package timers
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/eddy/eddy/internal/core/seam"
-	"github.com/eddy/eddy/internal/hidden"
 	"github.com/eddy/eddy/promise"
 )
 
 var errNilTask = errors.New("scheduled: task is nil")
 
-// A maker is how eddy's own packages get a queue, as hidden.Of(new(Timer)).NewQueue. Programs cannot reach it.
-type (
-	maker = hidden.Field[queueMaker]
+// An Owner is what a queue needs from the executor that runs it.
+type Owner struct {
+	Executor promise.Executor // runs the listeners of the timers' futures
+	Host     seam.Host
 
-	queueMaker struct{}
-)
-
-var _ = hidden.Of(&new(Timer).maker).NewQueue // a use that a linter can see from this package
-
-// NewQueue returns the timer queue of an executor.
-func (queueMaker) NewQueue(ex promise.Executor, owner seam.TimerOwner[*promise.PanicError]) interface {
-	Scheduler
-	seam.Timers
-	Refuse(err error) (*Timer, error)
-} {
-	q := &queue{executor: ex, owner: owner, tracer: seam.TracerOf(ex)}
-	q.earliest.Store(int64(seam.Never))
-	q.panicked = func(err *promise.PanicError) { q.finishRun(err) }
-	q.runCurrent = func() {
-		q.currentTask()
-		q.finishRun(nil)
-	}
-	return q
+	// Admit says whether a new timer is accepted. It is called with the queue locked.
+	Admit func(repeating bool) error
+	// Wake is called when the earliest deadline has moved closer.
+	Wake func()
+	// Call runs a timer's task, as [seam.Core.Call] does.
+	Call func(fn func(), failed func(error))
 }
 
-// A queue takes a lock for every operation, from its owner too. That costs a few nanoseconds, and makes Cancel
+// A Queue takes a lock for every operation, from its owner too. That costs a few nanoseconds, and makes Cancel
 // and Reschedule take effect at once, from anywhere. Futures are completed and the owner is woken under the lock;
 // neither runs a user's code.
-type queue struct {
+type Queue struct {
 	// Fixed at construction.
-	executor   promise.Executor
-	owner      seam.TimerOwner[*promise.PanicError]
+	owner      Owner
 	tracer     seam.Tracer
 	runCurrent func()
-	panicked   func(*promise.PanicError)
+	panicked   func(error)
 
 	earliest atomic.Int64 // the first deadline in the heap; written under mu
 
@@ -65,37 +52,32 @@ type queue struct {
 	failed      int
 }
 
-func (q *queue) Now() time.Time { return q.owner.Host.Now() }
+// NewQueue returns an empty queue.
+func NewQueue(owner Owner) *Queue {
+	q := &Queue{owner: owner, tracer: seam.TracerOf(owner.Executor)}
+	q.earliest.Store(int64(seam.Never))
+	q.panicked = q.finishRun
+	q.runCurrent = func() {
+		q.currentTask()
+		q.finishRun(nil)
+	}
+	return q
+}
 
-func (q *queue) Schedule(delay time.Duration, task func()) (*Timer, error) {
+// Schedule adds a timer that runs task once. Like every refusal, its error comes with a timer that has failed.
+func (q *Queue) Schedule(delay time.Duration, task func()) (*Timer, error) {
 	return q.add(delay, task, nil)
 }
 
-func (q *queue) ScheduleAtFixedRate(initial, period time.Duration, task func(), opts ...Option) (*Timer, error) {
-	return q.addRepeating(initial, "period", policy{period: period, fixedRate: true}, task, opts)
-}
-
-func (q *queue) ScheduleWithFixedDelay(initial, delay time.Duration, task func(), opts ...Option) (*Timer, error) {
-	return q.addRepeating(initial, "delay", policy{period: delay}, task, opts)
-}
-
-func (q *queue) addRepeating(
-	initial time.Duration, periodName string, p policy, task func(), opts []Option,
-) (*Timer, error) {
-	if p.period <= 0 {
-		return q.Refuse(fmt.Errorf("scheduled: %s %v is not positive", periodName, p.period))
+// Repeat adds a timer that runs task after initial, and then as p says.
+func (q *Queue) Repeat(initial time.Duration, p Policy, task func()) (*Timer, error) {
+	if err := p.check(); err != nil {
+		return q.Refuse(err)
 	}
-	d := &details{policy: p}
-	for i, opt := range opts {
-		if opt == nil {
-			return q.Refuse(fmt.Errorf("scheduled: opts[%d] is nil", i))
-		}
-		opt(&d.policy)
-	}
-	return q.add(initial, task, d)
+	return q.add(initial, task, &details{Policy: p})
 }
 
-func (q *queue) add(delay time.Duration, task func(), d *details) (*Timer, error) {
+func (q *Queue) add(delay time.Duration, task func(), d *details) (*Timer, error) {
 	if task == nil {
 		return q.Refuse(errNilTask)
 	}
@@ -113,7 +95,7 @@ func (q *queue) add(delay time.Duration, task func(), d *details) (*Timer, error
 	return t, nil
 }
 
-func (q *queue) trace(t *Timer) {
+func (q *Queue) trace(t *Timer) {
 	task := t.task
 	running := q.tracer.Trace(seam.Timer, func() bool {
 		q.mu.Lock()
@@ -127,17 +109,17 @@ func (q *queue) trace(t *Timer) {
 }
 
 // Refuse returns err, and a timer that has failed with it.
-func (q *queue) Refuse(err error) (*Timer, error) {
+func (q *Queue) Refuse(err error) (*Timer, error) {
 	return &Timer{queue: q, state: finished, details: &details{err: err}}, err
 }
 
-func (q *queue) nextOrder() uint64 {
+func (q *Queue) nextOrder() uint64 {
 	q.orders++
 	return q.orders
 }
 
 // arm puts t in the heap.
-func (q *queue) arm(t *Timer) {
+func (q *Queue) arm(t *Timer) {
 	t.state = waiting
 	q.waiting++
 	q.heap.push(t)
@@ -148,7 +130,7 @@ func (q *queue) arm(t *Timer) {
 }
 
 // withdraw stops t from waiting. The caller gives it another state.
-func (q *queue) withdraw(t *Timer) {
+func (q *Queue) withdraw(t *Timer) {
 	if t.state <= due {
 		q.waiting--
 	}
@@ -157,7 +139,7 @@ func (q *queue) withdraw(t *Timer) {
 	}
 }
 
-func (q *queue) unheap(t *Timer) {
+func (q *Queue) unheap(t *Timer) {
 	q.heap.remove(t)
 	switch {
 	case len(q.heap) == 0:
@@ -168,7 +150,7 @@ func (q *queue) unheap(t *Timer) {
 }
 
 // end gives t its final state.
-func (q *queue) end(t *Timer, final state, err error) {
+func (q *Queue) end(t *Timer, final state, err error) {
 	q.withdraw(t)
 	t.state, t.task = final, nil
 	if err != nil {
@@ -177,15 +159,18 @@ func (q *queue) end(t *Timer, final state, err error) {
 	t.completeFuture()
 }
 
-func (q *queue) Deadline() time.Duration { return time.Duration(q.earliest.Load()) }
+// Deadline returns the [seam.Host.Elapsed] time of the earliest timer, or [seam.Never]. It takes no lock.
+func (q *Queue) Deadline() time.Duration { return time.Duration(q.earliest.Load()) }
 
-func (q *queue) Counts() (waiting, failed int) {
+// Counts returns how many timers are waiting, and how many Fail has ended.
+func (q *Queue) Counts() (waiting, failed int) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	return q.waiting, q.failed
 }
 
-func (q *queue) Fail(err error, spareOneShot bool) {
+// Fail ends the repeating timers with err, and the others too unless it is told to spare them.
+func (q *Queue) Fail(err error, spareOneShot bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	timers := slices.Clone(q.due[q.cursor:])

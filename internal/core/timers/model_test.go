@@ -1,4 +1,4 @@
-package scheduled_test
+package timers_test
 
 import (
 	"cmp"
@@ -11,28 +11,24 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/eddy/eddy/internal/core/seam"
-	"github.com/eddy/eddy/internal/hidden"
-	"github.com/eddy/eddy/promise"
-	"github.com/eddy/eddy/scheduled"
+	"github.com/eddy/eddy/internal/core/timers"
 )
 
 // A manual is a timer queue with no executor: its clock moves, and its turns are taken, when a test says so.
 type manual struct {
 	seam.Host
-	scheduler scheduled.Scheduler
-	timers    seam.Timers
-	now       time.Duration
+	timers *timers.Queue
+	now    time.Duration
 }
 
 func newManual() *manual {
 	m := &manual{Host: seam.Real()}
-	q := hidden.Of(new(scheduled.Timer)).NewQueue(nil, seam.TimerOwner[*promise.PanicError]{
+	m.timers = timers.NewQueue(timers.Owner{
 		Host:  m,
 		Admit: func(bool) error { return nil },
 		Wake:  func() {},
-		Call:  func(fn func(), _ func(*promise.PanicError)) { fn() },
+		Call:  func(fn func(), _ func(error)) { fn() },
 	})
-	m.scheduler, m.timers = q, q
 	return m
 }
 
@@ -45,7 +41,7 @@ func (m *manual) turn() {
 
 // A plan is a timer written the obvious way.
 type plan struct {
-	timer            *scheduled.Timer
+	timer            *timers.Timer
 	deadline, period time.Duration
 	order            int
 	fixedRate, skip  bool
@@ -125,15 +121,15 @@ func (g *game) add(delay time.Duration) {
 	switch g.rng.IntN(6) {
 	case 0:
 		p.fixedRate = true
-		p.timer, err = g.scheduler.ScheduleAtFixedRate(delay, p.period, task)
+		p.timer, err = g.timers.Repeat(delay, timers.Policy{Period: p.period, FixedRate: true}, task)
 	case 1:
 		p.fixedRate, p.skip = true, true
-		p.timer, err = g.scheduler.ScheduleAtFixedRate(delay, p.period, task, scheduled.SkipMissed())
+		p.timer, err = g.timers.Repeat(delay, timers.Policy{Period: p.period, FixedRate: true, SkipMissed: true}, task)
 	case 2:
-		p.timer, err = g.scheduler.ScheduleWithFixedDelay(delay, p.period, task)
+		p.timer, err = g.timers.Repeat(delay, timers.Policy{Period: p.period}, task)
 	default:
 		p.period = 0
-		p.timer, err = g.scheduler.Schedule(delay, task)
+		p.timer, err = g.timers.Schedule(delay, task)
 	}
 	require.NoError(g.t, err)
 	g.arm(p, delay)
@@ -160,11 +156,11 @@ func (g *game) playTurn() {
 func TestOnlyANewTimerAllocates(t *testing.T) {
 	m, task := newManual(), func() {}
 	assert.InDelta(t, 1, testing.AllocsPerRun(100, func() {
-		_, _ = m.scheduler.Schedule(0, task)
+		_, _ = m.timers.Schedule(0, task)
 		m.turn()
 	}), 0)
 
-	timer, err := m.scheduler.ScheduleAtFixedRate(1, 1, task)
+	timer, err := m.timers.Repeat(1, timers.Policy{Period: 1, FixedRate: true}, task)
 	require.NoError(t, err)
 	assert.Zero(t, testing.AllocsPerRun(100, func() {
 		timer.Reschedule(0)

@@ -12,7 +12,6 @@ import (
 
 	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/internal/core/seam"
-	"github.com/eddy/eddy/internal/hidden"
 )
 
 // Guarantee S3.
@@ -156,7 +155,7 @@ func TestAShutdownWithNoTimeLimitSetsNoAlarmForIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var cfg executor.Config
 		host := &alarmHost{Host: seam.Real()}
-		hidden.Of(&cfg).Host = host
+		seam.Of(&cfg).Host = host
 		e := newExecutor(t, cfg)
 		time.AfterFunc(25, occupy(t, e))
 		e.ShutdownGracefully(10, math.MaxInt64)

@@ -1,4 +1,4 @@
-package scheduled
+package timers
 
 import "time"
 

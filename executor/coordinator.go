@@ -1,0 +1,160 @@
+package executor
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/eddy/eddy/internal/core/seam"
+)
+
+// A coordinator takes some executors through the stages of a shutdown together. It belongs to none of their
+// goroutines: it checks at the end of their turns, and on a timer of its own. So a timeout holds even for an executor
+// that is stuck in a task, and one that never started needs no thread to wait out its quiet period.
+type coordinator struct {
+	members []*Executor // by rank
+	clock   seam.Host
+
+	// Guarded by mu.
+	mu        sync.Mutex
+	periods   []quietPeriod // the first to pass counts
+	deadline  time.Time     // zero if there is no time limit
+	quiet     bool          // a quiet period has passed
+	timerAt   time.Time
+	stopTimer func() bool // nil if no timer is set
+}
+
+// A quietPeriod is what one call to shut down asked for.
+type quietPeriod struct {
+	since  time.Time
+	length time.Duration
+}
+
+// coordinatorOf returns the coordinator of exactly these executors, making it if they have none.
+func coordinatorOf(executors []*Executor) *coordinator {
+	byRank := func(a, b *Executor) int { return cmp.Compare(a.rank, b.rank) }
+	members := slices.Compact(slices.SortedFunc(slices.Values(executors), byRank))
+	first := members[0]
+	first.mu.Lock()
+	defer first.mu.Unlock()
+	for _, c := range first.shutdown.coordinators {
+		if slices.Equal(c.members, members) {
+			return c
+		}
+	}
+	return &coordinator{members: members, clock: first.seams.Host}
+}
+
+// begin starts the shutdown, or shortens it.
+func (c *coordinator) begin(quiet, timeout time.Duration) {
+	c.mu.Lock()
+	now := c.clock.Now()
+	if deadline := now.Add(timeout); timeout != seam.Never && c.beforeDeadline(deadline) {
+		c.deadline = deadline
+	}
+	if len(c.periods) == 0 || quiet < c.periods[len(c.periods)-1].length { // or else it cannot pass sooner
+		c.periods = append(c.periods, quietPeriod{now, quiet})
+	}
+	for _, e := range c.members {
+		e.mu.Lock()
+		if !slices.Contains(e.shutdown.coordinators, c) { // even if e is closed: c waits for its last tasks
+			e.shutdown.coordinators = append(e.shutdown.coordinators, c)
+		}
+		e.mu.Unlock()
+		e.enter(seam.Draining)
+	}
+	c.mu.Unlock()
+	c.check()
+}
+
+func (c *coordinator) beforeDeadline(t time.Time) bool {
+	return c.deadline.IsZero() || t.Before(c.deadline)
+}
+
+// quietAt returns when the first quiet period passes if nothing runs after lastActive.
+func (c *coordinator) quietAt(lastActive time.Time) (at time.Time) {
+	for i, p := range c.periods {
+		if end := later(p.since, lastActive).Add(p.length); i == 0 || end.Before(at) {
+			at = end
+		}
+	}
+	return at
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
+
+// check moves the members on to the stages that they are due for, all at one instant.
+func (c *coordinator) check() {
+	c.mu.Lock()
+	for _, e := range c.members {
+		e.mu.Lock()
+	}
+	all, next := c.statusLocked()
+	var rests []func()
+	open := false
+	for _, e := range c.members {
+		for stage := e.nextStageLocked(all); stage > e.shutdown.stage; stage = e.nextStageLocked(all) {
+			if rest := e.enterLocked(stage); rest != nil {
+				rests = append(rests, rest)
+			}
+		}
+		open = open || e.shutdown.stage < seam.Closed
+	}
+	for _, e := range c.members {
+		e.mu.Unlock()
+	}
+	if !open {
+		next = time.Time{}
+	}
+	c.setTimerLocked(next)
+	c.mu.Unlock()
+	for _, rest := range rests {
+		rest()
+	}
+}
+
+// statusLocked needs the members' locks too. next is the time of the first check that no member's turn will bring
+// about, or zero if there is none.
+func (c *coordinator) statusLocked() (all status, next time.Time) {
+	now := c.clock.Now()
+	all = status{idle: true, timedOut: !c.beforeDeadline(now)}
+	var lastActive time.Time
+	for _, e := range c.members {
+		all.idle = all.idle && e.idleLocked()
+		all.channels += e.shutdown.channels
+		lastActive = later(lastActive, e.shutdown.lastActive)
+	}
+	quietAt := c.quietAt(lastActive)
+	c.quiet = c.quiet || all.idle && !now.Before(quietAt)
+	switch all.quiet = c.quiet; {
+	case all.timedOut:
+		return all, time.Time{}
+	case all.idle && !all.quiet && c.beforeDeadline(quietAt):
+		return all, quietAt
+	}
+	return all, c.deadline
+}
+
+// setTimerLocked makes sure of a check no later than at. One that comes too early only sets the timer again.
+func (c *coordinator) setTimerLocked(at time.Time) {
+	if c.stopTimer != nil && (at.IsZero() || at.Before(c.timerAt)) {
+		c.stopTimer()
+		c.stopTimer = nil
+	}
+	if c.stopTimer != nil || at.IsZero() {
+		return
+	}
+	c.timerAt = at
+	c.stopTimer = c.clock.AfterFunc(at.Sub(c.clock.Now()), func() {
+		c.mu.Lock()
+		c.setTimerLocked(time.Time{})
+		c.mu.Unlock()
+		c.check()
+	})
+}

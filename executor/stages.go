@@ -1,0 +1,200 @@
+package executor
+
+import (
+	"time"
+
+	"github.com/eddy/eddy/internal/core/seam"
+)
+
+// This file owns the shutdown. Its stages are:
+//
+//	Draining         at the call: hooks are queued, repeating timers end, and everything else works on
+//	ClosingChannels  once all is quiet, if there are channels: they are closed gracefully
+//	Aborting         at the timeout: the channels that are left are aborted
+//	Closed           once no channel is left: work is refused, and timers and Go functions fail
+//	Finishing        straight after: the accepted tasks run, and a few rounds of listeners
+//	Terminated       after those: the poller is closed, and the report is published
+//
+// nextStageLocked says when a stage comes, and enterLocked what it does. A group plugs in by giving its members one
+// coordinator, which takes them through the stages together. A loop plugs in through [seam.IO.Shutdown], which tells
+// it of the first three; loop/shutdown.go has what its channels then do.
+//
+// Locks are taken in this order, and no user's code runs under any of them:
+//
+//  1. a group's, an actor's or a dial's
+//  2. a coordinator's
+//  3. a channel's, and then its transport's
+//  4. a timer queue's
+//  5. a future's; a derived future's before its input's
+//  6. an executor's; several in the order of their ranks
+//  7. a poller's, or a simulation's
+
+// shutdown is how far an executor's shutdown has come. The executor's mu guards it.
+type shutdown struct {
+	stage        seam.Stage
+	ioStage      seam.Stage // the last stage that concerns channels
+	hooks        []task
+	coordinators []*coordinator // one for each set of executors that it was shut down with; only appended to
+	channels     int            // the executor stays open while it has any
+	lastActive   time.Time      // kept only while ShuttingDown
+	report       Report
+}
+
+// A status is what a coordinator finds when it looks at all its members at one instant.
+type status struct {
+	quiet    bool // the quiet period has passed, now or earlier
+	idle     bool // no member has anything queued, running or due
+	channels int
+	timedOut bool
+}
+
+// nextStageLocked returns the stage that e is due for, which may be the one that it is in.
+func (e *Executor) nextStageLocked(all status) seam.Stage {
+	s := &e.shutdown
+	switch {
+	case s.stage >= seam.Closed:
+	case all.quiet && all.idle && all.channels == 0:
+		return seam.Closed
+	case all.timedOut && s.stage < seam.Aborting:
+		s.report.TimedOut = (!all.quiet || !e.idleLocked()) && !e.dropping.Load()
+		return seam.Aborting
+	case all.timedOut && s.channels == 0: // every OnClose comes before Closed
+		return seam.Closed
+	case all.quiet:
+		return seam.ClosingChannels
+	}
+	return s.stage
+}
+
+// enterLocked moves e on to stage, unless it is there or beyond. It returns the rest of the stage's work, or nil. The
+// caller does that once it holds no executor's lock, since the executor's own goroutine may be in a long task.
+func (e *Executor) enterLocked(stage seam.Stage) (rest func()) {
+	s := &e.shutdown
+	if stage <= s.stage {
+		return nil
+	}
+	switch s.stage = stage; stage {
+	case seam.Draining:
+		e.state.Store(int32(ShuttingDown))
+		e.announceLocked(stage)
+		for _, hook := range s.hooks {
+			e.pushLocked(hook)
+		}
+		s.hooks = nil
+		return func() { e.timers.Fail(ErrShutdown, true) }
+	case seam.ClosingChannels, seam.Aborting:
+		e.announceLocked(stage)
+	case seam.Closed:
+		e.state.Store(int32(Closed))
+		return func() {
+			e.timers.Fail(ErrShutdown, false)
+			e.abandonFunctions()
+			e.enter(seam.Finishing)
+		}
+	case seam.Finishing:
+		if e.signalLocked(); !e.started {
+			return e.terminate
+		}
+	case seam.Terminated:
+		e.state.Store(int32(Terminated))
+	}
+	return nil
+}
+
+func (e *Executor) enter(stage seam.Stage) {
+	e.mu.Lock()
+	rest := e.enterLocked(stage)
+	e.mu.Unlock()
+	if rest != nil {
+		rest()
+	}
+}
+
+// announceLocked has the I/O layer told of stage at the end of the next turn.
+func (e *Executor) announceLocked(stage seam.Stage) {
+	if e.shutdown.ioStage = stage; e.started {
+		e.signalLocked()
+	}
+}
+
+// idleLocked reports whether e has nothing queued, running or due.
+func (e *Executor) idleLocked() bool {
+	if e.State() == Terminated {
+		return true
+	}
+	// Timers come before working: a turn sets working, and then takes the due timers from the heap.
+	if e.timers.Deadline() <= e.seams.Host.Elapsed() {
+		e.signalLocked() // so that a turn follows, and another check, even if the timer is canceled
+		return false
+	}
+	return e.incoming.len == 0 && !e.working.Load() && e.functions.Front() == nil
+}
+
+// maxLastBatches bounds the Finishing stage. The first batch holds the last of the accepted tasks. The others are
+// for their listeners, and theirs, which had better run on the executor but must not hold it open.
+const maxLastBatches = 8
+
+// checkShutdown ends a turn, and returns the phase that follows.
+//
+// A coordinator looks at working after it has set the state; this looks at the state after it has cleared working.
+// So a coordinator that found the executor busy always checks again.
+func (e *Executor) checkShutdown() phase {
+	if e.active {
+		if e.State() >= ShuttingDown {
+			e.mu.Lock()
+			e.shutdown.lastActive = e.Now()
+			e.mu.Unlock()
+		}
+		e.active = e.leftover()
+		e.working.Store(e.active)
+	}
+	if e.State() < ShuttingDown {
+		return waiting
+	}
+	e.checkCoordinators()
+
+	e.mu.Lock()
+	stage, ioStage, queued := e.shutdown.stage, e.shutdown.ioStage, e.incoming.len
+	e.mu.Unlock()
+	if ioStage > e.ioStage && e.seams.IO != nil {
+		e.ioStage = ioStage
+		e.seams.IO.Shutdown(ioStage)
+	}
+	if stage == seam.Finishing && !e.leftover() {
+		if e.lastBatches++; queued == 0 || e.lastBatches > maxLastBatches {
+			return finished
+		}
+	}
+	return waiting
+}
+
+func (e *Executor) checkCoordinators() {
+	e.mu.Lock()
+	coordinators := e.shutdown.coordinators
+	e.mu.Unlock()
+	for _, c := range coordinators {
+		c.check()
+	}
+}
+
+// terminate is the last thing that the goroutine does, if there ever was one.
+func (e *Executor) terminate() {
+	var aborted int
+	var err error
+	if io := e.seams.IO; io != nil {
+		aborted, err = io.Close()
+	}
+	_, canceled := e.timers.Counts()
+	e.meters.stop(e.seams.Host.Elapsed())
+
+	e.mu.Lock()
+	report := e.shutdown.report
+	e.enterLocked(seam.Terminated)
+	e.mu.Unlock()
+	report.AbortedChannels, report.CanceledTimers, report.Dropped = aborted, canceled, int(e.meters.dropped.Load())
+	report.TimedOut = report.TimedOut || aborted > 0 && !e.dropping.Load()
+	e.terminated.Complete(report, err)
+
+	e.orphanListeners()
+	e.checkCoordinators() // others may have been waiting for this one to be quiet
+}

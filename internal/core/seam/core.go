@@ -1,0 +1,40 @@
+package seam
+
+import "time"
+
+// Core is the executor as the loop, the group and the simulation around it see it. S is executor.Service.
+type Core[S any] interface {
+	// Call runs a user's callback on the executor's goroutine, as activity. If the callback does not return, the
+	// *promise.PanicError is reported and then passed to failed.
+	Call(fn func(), failed func(error))
+	// NoteActivity counts the current turn as activity, which restarts a quiet period.
+	NoteActivity()
+	// WillSleep reports, at the end of a callback, that no other is going to run before the executor sleeps. False
+	// says nothing. It spares a simulation the steps in which nothing happens.
+	WillSleep() bool
+
+	// Wake makes the executor take another turn. Any goroutine may call it, and the methods below.
+	Wake()
+	// AddChannel keeps the executor from closing until RemoveChannel. It fails from the Aborting stage on.
+	AddChannel() error
+	RemoveChannel()
+	// Deadline is the [Host.Elapsed] time of the executor's earliest timer, or [Never].
+	Deadline() time.Duration
+	// Load is the number of tasks that are waiting or running, plus the number of channels.
+	Load() int
+	SetParent(S)
+}
+
+// A Stage is a step of a shutdown. Stages only advance. executor/stages.go says when each comes, and what it does.
+type Stage uint8
+
+// The stages, in order.
+const (
+	Serving Stage = iota
+	Draining
+	ClosingChannels
+	Aborting
+	Closed
+	Finishing
+	Terminated
+)

@@ -1,0 +1,239 @@
+package loop
+
+// A connection is three state machines: its life, its input and its output. Each has one transition function, which
+// lists every pair of state and event, and gives the next state and the action that is then taken. Only the
+// connection's loop sends events, with onLife, onInput and onOutput.
+//
+// What other goroutines ask for is not a state but a [request]. [Conn.applyPending] turns the requests that stand
+// into events, and does so again at each update, so an event that changes nothing now is not lost.
+
+// A step is the state to enter, and the action to take after that.
+type step[S any] struct {
+	to     S
+	action func(*Conn, *reactor)
+}
+
+func nothing(*Conn, *reactor)    {}
+func impossible(*Conn, *reactor) { panic("loop: an event came in a state that rules it out") }
+
+func (c *Conn) onLife(r *reactor, e lifeEvent)     { c.life.next(e).take(c, r, &c.life) }
+func (c *Conn) onInput(r *reactor, e inputEvent)   { c.in.next(e).take(c, r, &c.in) }
+func (c *Conn) onOutput(r *reactor, e outputEvent) { c.out.next(e).take(c, r, &c.out) }
+
+// take changes the state first, since a callback in the action may end the goroutine.
+func (s step[S]) take(c *Conn, r *reactor, state *S) {
+	c.assertInLoop()
+	*state = s.to
+	s.action(c, r)
+}
+
+type lifeState uint8
+
+const (
+	lifeOpening     lifeState = iota // The transport is connecting, or the loop has yet to look at it.
+	lifeHandshaking                  // TLS is shaking hands.
+	lifeOpen                         // The handler has had OnOpen.
+	lifeClosing                      // Close was requested. The output is being sent, and input is discarded.
+	lifeLingering                    // The output is shut, and the peer has yet to confirm all of it.
+	lifeClosed                       // The transport is released. No event follows.
+)
+
+type lifeEvent uint8
+
+const (
+	lifeStartTLS        lifeEvent = iota // The transport is connected, and TLS is to go on top of it.
+	lifeEstablished                      // The transport, with its TLS, can carry the handler's bytes.
+	lifeCloseRequested                   // Close was called, by the user or as a callback's default.
+	lifeOutputShut                       // The output machine has reached outputShut.
+	lifeDeadlinePassed                   // The time limit of the current state is over.
+	lifeShutdownQuiet                    // The loop's shutdown has found all quiet.
+	lifeShutdownTimeout                  // The loop's shutdown is out of time.
+	lifeReleased                         // The transport has been closed, or reset if there was an error.
+)
+
+// next is the transition function of a connection's life.
+//
+//	opening ──StartTLS──▶ handshaking
+//	   │                      │
+//	   └─────Established──────┴──▶ open ──CloseRequested──▶ closing ──OutputShut──▶ lingering
+//
+//	any state ──Released──▶ closed
+//
+// Every action that ends the connection, cleanly or not, makes requestAbort with the cause, as Abort does from any
+// goroutine. Released then follows in the same update.
+//
+// So Close during a handshake ends the connection at once if nothing was written, and no callback runs. If something
+// was, the handshake goes on within its own timeout, OnOpen runs, and the request takes the connection on to closing.
+func (s lifeState) next(e lifeEvent) step[lifeState] {
+	return [...][lifeReleased + 1]step[lifeState]{
+		lifeOpening: {
+			lifeStartTLS:        {lifeHandshaking, (*Conn).beginHandshake},
+			lifeEstablished:     {lifeOpen, (*Conn).callOnOpen},
+			lifeCloseRequested:  {lifeOpening, (*Conn).endIfNothingWritten},
+			lifeOutputShut:      {lifeOpening, impossible},
+			lifeDeadlinePassed:  {lifeOpening, (*Conn).failConnectTimeout},
+			lifeShutdownQuiet:   {lifeOpening, (*Conn).failIfNothingWritten},
+			lifeShutdownTimeout: {lifeOpening, (*Conn).sendAndAbort},
+			lifeReleased:        {lifeClosed, nothing},
+		},
+		lifeHandshaking: {
+			lifeStartTLS:        {lifeHandshaking, impossible},
+			lifeEstablished:     {lifeOpen, (*Conn).callOnOpen},
+			lifeCloseRequested:  {lifeHandshaking, (*Conn).endIfNothingWritten},
+			lifeOutputShut:      {lifeHandshaking, impossible},
+			lifeDeadlinePassed:  {lifeHandshaking, (*Conn).failHandshakeTimeout},
+			lifeShutdownQuiet:   {lifeHandshaking, (*Conn).failIfNothingWritten},
+			lifeShutdownTimeout: {lifeHandshaking, (*Conn).sendAndAbort},
+			lifeReleased:        {lifeClosed, (*Conn).callOnHandshakeError},
+		},
+		lifeOpen: {
+			lifeStartTLS:        {lifeOpen, impossible},
+			lifeEstablished:     {lifeOpen, impossible},
+			lifeCloseRequested:  {lifeClosing, nothing},
+			lifeOutputShut:      {lifeOpen, (*Conn).endIfInputDone}, // after CloseWrite
+			lifeDeadlinePassed:  {lifeOpen, (*Conn).failCloseTimeout},
+			lifeShutdownQuiet:   {lifeOpen, (*Conn).closeGracefully},
+			lifeShutdownTimeout: {lifeOpen, (*Conn).sendAndAbort},
+			lifeReleased:        {lifeClosed, (*Conn).callOnClose},
+		},
+		lifeClosing: {
+			lifeStartTLS:        {lifeClosing, impossible},
+			lifeEstablished:     {lifeClosing, impossible},
+			lifeCloseRequested:  {lifeClosing, nothing},
+			lifeOutputShut:      {lifeLingering, (*Conn).beginLinger},
+			lifeDeadlinePassed:  {lifeClosing, (*Conn).failCloseTimeout},
+			lifeShutdownQuiet:   {lifeClosing, nothing},
+			lifeShutdownTimeout: {lifeClosing, (*Conn).sendAndAbort},
+			lifeReleased:        {lifeClosed, (*Conn).callOnClose},
+		},
+		lifeLingering: {
+			lifeStartTLS:        {lifeLingering, impossible},
+			lifeEstablished:     {lifeLingering, impossible},
+			lifeCloseRequested:  {lifeLingering, nothing},
+			lifeOutputShut:      {lifeLingering, (*Conn).endIfDelivered},
+			lifeDeadlinePassed:  {lifeLingering, (*Conn).endCleanly}, // the kernel has it all, and a reset would drop it
+			lifeShutdownQuiet:   {lifeLingering, nothing},
+			lifeShutdownTimeout: {lifeLingering, (*Conn).endCleanly}, // the kernel has it all, and a reset would drop it
+			lifeReleased:        {lifeClosed, (*Conn).callOnClose},
+		},
+	}[s][e]
+}
+
+type inputState uint8
+
+const (
+	inputReading   inputState = iota // The transport may have more.
+	inputEnded                       // It has returned io.EOF, and the handler may have bytes to see before that.
+	inputBroken                      // It has returned an error, and the handler has bytes to see before that.
+	inputLastFrame                   // A framing helper is being offered what is left, as the last frame.
+	inputDone                        // The handler has had OnEOF.
+)
+
+type inputEvent uint8
+
+const (
+	inputEOF      inputEvent = iota // A read has returned io.EOF.
+	inputError                      // A read has failed, or has found nothing more after the output failed.
+	inputCaughtUp                   // The input is not paused, and the handler has been offered every byte.
+)
+
+// next is the transition function of a connection's input.
+//
+//	reading ──EOF──▶ ended ──CaughtUp──▶ lastFrame ──CaughtUp──▶ done
+//	   │               │
+//	   └─────Error─────┴──▶ broken ──CaughtUp──▶ (the connection fails with the error)
+//
+// A pause is a request, and holds back all three events: the loop neither reads nor asks the poller for input.
+//
+// So a peer's reset goes unnoticed while reads are paused. After ResumeRead the handler is offered the bytes that
+// came before it, the next read fails, and OnClose gets that error. If a write meets the reset first, see outputFailed.
+func (s inputState) next(e inputEvent) step[inputState] {
+	return [...][inputCaughtUp + 1]step[inputState]{
+		inputReading: {
+			inputEOF:      {inputEnded, (*Conn).updateSoon},
+			inputError:    {inputBroken, (*Conn).failUnlessInputHeld},
+			inputCaughtUp: {inputReading, nothing},
+		},
+		inputEnded: {
+			inputEOF:      {inputEnded, nothing}, // one batch may hold two reads of a connection
+			inputError:    {inputBroken, (*Conn).failUnlessInputHeld},
+			inputCaughtUp: {inputLastFrame, (*Conn).offerLastFrame},
+		},
+		inputBroken: {
+			inputEOF:      {inputBroken, nothing},
+			inputError:    {inputBroken, nothing},
+			inputCaughtUp: {inputBroken, (*Conn).failWithReadError},
+		},
+		inputLastFrame: {
+			inputEOF:      {inputLastFrame, impossible},
+			inputError:    {inputLastFrame, impossible},
+			inputCaughtUp: {inputDone, (*Conn).callOnEOF},
+		},
+		inputDone: {
+			inputEOF:      {inputDone, impossible},
+			inputError:    {inputDone, impossible},
+			inputCaughtUp: {inputDone, nothing},
+		},
+	}[s][e]
+}
+
+type outputState uint8
+
+const (
+	outputReady   outputState = iota // The transport is given whatever is written.
+	outputBlocked                    // It takes no more until it reports that it is writable.
+	outputShut                       // It has everything, and has been told to send the end of input.
+	outputFailed                     // It has returned an error, and the unsent bytes are dropped.
+)
+
+type outputEvent uint8
+
+const (
+	outputWouldBlock   outputEvent = iota // A write, or the shutting of the output, has returned ErrAgain.
+	outputWritable                        // The transport may take more.
+	outputEndRequested                    // Close or CloseWrite was called.
+	outputShutDown                        // The transport's CloseWrite has succeeded.
+	outputError                           // A write, or the shutting of the output, has failed.
+)
+
+// next is the transition function of a connection's output.
+//
+//	          ┌──WouldBlock──▶ blocked
+//	ready ◀───┴───Writable───────┘
+//	  ├──ShutDown──▶ shut
+//	  └──Error─────▶ failed
+//
+// A failure requests CloseWrite, so EndRequested follows it. The connection then fails with the write's error once
+// the handler has had the input that has arrived, for which a paused handler has CloseTimeout.
+func (s outputState) next(e outputEvent) step[outputState] {
+	return [...][outputError + 1]step[outputState]{
+		outputReady: {
+			outputWouldBlock:   {outputBlocked, nothing},
+			outputWritable:     {outputReady, nothing},
+			outputEndRequested: {outputReady, (*Conn).shutIfAllSent},
+			outputShutDown:     {outputShut, (*Conn).reportOutputShut},
+			outputError:        {outputFailed, (*Conn).readRest},
+		},
+		outputBlocked: {
+			outputWouldBlock:   {outputBlocked, impossible},
+			outputWritable:     {outputReady, nothing},
+			outputEndRequested: {outputBlocked, (*Conn).startCloseTimeout},
+			outputShutDown:     {outputBlocked, impossible},
+			outputError:        {outputBlocked, impossible},
+		},
+		outputShut: {
+			outputWouldBlock:   {outputShut, impossible},
+			outputWritable:     {outputShut, nothing},
+			outputEndRequested: {outputShut, (*Conn).reportOutputShut},
+			outputShutDown:     {outputShut, impossible},
+			outputError:        {outputShut, impossible},
+		},
+		outputFailed: {
+			outputWouldBlock:   {outputFailed, impossible},
+			outputWritable:     {outputFailed, nothing},
+			outputEndRequested: {outputFailed, (*Conn).drainInput},
+			outputShutDown:     {outputFailed, impossible},
+			outputError:        {outputFailed, impossible},
+		},
+	}[s][e]
+}
