@@ -161,7 +161,7 @@ func (c *Conn) offerHeld(r *reactor) {
 }
 
 func (c *Conn) checkCaughtUp(r *reactor) {
-	if c.delivering() && !c.requested(requestReoffer) {
+	if c.in != inputReading && c.delivering() && !c.requested(requestReoffer) { // the first test only saves time
 		c.onInput(r, inputCaughtUp)
 	}
 }

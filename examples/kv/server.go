@@ -2,6 +2,7 @@ package main
 
 import (
 	"crypto/tls"
+	"time"
 
 	"github.com/eddy/eddy/loop"
 )
@@ -13,12 +14,17 @@ const (
 
 	// Replies are written once they add up to this much, which lets the loop apply the high-water mark.
 	batchSize = 16 << 10
+
+	// A shutdown waits for clients to be quiet. One that is still busy after this long is closed once it has its replies.
+	maxGoodbye = time.Second
 )
 
 // A server belongs to one loop. It works for one client at a time, so they all share its scratch space.
 type server struct {
 	keys    *store
 	parsers loop.Key[*parser]
+
+	closeAt time.Time // zero until a shutdown begins
 
 	args     [][]byte
 	out      replies
@@ -34,9 +40,10 @@ func newServer(l *loop.Loop) *server { return &server{keys: newStore(l)} }
 
 func (s *server) handler() *loop.Handler {
 	return &loop.Handler{
-		OnOpen: func(c *loop.Conn) { s.parsers.Set(c, new(parser)) },
-		OnData: s.onData,
-		OnEOF:  s.onEOF,
+		OnOpen:     func(c *loop.Conn) { s.parsers.Set(c, new(parser)) },
+		OnData:     s.onData,
+		OnEOF:      s.onEOF,
+		OnShutdown: func(c *loop.Conn) { s.closeAt = c.Loop().Now().Add(maxGoodbye) },
 	}
 }
 
@@ -56,6 +63,9 @@ func (s *server) onData(c *loop.Conn, in []byte) (consumed int) {
 		}
 		clear(args) // they point into in, which is only lent
 		s.args, consumed = args, consumed+n
+	}
+	if !s.closeAt.IsZero() && c.Loop().Now().After(s.closeAt) {
+		s.quitting = true
 	}
 	s.send(c)
 	return consumed

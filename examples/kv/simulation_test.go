@@ -133,3 +133,18 @@ func TestAShutdownServesClientsUntilTheyAreQuietAndLeavesNothingOpen(t *testing.
 		require.Equal(t, io.EOF, p.Err())
 	})
 }
+
+func TestAShutdownClosesAClientThatIsNeverQuietAfterAWholeReply(t *testing.T) {
+	s := testkit.New(t)
+	l := simulate(t, s)
+	p := peer(t, s)
+	stopped := l.ShutdownGracefully(time.Second, time.Minute)
+	for p.Err() == nil {
+		s.Advance(100 * time.Millisecond)
+		require.Equal(t, lines("+PONG"), ask(p, "PING"))
+	}
+	require.Equal(t, io.EOF, p.Err())
+	report, err := testkit.Await(s, stopped)
+	require.NoError(t, err)
+	require.False(t, report.TimedOut)
+}
