@@ -81,7 +81,7 @@ func New(cfg Config) (*Executor, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Executor{cfg: cfg, seams: *seam.Of(&cfg), rank: ranks.Add(1), budget: seam.MaxTaskBudget}
+	e := &Executor{cfg: cfg, seams: *seam.Of(&cfg.door), rank: ranks.Add(1), budget: seam.MaxTaskBudget}
 	e.seams.Core = core{e}
 	if e.seams.Host == nil {
 		e.seams.Host = seam.Real()
@@ -95,7 +95,7 @@ func New(cfg Config) (*Executor, error) {
 	}
 	e.terminated = promise.New[Report](e)
 	e.terminated.SetUncancelable()
-	*seam.Of(e) = e.seams // not sooner, or a simulation would report terminated as a leak
+	*seam.Of(&e.door) = e.seams // not sooner, or a simulation would report terminated as a leak
 	e.timers = timers.NewQueue(timers.Owner{Executor: e, Host: e.seams.Host, Admit: e.admitTimer, Wake: e.wake, Call: e.call})
 	e.orphans.Go, e.orphans.Call = e.seams.Host.Start, e.callOrphan
 	return e, nil
