@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/eddy/eddy/internal/core/seam"
+	"github.com/eddy/eddy/internal/transport"
 	"github.com/eddy/eddy/netpoll"
 )
 
@@ -107,7 +108,7 @@ func (c *Conn) beginLinger(r *reactor) {
 // endIfDelivered ends a lingering connection once its peer has everything, or has closed its end. No event says that
 // the peer has confirmed the last byte, so it asks again at growing intervals.
 func (c *Conn) endIfDelivered(r *reactor) {
-	if c.in != inputReading || c.stream().Delivered() {
+	if d, _, _ := c.stream().Delivery(); c.in != inputReading || d == transport.Delivered {
 		c.abort(nil)
 		return
 	}

@@ -160,7 +160,7 @@ func (d *dial[C]) attempt(c C, timeout time.Duration, rest []net.Addr) error {
 			ch.abort(err)
 		}
 	})
-	o := &opening{timeout: timeout, admit: d.admit}
+	o := &opening{ctx: d.ctx, timeout: timeout, admit: d.admit}
 	o.done = func(err error) {
 		switch {
 		case err == nil:

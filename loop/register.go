@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"context"
 	"errors"
 	"net"
 	"time"
@@ -15,6 +16,7 @@ type opening struct {
 	done func(err error) // called once
 
 	// For a dial.
+	ctx     context.Context
 	timeout time.Duration
 	admit   func() bool
 	reached bool // the peer answered, so there is no point in trying another address

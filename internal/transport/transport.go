@@ -56,13 +56,25 @@ type Stream interface {
 	Write(buffers [][]byte) (int, error)
 	// CloseWrite sends the end of input to the peer. After ErrAgain it is called again when the stream is writable.
 	CloseWrite() error
-	// Delivered reports whether the peer has all that was written, so that Close can lose none of it.
-	Delivered() bool
+	// Delivery says what has become of the bytes that Write has counted. pending falls as the peer takes them, and
+	// its unit is the stream's own. An error means that the rest will never arrive, and may be given only once.
+	Delivery() (d Delivery, pending int, err error)
 	// Reset is Close that drops what is undelivered, and gives the peer an error.
 	Reset() error
 	// Socket returns the descriptor on which a [netpoll.Transfer] may stand in for Read and Write, if there is one.
 	Socket() (fd netpoll.FD, ok bool)
 }
+
+// A Delivery is what a stream knows of the bytes that it has taken.
+type Delivery uint8
+
+// The deliveries.
+const (
+	Delivered   Delivery = iota // The peer has them all.
+	Safe                        // The peer has yet to take something, but Close cannot lose any of the bytes.
+	Unconfirmed                 // The peer has yet to confirm some, which a reset would lose.
+	Unknown                     // The stream cannot tell.
+)
 
 // An Acceptor yields streams. Once Close has returned, its address is free.
 type Acceptor interface {

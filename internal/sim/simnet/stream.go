@@ -24,10 +24,11 @@ type stream struct {
 	inRoom int
 	eof    bool
 
-	out     []segment // on its way, or waiting for room at the peer
-	outRoom int
-	shut    bool
-	pumping bool // a step will look at out
+	out         []segment // on its way, or waiting for room at the peer
+	outRoom     int
+	unconfirmed int // bytes that were written and have not arrived
+	shut        bool
+	pumping     bool // a step will look at out
 }
 
 // Connect implements [transport.Network].
@@ -132,7 +133,7 @@ func (s *stream) Write(buffers [][]byte) (int, error) {
 	for _, p := range buffers {
 		n += copy(data[n:], p)
 	}
-	s.outRoom -= n
+	s.outRoom, s.unconfirmed = s.outRoom-n, s.unconfirmed+n
 	s.send(payload, data)
 	return n, nil
 }
@@ -154,10 +155,19 @@ func (s *stream) finish() {
 	}
 }
 
-func (s *stream) Delivered() bool {
+// Delivery is TCP's: a byte is confirmed once the peer's buffer has it.
+func (s *stream) Delivery() (transport.Delivery, int, error) {
 	s.net.mu.Lock()
 	defer s.net.mu.Unlock()
-	return len(s.out) == 0 && s.errno == 0
+	switch {
+	case s.unconfirmed > 0 && s.errno != 0:
+		return transport.Unconfirmed, s.unconfirmed, os.NewSyscallError("write", s.errno)
+	case s.unconfirmed > 0:
+		return transport.Unconfirmed, s.unconfirmed, nil
+	case len(s.out) > 0 || s.errno != 0:
+		return transport.Safe, 0, nil
+	}
+	return transport.Delivered, 0, nil
 }
 
 // Close with input unread is a reset, as in TCP.

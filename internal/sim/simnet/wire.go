@@ -79,7 +79,7 @@ func (s *stream) deliver() {
 	case end:
 		peer.eof = peer.errno == 0
 		peer.notify(netpoll.Readable)
-		s.notify(netpoll.Writable) // so that a Close that waits for Delivered needs no time to pass
+		s.notify(netpoll.Writable) // so that a Close that waits for delivery needs no time to pass
 	case reset:
 		peer.broken()
 	}
@@ -106,7 +106,7 @@ func (s *stream) deliverData() {
 	if s.outRoom == 0 {
 		s.notify(netpoll.Writable)
 	}
-	s.outRoom += n
+	s.outRoom, s.unconfirmed = s.outRoom+n, s.unconfirmed-n
 }
 
 // move gives the peer as much of the first segment as it has room for.

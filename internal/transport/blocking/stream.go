@@ -118,12 +118,14 @@ func (s *stream) Establish() error {
 	return s.dialErr
 }
 
-// Delivered can seldom know. The channel then lingers until the peer closes.
-func (s *stream) Delivered() bool {
+// Delivery can tell only where there is no buffer, or a socket whose kernel can be asked.
+func (s *stream) Delivery() (transport.Delivery, int, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	_, isFile := s.conn.(*file)
-	return !s.out.used || isFile || s.local != nil && s.local.Network() == "pipe" // a net.Pipe has no buffer
+	if _, isFile := s.conn.(*file); !s.out.used || isFile || s.local != nil && s.local.Network() == "pipe" {
+		return transport.Delivered, 0, nil
+	}
+	return askKernel(s.conn, s.out.shut)
 }
 
 // Close gives a write that is under way a moment to finish. A socket would have taken it at once, and it may be the

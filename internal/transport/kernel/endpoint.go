@@ -16,6 +16,7 @@ type endpoint struct {
 	poller *transport.Poller // nil while detached
 	token  netpoll.Token
 	fd     netpoll.FD
+	shut   bool // a stream socket's writing half is closed; here it takes no room
 }
 
 func (e *endpoint) LocalAddr() net.Addr { return e.local }

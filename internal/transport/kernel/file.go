@@ -40,8 +40,9 @@ type file struct {
 func (f *file) RemoteAddr() net.Addr     { return f.local }
 func (f *file) Reset() error             { return f.Close() }
 func (*file) Establish() error           { return nil }
-func (*file) Delivered() bool            { return true }
 func (*file) Socket() (netpoll.FD, bool) { return -1, false }
+
+func (*file) Delivery() (transport.Delivery, int, error) { return transport.Delivered, 0, nil }
 
 func (f *file) Attach(poller *transport.Poller, sink transport.Sink) error {
 	f.sink = sink

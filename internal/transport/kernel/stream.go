@@ -65,17 +65,13 @@ func (s *connection) Establish() error {
 
 func (s *socket) CloseWrite() error {
 	err := s.fd.CloseWrite()
+	s.shut = err == nil
 	if errors.Is(err, syscall.ENOTCONN) { // it was reset, and the socket may still know why
 		if cause := s.fd.Connected(); cause != nil && !errors.Is(cause, netpoll.ErrAgain) {
 			return os.NewSyscallError("shutdown", errors.Unwrap(cause))
 		}
 	}
 	return err
-}
-
-func (s *socket) Delivered() bool {
-	n, err := s.fd.Undelivered()
-	return n == 0 && err == nil
 }
 
 func (s *socket) Reset() error {

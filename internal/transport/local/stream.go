@@ -42,8 +42,14 @@ func (s *stream) LocalAddr() net.Addr      { return s.local }
 func (s *stream) RemoteAddr() net.Addr     { return s.peer.local }
 func (*stream) Want(netpoll.Events) error  { return nil }
 func (*stream) Establish() error           { return nil }
-func (*stream) Delivered() bool            { return true }
 func (*stream) Socket() (netpoll.FD, bool) { return -1, false }
+
+// Delivery counts what the peer has yet to read, although that is in the peer's own buffer.
+func (s *stream) Delivery() (transport.Delivery, int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return transport.Delivered, s.peer.input.Len(), nil
+}
 
 func (s *stream) Attach(_ *transport.Poller, sink transport.Sink) error {
 	s.mu.Lock()

@@ -38,11 +38,12 @@ type Stream struct {
 	wire wire
 	tls  *tls.Conn
 
-	handshake    *handshake // nil once it has succeeded
-	sealed       int        // bytes of plaintext that are encrypted, and that Write has yet to count
-	readErr      error      // met by a Read that had bytes to return
-	notified     bool       // close_notify is written to the wire
-	allConfirmed bool       // no data has been encrypted since the peer was done, or was known to have it all
+	handshake     *handshake // nil once it has succeeded
+	sealed        int        // bytes of plaintext that are encrypted, and that Write has yet to count
+	readErr       error      // met by a Read that had bytes to return
+	notified      bool       // close_notify is written to the wire
+	allConfirmed  bool       // no data has been encrypted since the peer was done, or was known to have it all
+	dataDelivered bool       // the peer had all the data when close_notify was written
 }
 
 // New wraps inner, which is established, and attached to sink.
@@ -137,7 +138,11 @@ func (s *Stream) Write(buffers [][]byte) (int, error) {
 // unless it costs data.
 func (s *Stream) CloseWrite() error {
 	if !s.notified {
-		s.notified, s.allConfirmed = true, s.allConfirmed || s.Delivered()
+		d, _, err := s.Stream.Delivery()
+		if s.notified, s.allConfirmed = true, s.allConfirmed || d == transport.Delivered; err != nil && !s.allConfirmed {
+			return err
+		}
+		s.dataDelivered = d == transport.Delivered
 		if err := s.tls.CloseWrite(); err != nil {
 			return err
 		}
@@ -151,6 +156,15 @@ func (s *Stream) CloseWrite() error {
 		return nil
 	}
 	return err
+}
+
+// Delivery does not count a close_notify that the peer has no more use for, or that it has answered with a reset.
+func (s *Stream) Delivery() (transport.Delivery, int, error) {
+	d, pending, err := s.Stream.Delivery()
+	if s.dataDelivered && d == transport.Unconfirmed && (err != nil || s.peerNotified()) {
+		return transport.Delivered, 0, nil
+	}
+	return d, pending, err
 }
 
 func (s *Stream) peerNotified() bool { return errors.Is(s.readErr, io.EOF) && !s.wire.ended }
