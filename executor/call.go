@@ -19,7 +19,7 @@ func (e *Executor) call(fn func(), failed func(error)) {
 
 // callOrphan lets a listener block no more than it could have on the executor: what it waits for may be queued behind it.
 func (e *Executor) callOrphan(listener func()) {
-	goroutine.Enter()
+	goroutine.Enter(new(goroutine.Local))
 	defer goroutine.Leave()
 	e.protect(listener, func(error) {})
 }

@@ -20,7 +20,10 @@ type coordinator struct {
 	mu        sync.Mutex
 	periods   []quietPeriod // the first to pass counts
 	deadline  time.Time     // zero if there is no time limit
-	quiet     bool          // a quiet period has passed
+	reached   status        // as last found
+	done      bool          // every member is closed
+	blocker   int           // the member that was last found to hold up the next stage
+	notBefore time.Time     // when a quiet period was last expected to pass
 	timerAt   time.Time
 	stopTimer func() bool // nil if no timer is set
 }
@@ -56,6 +59,7 @@ func (c *coordinator) begin(quiet, timeout time.Duration) {
 	if len(c.periods) == 0 || quiet < c.periods[len(c.periods)-1].length { // or else it cannot pass sooner
 		c.periods = append(c.periods, quietPeriod{now, quiet})
 	}
+	c.notBefore = time.Time{}
 	for _, e := range c.members {
 		e.mu.Lock()
 		if !slices.Contains(e.shutdown.coordinators, c) { // even if e is closed: c waits for its last tasks
@@ -89,27 +93,63 @@ func later(a, b time.Time) time.Time {
 	return a
 }
 
+// checkFor is check for the end of a turn of e. To look at all the members after each turn of each would make a
+// group's shutdown quadratic, so it first looks for a reason why nothing can change.
+func (c *coordinator) checkFor(e *Executor) {
+	c.mu.Lock()
+	switch now := c.clock.Now(); {
+	case c.done:
+	case c.reached.timedOut: // from now on each member closes by itself
+		e.mu.Lock()
+		rest := e.enterLocked(e.nextStageLocked(status{timedOut: true}))
+		e.mu.Unlock()
+		if rest != nil {
+			defer rest()
+		}
+	case c.beforeDeadline(now) && (c.stopTimer != nil && now.Before(c.notBefore) || c.findBlockerLocked()):
+	default:
+		defer c.check()
+	}
+	c.mu.Unlock()
+}
+
+// findBlockerLocked reports whether some member holds up the next stage, and so is going to check again. It starts
+// with the last that did, so members that finish one after another cost one look each.
+func (c *coordinator) findBlockerLocked() bool {
+	for range c.members {
+		e := c.members[c.blocker]
+		e.mu.Lock()
+		blocks := !e.idleLocked() || c.reached.quiet && e.shutdown.channels > 0 || c.reached.waiting && e.shutdown.transfers > 0
+		e.mu.Unlock()
+		if blocks {
+			return true
+		}
+		c.blocker = (c.blocker + 1) % len(c.members)
+	}
+	return false
+}
+
 // check moves the members on to the stages that they are due for, all at one instant.
 func (c *coordinator) check() {
 	c.mu.Lock()
 	for _, e := range c.members {
 		e.mu.Lock()
 	}
-	all, next := c.statusLocked()
+	next := c.updateStatusLocked()
 	var rests []func()
-	open := false
+	c.done = true
 	for _, e := range c.members {
-		for stage := e.nextStageLocked(all); stage > e.shutdown.stage; stage = e.nextStageLocked(all) {
+		for stage := e.nextStageLocked(c.reached); stage > e.shutdown.stage; stage = e.nextStageLocked(c.reached) {
 			if rest := e.enterLocked(stage); rest != nil {
 				rests = append(rests, rest)
 			}
 		}
-		open = open || e.shutdown.stage < seam.Closed
+		c.done = c.done && e.shutdown.stage >= seam.Closed
 	}
 	for _, e := range c.members {
 		e.mu.Unlock()
 	}
-	if !open {
+	if c.done {
 		next = time.Time{}
 	}
 	c.setTimerLocked(next)
@@ -119,26 +159,30 @@ func (c *coordinator) check() {
 	}
 }
 
-// statusLocked needs the members' locks too. next is the time of the first check that no member's turn will bring
-// about, or zero if there is none.
-func (c *coordinator) statusLocked() (all status, next time.Time) {
-	now := c.clock.Now()
-	all = status{idle: true, timedOut: !c.beforeDeadline(now)}
+// updateStatusLocked needs the members' locks too. It returns the time of the first check that no member's turn will
+// bring about, or zero if there is none.
+func (c *coordinator) updateStatusLocked() (next time.Time) {
+	now, all, transfers := c.clock.Now(), &c.reached, 0
+	all.idle, all.channels, all.timedOut = true, 0, !c.beforeDeadline(now)
 	var lastActive time.Time
 	for _, e := range c.members {
 		all.idle = all.idle && e.idleLocked()
 		all.channels += e.shutdown.channels
+		transfers += e.shutdown.transfers
 		lastActive = later(lastActive, e.shutdown.lastActive)
 	}
 	quietAt := c.quietAt(lastActive)
-	c.quiet = c.quiet || all.idle && !now.Before(quietAt)
-	switch all.quiet = c.quiet; {
-	case all.timedOut:
-		return all, time.Time{}
-	case all.idle && !all.quiet && c.beforeDeadline(quietAt):
-		return all, quietAt
+	if all.idle && !now.Before(quietAt) {
+		all.quiet, all.waiting = all.quiet || transfers == 0, all.waiting || transfers > 0
 	}
-	return all, c.deadline
+	switch {
+	case all.timedOut:
+		return time.Time{}
+	case all.idle && !all.quiet && now.Before(quietAt) && c.beforeDeadline(quietAt):
+		c.notBefore = quietAt
+		return quietAt
+	}
+	return c.deadline
 }
 
 // setTimerLocked makes sure of a check no later than at. One that comes too early only sets the timer again.
@@ -154,6 +198,7 @@ func (c *coordinator) setTimerLocked(at time.Time) {
 	c.stopTimer = c.clock.AfterFunc(at.Sub(c.clock.Now()), func() {
 		c.mu.Lock()
 		c.setTimerLocked(time.Time{})
+		c.notBefore = time.Time{}
 		c.mu.Unlock()
 		c.check()
 	})

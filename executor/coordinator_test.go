@@ -3,6 +3,7 @@ package executor_test
 import (
 	"context"
 	"math"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -162,4 +163,39 @@ func TestAShutdownWithNoTimeLimitSetsNoAlarmForIt(t *testing.T) {
 		assert.Zero(t, terminatesAfter(t, e, 35))
 		assert.Equal(t, []time.Duration{10}, host.alarms.all())
 	})
+}
+
+// A countingHost counts the readings of its clock. A coordinator takes one for each member that it looks at.
+type countingHost struct {
+	seam.Host
+	readings *atomic.Int64
+}
+
+func (h countingHost) Elapsed() time.Duration {
+	h.readings.Add(1)
+	return h.Host.Elapsed()
+}
+
+// Guarantee S6.
+func TestShuttingDownTogetherTakesWorkInProportionToTheMembers(t *testing.T) {
+	for name, args := range map[string][2]time.Duration{"at once": {0, time.Hour}, "quiet": {time.Minute, time.Hour}, "timeout": {0, 1}} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				const members = 500
+				var readings atomic.Int64
+				all := make([]*executor.Executor, members)
+				for i := range all {
+					cfg := executor.Config{Unlocked: true, Spin: -1}
+					seam.Of(&cfg).Host = countingHost{seam.Real(), &readings}
+					all[i] = newExecutor(t, cfg)
+					require.NoError(t, all[i].Execute(func() { time.Sleep(time.Duration(i + 1)) }))
+				}
+				require.NoError(t, executor.ShutdownTogether(args[0], args[1], all...))
+				for _, e := range all {
+					value(t, e.Terminated())
+				}
+				assert.Less(t, readings.Load(), int64(40*members))
+			})
+		})
+	}
 }

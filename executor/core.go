@@ -3,6 +3,7 @@ package executor
 import (
 	"time"
 
+	"github.com/eddy/eddy/internal/core/goroutine"
 	"github.com/eddy/eddy/internal/core/seam"
 )
 
@@ -10,6 +11,7 @@ import (
 type core struct{ e *Executor }
 
 func (c core) NoteActivity()                      { c.e.noteActivity() }
+func (c core) Local() *goroutine.Local            { return &c.e.local }
 func (c core) Wake()                              { c.e.wake() }
 func (c core) Call(fn func(), failed func(error)) { c.e.call(fn, failed) }
 func (c core) Deadline() time.Duration            { return c.e.timers.Deadline() }
@@ -37,6 +39,18 @@ func (c core) RemoveChannel() {
 	if c.e.State() == ShuttingDown {
 		c.e.signalLocked()
 	}
+}
+
+func (c core) AddTransfers(n int) {
+	c.e.mu.Lock()
+	defer c.e.mu.Unlock()
+	c.e.shutdown.transfers += n
+}
+
+func (c core) Stage() seam.Stage {
+	c.e.mu.Lock()
+	defer c.e.mu.Unlock()
+	return c.e.shutdown.stage
 }
 
 func (c core) Load() int {

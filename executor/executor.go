@@ -61,6 +61,7 @@ type Executor struct {
 	meters  meters
 
 	// The goroutine's own. They live here, not on its stack, so that another can take over after a Goexit.
+	local       goroutine.Local
 	phase       phase
 	batch       fifo // taken from incoming
 	endings     fifo // the AfterTurn tasks of this turn

@@ -63,7 +63,7 @@ const (
 type Report struct {
 	TimedOut        bool // the timeout came before quiet did
 	CanceledTimers  int  // timers that had a run to come, repeating ones included
-	AbortedChannels int  // connections and other channels still open at the timeout
+	AbortedChannels int  // channels that were open at the timeout, or whose peers stopped taking their output
 	Abandoned       int  // functions started by Go that had not returned
 	Dropped         int  // accepted tasks that ShutdownNow did not run
 }

@@ -9,7 +9,8 @@ import (
 // This file owns the shutdown. Its stages are:
 //
 //	Draining         at the call: hooks are queued, repeating timers end, and everything else works on
-//	ClosingChannels  once all is quiet, if there are channels: they are closed gracefully
+//	ClosingIdle      once all is quiet but for transfers to slow peers: the connections that are at rest are closed
+//	ClosingChannels  once all is quiet: the channels that are left are closed gracefully
 //	Aborting         at the timeout: the channels that are left are aborted
 //	Closed           once no channel is left: work is refused, and timers and Go functions fail
 //	Finishing        straight after: the accepted tasks run, and a few rounds of listeners
@@ -17,7 +18,7 @@ import (
 //
 // nextStageLocked says when a stage comes, and enterLocked what it does. A group plugs in by giving its members one
 // coordinator, which takes them through the stages together. A loop plugs in through [seam.IO.Shutdown], which tells
-// it of the first three; loop/shutdown.go has what its channels then do.
+// it of the first four; loop/shutdown.go has what its channels then do.
 //
 // Locks are taken in this order, and no user's code runs under any of them:
 //
@@ -36,13 +37,15 @@ type shutdown struct {
 	hooks        []task
 	coordinators []*coordinator // one for each set of executors that it was shut down with; only appended to
 	channels     int            // the executor stays open while it has any
+	transfers    int            // of those, how many are in the middle of sending
 	lastActive   time.Time      // kept only while ShuttingDown
 	report       Report
 }
 
 // A status is what a coordinator finds when it looks at all its members at one instant.
 type status struct {
-	quiet    bool // the quiet period has passed, now or earlier
+	quiet    bool // the quiet period has passed with no transfer under way, now or earlier
+	waiting  bool // it has passed, but there are transfers
 	idle     bool // no member has anything queued, running or due
 	channels int
 	timedOut bool
@@ -62,6 +65,8 @@ func (e *Executor) nextStageLocked(all status) seam.Stage {
 		return seam.Closed
 	case all.quiet:
 		return seam.ClosingChannels
+	case all.waiting:
+		return seam.ClosingIdle
 	}
 	return s.stage
 }
@@ -82,7 +87,7 @@ func (e *Executor) enterLocked(stage seam.Stage) (rest func()) {
 		}
 		s.hooks = nil
 		return func() { e.timers.Fail(ErrShutdown, true) }
-	case seam.ClosingChannels, seam.Aborting:
+	case seam.ClosingIdle, seam.ClosingChannels, seam.Aborting:
 		e.announceLocked(stage)
 	case seam.Closed:
 		e.state.Store(int32(Closed))
@@ -173,7 +178,7 @@ func (e *Executor) checkCoordinators() {
 	coordinators := e.shutdown.coordinators
 	e.mu.Unlock()
 	for _, c := range coordinators {
-		c.check()
+		c.checkFor(e)
 	}
 }
 
@@ -188,11 +193,11 @@ func (e *Executor) terminate() {
 	e.meters.stop(e.seams.Host.Elapsed())
 
 	e.mu.Lock()
-	report := e.shutdown.report
+	report, outOfTime := e.shutdown.report, e.shutdown.ioStage == seam.Aborting
 	e.enterLocked(seam.Terminated)
 	e.mu.Unlock()
 	report.AbortedChannels, report.CanceledTimers, report.Dropped = aborted, canceled, int(e.meters.dropped.Load())
-	report.TimedOut = report.TimedOut || aborted > 0 && !e.dropping.Load()
+	report.TimedOut = report.TimedOut || outOfTime && aborted > 0 && !e.dropping.Load()
 	e.terminated.Complete(report, err)
 
 	e.orphanListeners()

@@ -31,7 +31,7 @@ func (e *Executor) main() {
 // serve takes turns until the executor is finished, or a callback ends the goroutine.
 func (e *Executor) serve(releaseThread func()) {
 	pprof.SetGoroutineLabels(pprof.WithLabels(context.Background(), pprof.Labels("executor", e.cfg.Name)))
-	goroutine.Enter()
+	goroutine.Enter(&e.local)
 	e.owner.Store(uint64(goroutine.Current()))
 	defer func() {
 		e.owner.Store(0) // the runtime will give this ID to another goroutine

@@ -2,7 +2,9 @@ package loop
 
 import (
 	"slices"
+	"unsafe"
 
+	"github.com/eddy/eddy/internal/core/goroutine"
 	"github.com/eddy/eddy/netpoll"
 )
 
@@ -11,6 +13,7 @@ import (
 type caller struct {
 	call     func(fn func(), failed func(error))
 	failed   func(error)
+	local    *goroutine.Local
 	current  *channel
 	returned bool
 
@@ -29,8 +32,8 @@ type caller struct {
 	}
 }
 
-func (k *caller) init(call func(func(), func(error))) {
-	k.call = call
+func (k *caller) init(call func(func(), func(error)), local *goroutine.Local) {
+	k.call, k.local = call, local
 	k.failed = func(err error) {
 		k.returned = false
 		k.current.abort(err)
@@ -57,7 +60,9 @@ func (k *caller) run(ch *channel, fn func()) bool {
 func (k *caller) onData(fn func(*Conn, []byte) int, c *Conn, in []byte) (consumed int) {
 	d := &k.data
 	d.fn, d.conn, d.in, d.consumed = fn, c, in, 0
+	k.local.Lent = in
 	k.run(&c.channel, d.run)
+	k.local.Lent = nil
 	d.fn, d.conn, d.in = nil, nil, nil
 	return d.consumed
 }
@@ -65,6 +70,14 @@ func (k *caller) onData(fn func(*Conn, []byte) int, c *Conn, in []byte) (consume
 func (k *caller) onPacket(c *PacketConn, p netpoll.Packet) {
 	g := &k.datagram
 	g.conn, g.packet = c, p
+	k.local.Lent = p.Data
 	k.run(&c.channel, g.run)
+	k.local.Lent = nil
 	g.conn, g.packet = nil, netpoll.Packet{}
+}
+
+// isLent reports whether p begins within the memory that the running callback was lent, on whichever loop.
+func isLent(p []byte) bool {
+	local := goroutine.Mine()
+	return local != nil && uintptr(unsafe.Pointer(unsafe.SliceData(p)))-uintptr(unsafe.Pointer(unsafe.SliceData(local.Lent))) < uintptr(len(local.Lent))
 }

@@ -89,6 +89,9 @@ func (c *Conn) ready(r *reactor, events netpoll.Events) {
 		c.requestUpdate()
 	}
 	if events&netpoll.Readable != 0 && c.life >= lifeOpen {
+		if c.tls != nil && c.cfg.IdleTimeout > 0 { // part of a record gives nothing to read, but is traffic
+			c.lastActive = r.now()
+		}
 		c.read(r)
 	}
 }
@@ -112,6 +115,9 @@ func (c *Conn) applyPending(r *reactor) {
 		c.send(r)
 		c.offerHeld(r)
 	}
+	if c.life == lifeOpen && c.peekExtras().closeAfterTransfer {
+		c.closeAfterTransfer(r)
+	}
 	if c.requested(requestClose) {
 		c.onLife(r, lifeCloseRequested)
 	}
@@ -120,6 +126,9 @@ func (c *Conn) applyPending(r *reactor) {
 	}
 	if c.requested(requestClose | requestCloseWrite) {
 		c.onOutput(r, outputEndRequested)
+	}
+	if r.stage != seam.Serving {
+		c.countTransfer(r, c.inTransfer())
 	}
 	if c.requested(requestAbort) || c.requested(requestMove) && c.beginMove(r) {
 		return

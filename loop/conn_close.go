@@ -4,16 +4,15 @@ import (
 	"cmp"
 	"errors"
 	"net"
-	"time"
 
 	"github.com/eddy/eddy/internal/core/seam"
-	"github.com/eddy/eddy/internal/transport"
 	"github.com/eddy/eddy/netpoll"
 )
 
-// Close sends what has been written, within [ConnConfig.CloseTimeout], and closes the connection. Input is discarded
-// from now on. Closing a socket with input unread would reset it and could cost the peer the last bytes, so the
-// connection stays until the peer has everything, closes its end, or [ConnConfig.Linger] passes.
+// Close gets what has been written to the peer, within [ConnConfig.CloseTimeout], and closes the connection. Input is
+// discarded from now on. Closing a socket with input unread would reset it and could cost the peer the last bytes, so
+// the connection stays until the peer has everything. If it does not get everything, the close is not clean: OnClose
+// has an error, and the peer sees a reset.
 //
 // Close returns at once; OnClose and [Conn.Closed] have the outcome. A second call returns [net.ErrClosed].
 // A connection that was never registered can send nothing, and returns an error if that loses bytes.
@@ -48,7 +47,6 @@ func (c *Conn) CloseWrite() error {
 func (c *Conn) Abort(cause error) { c.abort(cmp.Or(cause, ErrAborted)) }
 
 func (c *Conn) closeGracefully(*reactor) { c.requestEnd(requestClose) }
-func (c *Conn) endCleanly(*reactor)      { c.abort(nil) }
 
 func (c *Conn) startCloseTimeout(r *reactor) {
 	if c.deadline == seam.Never {
@@ -56,8 +54,22 @@ func (c *Conn) startCloseTimeout(r *reactor) {
 	}
 }
 
-func (c *Conn) failCloseTimeout(*reactor) {
-	c.abort(cmp.Or(c.peekExtras().writeErr, c.opError("close", withUnsent(timeoutError{"CloseTimeout", c.cfg.CloseTimeout}, c.Unsent()))))
+func (c *Conn) failCloseTimeout(r *reactor) {
+	if err := c.peekExtras().writeErr; err != nil {
+		c.abort(err)
+	} else {
+		c.giveUp(r, c.unconfirmedError(timeoutError{"CloseTimeout", c.cfg.CloseTimeout}))
+	}
+}
+
+// closeAfterTransfer is Close once the connection is writable and its producer has had the chance to go on.
+func (c *Conn) closeAfterTransfer(r *reactor) {
+	if c.status.has(statusUnwritable | statusWritabilityChanged) {
+		c.ownExtras().closeAfterTransfer = true
+		c.awaitPeer(r)
+	} else {
+		c.closeGracefully(r)
+	}
 }
 
 // shutIfAllSent closes the stream's writing half, unless there is more to send first.
@@ -68,7 +80,9 @@ func (c *Conn) shutIfAllSent(r *reactor) {
 	}
 	switch err := c.stream().CloseWrite(); {
 	case err == nil:
-		c.deadline = seam.Never
+		if c.life == lifeOpen { // CloseWrite is done, and only Close waits for the peer
+			c.deadline = seam.Never
+		}
 		c.onOutput(r, outputShutDown)
 	case errors.Is(err, netpoll.ErrAgain):
 		c.onOutput(r, outputWouldBlock)
@@ -94,27 +108,10 @@ func (c *Conn) drainInput(r *reactor) {
 	}
 }
 
-func (c *Conn) endIfInputDone(*reactor) {
-	if c.in == inputDone {
-		c.abort(nil)
+func (c *Conn) closeIfInputDone(r *reactor) {
+	if c.in == inputDone && !c.endIfDelivered(r) {
+		c.closeGracefully(r)
 	}
-}
-
-func (c *Conn) beginLinger(r *reactor) {
-	c.deadline = seam.After(r.now(), c.cfg.Linger)
-	c.endIfDelivered(r)
-}
-
-// endIfDelivered ends a lingering connection once its peer has everything, or has closed its end. No event says that
-// the peer has confirmed the last byte, so it asks again at growing intervals.
-func (c *Conn) endIfDelivered(r *reactor) {
-	if d, _, _ := c.stream().Delivery(); c.in != inputReading || d == transport.Delivered {
-		c.abort(nil)
-		return
-	}
-	now := r.now()
-	waited := c.cfg.Linger - (c.deadline - now)
-	c.setAlarm(r, min(now+min(max(waited, time.Millisecond), 100*time.Millisecond), c.deadline))
 }
 
 func (c *Conn) releaseLocked(cause error) error {
@@ -130,12 +127,17 @@ func (c *Conn) releaseLocked(cause error) error {
 		c.dropOutputLocked(cmp.Or(cause, net.ErrClosed))
 	}
 	c.input.Consume(len(c.input.Bytes()))
-	c.cancelMoveLocked()
+	if c.requested(requestMove) {
+		c.failMoveLocked(c.opError("move", net.ErrClosed))
+	}
 	return cause
 }
 
 // reportClosed leaves the cause to the actions, which find it in the channel: nothing changes it any more.
-func (c *Conn) reportClosed(r *reactor, _ error) { c.onLife(r, lifeReleased) }
+func (c *Conn) reportClosed(r *reactor, _ error) {
+	c.countTransfer(r, false)
+	c.onLife(r, lifeReleased)
+}
 
 func (c *Conn) callOnClose(r *reactor) {
 	if onClose := c.handler.Load().OnClose; onClose != nil {

@@ -25,14 +25,17 @@ type ConnConfig struct {
 	// WhileUnwritable says whether an unwritable connection goes on reading.
 	WhileUnwritable ReadPolicy
 
-	// IdleTimeout is how long a connection may go without a byte read or sent before OnIdle. Zero is for ever.
+	// IdleTimeout is how long a connection may go without traffic before OnIdle. A peer that is taking bytes from the
+	// kernel's buffer is traffic, and so is input that waits to be read. If zero, there is no limit.
 	IdleTimeout time.Duration
 
-	// CloseTimeout is how long Close and CloseWrite may take to send what was written, and how long a paused
-	// connection keeps its last input after a write has failed. Zero is 30 s.
+	// CloseTimeout is how long Close may take to get what was written to the peer, and CloseWrite to send it. It is
+	// also how long a paused connection keeps its last input after a write has failed. It defaults to 30 s.
 	CloseTimeout time.Duration
 
-	// Linger is how long Close then waits for the peer to confirm it. Zero is 1 s.
+	// Linger is how long Close, having sent everything, waits for a peer that shows no progress. It defaults to 1 s.
+	// Bytes that the peer is known not to have are lost if Close stops waiting, and OnClose gets an error. So for
+	// those it waits at least 1 s, and unless Linger is set, for all of CloseTimeout.
 	Linger time.Duration
 
 	// ConnectTimeout bounds a Dial's name lookup and attempts to connect, together. Zero is 30 s.
@@ -80,8 +83,7 @@ func (c ConnConfig) complete(dialed bool) (*ConnConfig, error) {
 	c.MaxOutput, c.MaxInput = cmp.Or(c.MaxOutput, 64<<20), cmp.Or(c.MaxInput, 64<<20)
 	c.HighWater = cmp.Or(c.HighWater, max(2*c.LowWater, c.LowWater), 64<<10)
 	c.LowWater = cmp.Or(c.LowWater, c.HighWater/2)
-	c.CloseTimeout, c.Linger = cmp.Or(c.CloseTimeout, defaultTimeout), cmp.Or(c.Linger, time.Second)
-	c.ConnectTimeout = cmp.Or(c.ConnectTimeout, defaultTimeout)
+	c.CloseTimeout, c.ConnectTimeout = cmp.Or(c.CloseTimeout, defaultTimeout), cmp.Or(c.ConnectTimeout, defaultTimeout)
 	switch {
 	case c.LowWater > c.HighWater:
 		return nil, fmt.Errorf("loop: ConnConfig.LowWater %d is above HighWater %d", c.LowWater, c.HighWater)

@@ -9,10 +9,15 @@ type extras struct {
 	move    *move
 
 	// Only the loop uses these, except that Flush reads writeErr under mu.
-	toldUnwritable bool  // OnWritable last heard false
-	writeErr       error // why output was dropped
-	readErr        error // why the input is broken
-	framingErr     error // why a framing helper rejected the input; OnClose gets it after a graceful close
+	delivery           delivery
+	awaitingPeer       bool  // the loop would close the connection, but for a transfer
+	closeAfterTransfer bool  // the input has ended, and the handler has no OnEOF
+	transferring       bool  // it is counted in its executor's transfers
+	spared             bool  // it was not at rest when a shutdown closed those that were
+	toldUnwritable     bool  // OnWritable last heard false
+	writeErr           error // why output was dropped
+	readErr            error // why the input is broken
+	framingErr         error // why a framing helper rejected the input; OnClose gets it after a graceful close
 }
 
 var noExtras extras

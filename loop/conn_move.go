@@ -6,10 +6,11 @@ import (
 	"time"
 
 	"github.com/eddy/eddy/executor"
+	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/promise"
 )
 
-// A move is a connection's way from one loop to another. It counts as a channel of the second from the start.
+// A move is a connection's way from one loop to another.
 type move struct {
 	to      *Loop
 	promise *promise.Promise[struct{}]
@@ -21,7 +22,7 @@ type move struct {
 // No byte is lost or reordered. Called in a callback, it ends the delivery of input on this loop at once.
 //
 // The future succeeds on the new loop, and cannot be canceled. It fails, and the connection stays where it is, if to
-// is closed, or the connection is not registered, is moving already or closes first.
+// closes before the connection can leave, or the connection is not registered, is moving already or closes first.
 func (c *Conn) MoveTo(to *Loop) *promise.Future[struct{}] {
 	p := c.newPromise()
 	c.mu.Lock()
@@ -36,8 +37,8 @@ func (c *Conn) MoveTo(to *Loop) *promise.Future[struct{}] {
 		err = errors.New("loop: the connection is not registered")
 	case c.peekExtras().move != nil:
 		err = errors.New("loop: the connection is moving already")
-	default:
-		err = to.reactor.core.AddChannel()
+	case to.reactor.core.Stage() >= seam.Aborting:
+		err = executor.ErrShutdown
 	}
 	if err != nil {
 		p.Reject(err)
@@ -49,7 +50,8 @@ func (c *Conn) MoveTo(to *Loop) *promise.Future[struct{}] {
 	return p.Future()
 }
 
-// beginMove is the last that r does for the connection. It returns false if that is to be aborted instead.
+// beginMove is the last that r does for the connection. It returns false if that stays instead.
+// The target counts it only from here on, since a handshake or a busy loop may keep it from leaving for long.
 func (c *Conn) beginMove(r *reactor) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -57,6 +59,13 @@ func (c *Conn) beginMove(r *reactor) bool {
 		return false
 	}
 	m := c.peekExtras().move
+	if err := m.to.reactor.core.AddChannel(); err != nil {
+		c.failMoveLocked(err)
+		c.request(requestReoffer)
+		return false
+	}
+	c.countTransfer(r, false)
+	c.ownExtras().spared = false
 	m.left, m.leftAt = true, r.now()
 	c.stream().Detach()
 	c.leave(r)
@@ -85,12 +94,9 @@ func (c *Conn) completeMove(r *reactor) {
 	}
 }
 
-func (c *Conn) cancelMoveLocked() {
-	if m := c.peekExtras().move; m != nil {
-		c.ownExtras().move = nil
-		m.promise.Reject(c.opError("move", net.ErrClosed))
-		if !m.left {
-			m.to.reactor.core.RemoveChannel()
-		}
-	}
+func (c *Conn) failMoveLocked(cause error) {
+	x := c.ownExtras()
+	x.move.promise.Reject(cause)
+	x.move = nil
+	c.requests.clear(requestMove)
 }

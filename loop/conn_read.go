@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/eddy/eddy/internal/transport"
 	"github.com/eddy/eddy/internal/transport/secure"
 	"github.com/eddy/eddy/netpoll"
 )
@@ -43,10 +44,10 @@ func (c *Conn) wantsInput() bool {
 	return c.in == inputReading && (c.delivering() && !c.overfull() || c.requested(requestClose))
 }
 
-// overfull reports whether a pause has let the input pass MaxInput. The handler gets another look at it, but no more
-// is read meanwhile, so that pausing over and over cannot make it grow.
+// overfull reports whether a pause has left the handler a lot to look at. No more is read until it has, so that
+// pausing over and over cannot make the input grow.
 func (c *Conn) overfull() bool {
-	return c.requested(requestReoffer) && len(c.input.Bytes()) > c.cfg.MaxInput
+	return c.requested(requestReoffer) && len(c.input.Bytes()) > min(c.cfg.MaxInput, readSize)
 }
 
 func (c *Conn) read(r *reactor) {
@@ -75,6 +76,9 @@ func (c *Conn) received(r *reactor, p []byte, err error) {
 		r.meters.read.Add(uint64(len(p)))
 		c.largeReads = len(p) >= slotSize
 		c.noteTraffic(r)
+		if c.life == lifeLingering && c.peekExtras().delivery.state == transport.Unknown {
+			c.ownExtras().delivery.progressAt = r.now() // a close now could reset a peer that is still reading
+		}
 		c.offer(r, p)
 		return
 	}
@@ -174,8 +178,14 @@ func (c *Conn) offerLastFrame(r *reactor) {
 }
 
 func (c *Conn) callOnEOF(r *reactor) {
-	c.status.set(statusInputDone)
+	c.requests.clear(requestRepeatEOF) // the view that asked is the handler by now
 	if !c.call(r, c.handler.Load().OnEOF) {
-		c.closeGracefully(r)
+		c.closeAfterTransfer(r)
+	}
+}
+
+func (c *Conn) repeatEOFForView(r *reactor) {
+	if c.requests.clear(requestRepeatEOF) {
+		c.call(r, c.handler.Load().OnEOF)
 	}
 }

@@ -62,8 +62,9 @@ const (
 // Every action that ends the connection, cleanly or not, makes requestAbort with the cause, as Abort does from any
 // goroutine. Released then follows in the same update.
 //
-// So Close during a handshake ends the connection at once if nothing was written, and no callback runs. If something
-// was, the handshake goes on within its own timeout, OnOpen runs, and the request takes the connection on to closing.
+// So Close during a handshake ends the connection at once if the user has written nothing, and with no error there is
+// no callback. Otherwise the handshake goes on within its own timeout, OnOpen runs, and the request takes the
+// connection on to closing.
 func (s lifeState) next(e lifeEvent) step[lifeState] {
 	return [...][lifeReleased + 1]step[lifeState]{
 		lifeOpening: {
@@ -90,9 +91,9 @@ func (s lifeState) next(e lifeEvent) step[lifeState] {
 			lifeStartTLS:        {lifeOpen, impossible},
 			lifeEstablished:     {lifeOpen, impossible},
 			lifeCloseRequested:  {lifeClosing, nothing},
-			lifeOutputShut:      {lifeOpen, (*Conn).endIfInputDone}, // after CloseWrite
+			lifeOutputShut:      {lifeOpen, (*Conn).closeIfInputDone}, // after CloseWrite
 			lifeDeadlinePassed:  {lifeOpen, (*Conn).failCloseTimeout},
-			lifeShutdownQuiet:   {lifeOpen, (*Conn).closeGracefully},
+			lifeShutdownQuiet:   {lifeOpen, (*Conn).closeForShutdown},
 			lifeShutdownTimeout: {lifeOpen, (*Conn).sendAndAbort},
 			lifeReleased:        {lifeClosed, (*Conn).callOnClose},
 		},
@@ -110,10 +111,10 @@ func (s lifeState) next(e lifeEvent) step[lifeState] {
 			lifeStartTLS:        {lifeLingering, impossible},
 			lifeEstablished:     {lifeLingering, impossible},
 			lifeCloseRequested:  {lifeLingering, nothing},
-			lifeOutputShut:      {lifeLingering, (*Conn).endIfDelivered},
-			lifeDeadlinePassed:  {lifeLingering, (*Conn).endCleanly}, // the kernel has it all, and a reset would drop it
+			lifeOutputShut:      {lifeLingering, (*Conn).linger},
+			lifeDeadlinePassed:  {lifeLingering, (*Conn).endLinger},
 			lifeShutdownQuiet:   {lifeLingering, nothing},
-			lifeShutdownTimeout: {lifeLingering, (*Conn).endCleanly}, // the kernel has it all, and a reset would drop it
+			lifeShutdownTimeout: {lifeLingering, (*Conn).abortUnlessDelivered},
 			lifeReleased:        {lifeClosed, (*Conn).callOnClose},
 		},
 	}[s][e]
@@ -143,7 +144,8 @@ const (
 //	   │               │
 //	   └─────Error─────┴──▶ broken ──CaughtUp──▶ (the connection fails with the error)
 //
-// A pause is a request, and holds back all three events: the loop neither reads nor asks the poller for input.
+// A pause is a request, and holds back all three events: the loop neither reads nor asks the poller for input. It
+// reads only to find out whether there is any, when the output has failed or the idle timeout has passed.
 //
 // So a peer's reset goes unnoticed while reads are paused. After ResumeRead the handler is offered the bytes that
 // came before it, the next read fails, and OnClose gets that error. If a write meets the reset first, see outputFailed.
@@ -172,7 +174,7 @@ func (s inputState) next(e inputEvent) step[inputState] {
 		inputDone: {
 			inputEOF:      {inputDone, impossible},
 			inputError:    {inputDone, impossible},
-			inputCaughtUp: {inputDone, nothing},
+			inputCaughtUp: {inputDone, (*Conn).repeatEOFForView},
 		},
 	}[s][e]
 }
@@ -193,15 +195,16 @@ const (
 	outputWritable                        // The transport may take more.
 	outputEndRequested                    // Close or CloseWrite was called.
 	outputShutDown                        // The transport's CloseWrite has succeeded.
-	outputError                           // A write, or the shutting of the output, has failed.
+	outputError                           // A write or the shutting has failed, or the transport has lost bytes.
 )
 
 // next is the transition function of a connection's output.
 //
 //	          ┌──WouldBlock──▶ blocked
 //	ready ◀───┴───Writable───────┘
-//	  ├──ShutDown──▶ shut
-//	  └──Error─────▶ failed
+//	  └──ShutDown──▶ shut
+//
+//	any state ──Error──▶ failed
 //
 // A failure requests CloseWrite, so EndRequested follows it. The connection then fails with the write's error once
 // the handler has had the input that has arrived, for which a paused handler has CloseTimeout.
@@ -219,14 +222,14 @@ func (s outputState) next(e outputEvent) step[outputState] {
 			outputWritable:     {outputReady, nothing},
 			outputEndRequested: {outputBlocked, (*Conn).startCloseTimeout},
 			outputShutDown:     {outputBlocked, impossible},
-			outputError:        {outputBlocked, impossible},
+			outputError:        {outputFailed, (*Conn).readRest},
 		},
 		outputShut: {
 			outputWouldBlock:   {outputShut, impossible},
 			outputWritable:     {outputShut, nothing},
 			outputEndRequested: {outputShut, (*Conn).reportOutputShut},
 			outputShutDown:     {outputShut, impossible},
-			outputError:        {outputShut, impossible},
+			outputError:        {outputFailed, (*Conn).readRest},
 		},
 		outputFailed: {
 			outputWouldBlock:   {outputFailed, impossible},

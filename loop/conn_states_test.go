@@ -75,6 +75,8 @@ func TestEveryPairOfOutputFollowsItsDiagram(t *testing.T) {
 		{outputReady, outputWouldBlock}: outputBlocked,
 		{outputBlocked, outputWritable}: outputReady,
 		{outputReady, outputShutDown}:   outputShut,
+		{outputBlocked, outputError}:    outputFailed,
+		{outputShut, outputError}:       outputFailed,
 		{outputReady, outputError}:      outputFailed,
 	})
 }

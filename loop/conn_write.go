@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -46,7 +47,11 @@ func (c *Conn) WriteBuffers(buffers ...[]byte) (int, error) {
 }
 
 // WriteShared is [Conn.Write] without the copy, for bytes that go to many connections. p must never change again.
+// The bytes that a loop has lent to the running callback, such as OnData's, do change, and so are copied.
 func (c *Conn) WriteShared(p []byte) (int, error) {
+	if isLent(p) {
+		return c.Write(p)
+	}
 	return c.write(len(p), func(out *buffer.Output) { out.Share(p) })
 }
 
@@ -98,6 +103,13 @@ func (c *Conn) Flush() *promise.Future[struct{}] {
 		p.Complete(struct{}{}, c.peekExtras().writeErr)
 	}
 	return p.Future()
+}
+
+// writeError returns why output was dropped or the connection was aborted, or nil.
+func (c *Conn) writeError() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return cmp.Or(c.peekExtras().writeErr, c.cause)
 }
 
 func (c *Conn) peek(into [][]byte) [][]byte {
@@ -165,7 +177,18 @@ func (c *Conn) sent(r *reactor, n int, err error) (more bool) {
 	}
 	r.meters.written.Add(uint64(n))
 	c.noteTraffic(r)
+	if c.peekExtras().awaitingPeer {
+		c.ownExtras().delivery.progressAt = r.now()
+	}
+	more = c.consume(n)
+	if n >= largeWrite {
+		c.noteLargeWrite(r)
+	}
+	return more
+}
 
+// consume removes what the stream has taken, and reports whether anything is left.
+func (c *Conn) consume(n int) (more bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.output.Consume(n)

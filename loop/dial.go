@@ -84,10 +84,12 @@ func (d *dial[C]) start(ctx context.Context, network, address string, known []st
 	return d.promise.Future()
 }
 
-// wanted fails the dial if its context has ended, and reports whether it is still pending.
+// wanted fails the dial if its context has ended or its loop is closing channels, and reports whether it is still pending.
 func (d *dial[C]) wanted() bool {
 	if err := d.ctx.Err(); err != nil {
 		d.fail(err)
+	} else if d.loop.reactor.core.Stage() > seam.Draining { // it would open only to be closed
+		d.fail(executor.ErrShutdown)
 	}
 	return !d.promise.Future().IsDone()
 }

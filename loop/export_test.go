@@ -3,6 +3,7 @@ package loop
 import (
 	"net"
 
+	"github.com/eddy/eddy/internal/core/goroutine"
 	"github.com/eddy/eddy/internal/transport"
 )
 
@@ -29,7 +30,7 @@ func (nowhere) RemoteAddr() net.Addr { return nil }
 func Feed(onData func(*Conn, []byte) int, pieces ...[]byte) error {
 	cfg, _ := ConnConfig{}.complete(false)
 	r, c := new(reactor), newConn(nowhere{}, &Handler{OnData: onData}, cfg)
-	r.caller.init(func(fn func(), _ func(error)) { fn() })
+	r.caller.init(func(fn func(), _ func(error)) { fn() }, new(goroutine.Local))
 	for _, p := range pieces {
 		c.offer(r, p)
 	}

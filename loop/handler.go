@@ -11,22 +11,24 @@ type Handler struct {
 	// otherwise with the next bytes to arrive, or after ResumeRead or SetHandler. Nil discards the input.
 	OnData func(c *Conn, in []byte) (consumed int)
 
-	// OnEOF comes once every byte has been offered and the peer will send no more. Nil is Close, which sends what
-	// has been written so far: set it if replies may still be on their way.
+	// OnEOF comes once every byte has been offered and the peer will send no more. If nil, the connection is closed
+	// as soon as it is writable, which sends what has been written so far. Set it if replies may still be on their way.
 	OnEOF func(c *Conn)
 
 	// OnWritable is told each time that the unsent bytes pass HighWater, and then fall to LowWater: in order, by the
 	// end of the turn.
 	OnWritable func(c *Conn, writable bool)
 
-	// OnIdle comes each time that [ConnConfig.IdleTimeout] passes with no byte read or sent. Nil is Close.
+	// OnIdle comes each time that [ConnConfig.IdleTimeout] passes with no traffic. If nil, the connection is closed, or
+	// aborted with a timeout error if it is unwritable or a Flush is waiting.
 	OnIdle func(c *Conn)
 
-	// OnShutdown comes once when the loop begins to shut down, or after OnOpen if it has begun. The connection
-	// keeps working until the loop is quiet, and is then closed as by Close.
+	// OnShutdown comes once when the loop shuts down, after the tasks that it had accepted by then, or after OnOpen if
+	// that is later. The connection keeps working until the loop is quiet, and is then closed as by Close.
 	OnShutdown func(c *Conn)
 
-	// OnClose comes last, once, to each connection that had OnOpen. err is nil after a clean close.
+	// OnClose comes last, once, to each connection that had OnOpen. err is nil after a clean close, which
+	// means that none of what was written was cut.
 	OnClose func(c *Conn, err error)
 
 	// OnHandshakeError is the only callback of an accepted or adopted connection whose TLS handshake fails. Nil logs

@@ -187,7 +187,7 @@ func (c *PacketConn) applyPending(r *reactor) {
 	case r.stage == seam.Aborting:
 		c.abortForShutdown(r, unsent)
 	case c.takeAlarm():
-		c.abort(c.opError("close", withUnsent(timeoutError{"CloseTimeout", c.cfg.CloseTimeout}, unsent)))
+		c.giveUp(r, c.opError("close", withUnsent(timeoutError{"CloseTimeout", c.cfg.CloseTimeout}, unsent)))
 	case wasClosing:
 		c.setAlarm(r, seam.After(r.now(), c.cfg.CloseTimeout))
 		c.want(netpoll.Writable)

@@ -36,6 +36,7 @@ type reactor struct {
 	// Only the loop uses these.
 	channels  list.List[kind]
 	stage     seam.Stage
+	announced bool // the tasks that were accepted before the shutdown began have run
 	aborted   int
 	found     bool // Poll found events that Serve has yet to see
 	serving   bool
@@ -59,7 +60,7 @@ func (r *reactor) init(l *Loop) {
 		Wake:  r.core.Wake,
 		Call:  func(fn func(), _ func(error)) { fn() },
 	})
-	r.caller.init(r.core.Call)
+	r.caller.init(r.core.Call, r.core.Local())
 	if r.poller != nil && r.poller.Backend() == netpoll.IOUring {
 		r.batch = new(batch)
 	}

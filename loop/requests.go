@@ -34,6 +34,8 @@ const (
 	requestRescan
 	// requestKeepReading overrides ConnConfig.WhileUnwritable for a view, which bounds its input itself.
 	requestKeepReading
+	// requestRepeatEOF has a new view told of the end of input, even if the old handler was. The loop withdraws it.
+	requestRepeatEOF
 )
 
 // A status is a fact about a channel that more than one goroutine needs to know.
@@ -61,8 +63,6 @@ const (
 	statusWritabilityChanged
 	// statusSecured is set by the loop when the TLS handshake has succeeded.
 	statusSecured
-	// statusInputDone is set by the loop just before OnEOF.
-	statusInputDone
 )
 
 // A bitset may be used by any goroutine. Each method reports whether any of the given bits was set before the call.

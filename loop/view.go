@@ -22,21 +22,18 @@ const (
 // NetConn returns a blocking view of c, for code that wants a [net.Conn]. It becomes c's handler and resumes reading,
 // so call it once: in a callback, or while reads are paused, lest input go to the old handler first.
 //
-// The view reads about 64 KiB ahead. Write waits while c is unwritable, and returns when the bytes are queued; Close
-// is [Conn.Close]; and there is a CloseWrite too, and with TLS a ConnectionState. On an executor's goroutine, a call
-// that would wait returns [promise.ErrWouldBlock].
+// The view reads about 64 KiB ahead. Write returns when the kernel has the bytes, as in package net. Close is
+// [Conn.Close], and there is a CloseWrite too, and with TLS a ConnectionState. On an executor's goroutine, Write
+// only queues the bytes, and a call that would wait returns [promise.ErrWouldBlock].
 func (c *Conn) NetConn() net.Conn {
 	v := &view{conn: c}
 	v.changed.L = &v.mu
 	c.requests.set(requestKeepReading)
 	c.SetHandler(&Handler{
-		OnData:     v.onData,
-		OnEOF:      func(*Conn) { v.change(func() { v.readErr = io.EOF }) },
-		OnWritable: func(*Conn, bool) { v.change(func() {}) },
+		OnData: v.onData,
+		OnEOF:  func(*Conn) { v.change(func() { v.readErr = io.EOF }) },
 	})
-	if c.status.has(statusInputDone) {
-		v.change(func() { v.readErr = io.EOF })
-	}
+	c.requests.set(requestRepeatEOF)
 	c.Closed().OnComplete(func(_ struct{}, err error) {
 		v.change(func() {
 			v.writeErr = cmp.Or(err, c.opError("write", net.ErrClosed))
@@ -59,14 +56,16 @@ func (v secureView) ConnectionState() tls.ConnectionState {
 }
 
 type view struct {
-	conn    *Conn
-	writing sync.Mutex // keeps the pieces of one Write together
+	conn *Conn
 
+	// Guarded by mu.
 	mu                sync.Mutex
 	changed           sync.Cond
 	in                buffer.Input
-	readErr, writeErr error // the first follows what is left of in
-	closed            bool
+	readErr, writeErr error                     // the first follows what is left of in
+	closed, shut      bool                      // by Close and by CloseWrite
+	writing           bool                      // a Write is under way, and its pieces have to stay together
+	flushed           *promise.Future[struct{}] // for all that the view has written, once a Write has had to wait; or nil
 	reads, writes     deadline
 }
 
@@ -94,8 +93,8 @@ func (v *view) change(edit func()) {
 	v.changed.Broadcast()
 }
 
-// await returns nil once ready does. The caller holds mu.
-func (v *view) await(op string, d *deadline, ready func() bool) error {
+// awaitLocked returns nil once ready is true.
+func (v *view) awaitLocked(op string, d *deadline, ready func() bool) error {
 	for {
 		switch {
 		case v.closed:
@@ -123,11 +122,14 @@ func (v *view) onData(c *Conn, in []byte) int {
 func (v *view) Read(p []byte) (int, error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if err := v.await("read", &v.reads, func() bool { return len(p) == 0 || len(v.in.Bytes()) > 0 || v.readErr != nil }); err != nil {
+	if len(p) == 0 && !v.closed {
+		return 0, nil
+	}
+	if err := v.awaitLocked("read", &v.reads, func() bool { return len(v.in.Bytes()) > 0 || v.readErr != nil }); err != nil {
 		return 0, err
 	}
 	n := copy(p, v.in.Bytes())
-	if n == 0 && len(p) > 0 {
+	if n == 0 {
 		return 0, v.readErr
 	}
 	if v.in.Consume(n); len(v.in.Bytes()) <= viewAhead/2 && v.conn.requested(requestPause) {
@@ -136,39 +138,56 @@ func (v *view) Read(p []byte) (int, error) {
 	return n, nil
 }
 
+// Write counts the bytes that it has queued even if it then fails at its deadline, since they are going to be sent.
 func (v *view) Write(p []byte) (n int, err error) {
-	if !goroutine.OnExecutor() {
-		v.writing.Lock()
-	} else if !v.writing.TryLock() {
-		return 0, v.conn.opError("write", promise.ErrWouldBlock)
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if err := v.awaitLocked("write", &v.writes, func() bool { return !v.writing }); err != nil {
+		return 0, err
 	}
-	defer v.writing.Unlock()
+	v.writing = true
+	defer func() {
+		v.writing = false
+		v.changed.Broadcast()
+	}()
 	c := v.conn
 	for more := true; more; more = n < len(p) {
 		piece := p[n:][:min(len(p)-n, viewPiece, c.cfg.MaxOutput)]
-		fits := func() bool { return len(piece) <= c.cfg.MaxOutput-c.Unsent() }
-		if !fits() { // MaxOutput is so small that OnWritable may never be called
-			c.Flush().OnComplete(func(struct{}, error) { v.change(func() {}) })
-		}
-		v.mu.Lock()
-		err := v.await("write", &v.writes, func() bool {
-			return !c.status.has(statusUnwritable) && fits() || c.requested(requestCloseWrite) || v.writeErr != nil
-		})
-		err = cmp.Or(err, v.writeErr)
-		v.mu.Unlock()
-		if err != nil {
-			return n, err
+		if c.status.has(statusUnwritable) || len(piece) > c.cfg.MaxOutput-c.Unsent() {
+			if err := v.flushLocked(); err != nil {
+				return n, err
+			}
 		}
 		written, err := c.Write(piece)
-		if n += written; err != nil {
-			return n, err
+		if n, v.flushed = n+written, nil; err != nil {
+			return n, cmp.Or(v.writeErr, c.writeError(), err)
 		}
 	}
-	return n, nil
+	if n == 0 || goroutine.OnExecutor() {
+		return n, nil
+	}
+	return n, v.flushLocked()
+}
+
+// flushLocked waits until the kernel has taken what was written.
+func (v *view) flushLocked() error {
+	if v.flushed == nil || v.flushed.IsDone() {
+		v.flushed = v.conn.Flush()
+		v.flushed.OnComplete(func(struct{}, error) { v.change(func() {}) })
+	}
+	flushed := v.flushed
+	err := v.awaitLocked("write", &v.writes, func() bool { return flushed.IsDone() || v.shut })
+	switch _, outcome := flushed.Result(); {
+	case flushed.IsDone() && (outcome == nil || err == nil):
+		return outcome
+	case err == nil:
+		return v.conn.opError("write", net.ErrClosed)
+	}
+	return err
 }
 
 func (v *view) CloseWrite() error {
-	defer v.change(func() {}) // a Write that is waiting is now refused
+	defer v.change(func() { v.shut = true }) // a Write that is waiting is now refused
 	return v.conn.CloseWrite()
 }
 

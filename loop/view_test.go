@@ -115,3 +115,44 @@ func TestViewNeverBlocksAnExecutor(t *testing.T) {
 		require.ErrorIs(t, err, promise.ErrWouldBlock)
 	}
 }
+
+func TestViewWriteFailsAtAResetWhileItsInputIsFull(t *testing.T) {
+	c, view, peer := viewedPair(t)
+	wrote := make(chan error, 1)
+	go func() { wrote <- errOf(view.Write(make([]byte, 64<<20))) }()
+	say(t, peer, string(make([]byte, 100<<10)))
+	require.Eventually(t, func() bool { return c.Loop().Stats().BytesRead >= 64<<10 && !c.Writable() }, time.Minute, time.Millisecond)
+	require.NoError(t, errors.Join(peer.SetLinger(0), peer.Close()))
+	err := soon(t, wrote)
+	assert.Error(t, err)
+	assert.NotErrorIs(t, err, os.ErrDeadlineExceeded)
+}
+
+func TestViewWriteReturnsOnlyWhenTheKernelHasTheBytes(t *testing.T) {
+	c, view, peer := viewedPair(t)
+	go func() { _, _ = io.Copy(io.Discard, peer) }()
+	for _, size := range []int{1, 40 << 10, 1 << 20} {
+		require.NoError(t, errOf(view.Write(make([]byte, size))))
+		assert.Zero(t, c.Unsent())
+	}
+}
+
+// Guarantee C7.
+func TestAViewMadeAfterOnEOFGivesTheUnconsumedBytesFirst(t *testing.T) {
+	r := newRig(t)
+	server := &end{Script: loop.Handler{OnData: func(*loop.Conn, []byte) int { return 0 }, OnEOF: (*loop.Conn).PauseRead}}
+	peer := plainPeer(r, server).(*net.TCPConn)
+	say(t, peer, "hello")
+	require.NoError(t, peer.CloseWrite())
+	r.Saw(server, "eof")
+	var view net.Conn
+	inOneTurn(t, r.Home, func() {
+		view = server.Conn().NetConn()
+		require.NoError(t, view.SetDeadline(time.Now().Add(time.Millisecond)))
+		assert.ErrorIs(t, errOf(view.Read(make([]byte, 1))), os.ErrDeadlineExceeded)
+	})
+	require.NoError(t, view.SetDeadline(time.Time{}))
+	got, err := io.ReadAll(view)
+	require.NoError(t, err)
+	assert.Equal(t, "hello", string(got))
+}

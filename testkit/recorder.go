@@ -43,7 +43,7 @@ func (r *recorder) run(body func()) {
 
 func (r *recorder) call(fn func()) {
 	isolate(func() {
-		goroutine.Enter() // a call that would wait for the simulation gets ErrWouldBlock, and does not hang
+		goroutine.Enter(new(goroutine.Local)) // a call that would wait for the simulation gets ErrWouldBlock, and does not hang
 		defer goroutine.Leave()
 		trap.Run(fn, func(fault *promise.PanicError) {
 			switch {

@@ -18,6 +18,7 @@ var readCases = []func(*Rig){
 	aNeedlessResumeReadInOnDataOffersNothingAgain,
 	tooMuchUnconsumedInputClosesTheConnection,
 	pausesCannotMakeTheInputGrowWithoutLimit,
+	pausingAtEveryStepLeavesTheRestToTheTransport,
 	anImpossibleCountClosesTheConnection,
 	aPauseHoldsBackDataAndTheEndOfInput,
 	aPauseInOnDataAppliesAtOnce,
@@ -129,6 +130,21 @@ func pausesCannotMakeTheInputGrowWithoutLimit(r *Rig) {
 	_, c := r.Connect(server, new(End))
 	r.Write(c, Noise(8*oneRead))
 	assert.ErrorIs(r.T, r.Closed(server), loop.ErrInputLimit)
+}
+
+// Guarantee C7.
+func pausingAtEveryStepLeavesTheRestToTheTransport(r *Rig) {
+	const step, oneRead = 2 << 10, 64 << 10
+	server := &End{Script: loop.Handler{OnData: func(c *loop.Conn, in []byte) int {
+		assert.LessOrEqual(r.T, len(in), 2*oneRead)
+		c.PauseRead()
+		assert.NoError(r.T, r.Away.Execute(c.ResumeRead))
+		return min(len(in), step)
+	}}}
+	_, c := r.Connect(server, new(End))
+	text := Noise(16 * oneRead)
+	r.Write(c, text)
+	r.Got(server, text)
 }
 
 func anImpossibleCountClosesTheConnection(r *Rig) {

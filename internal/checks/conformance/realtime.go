@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/eddy/eddy/loop"
+	"github.com/eddy/eddy/netpoll"
 )
 
 // Patience is how long a test on the real clock waits for something that ought to happen.
@@ -25,6 +26,10 @@ var addresses atomic.Int64
 // paths in a temporary directory; any other network gets a name that is new to the process.
 func RealTime(t *testing.T, network string) World {
 	w := World{Network: network, Pass: time.Sleep, Buffering: 1 << 20}
+	p, err := netpoll.New[int]("")
+	if w.Blind = err != nil && network != "local"; err == nil {
+		require.NoError(t, p.Close())
+	}
 	w.NewLoop = func(cfg loop.Config) *loop.Loop {
 		l, err := loop.New(cfg)
 		require.NoError(t, err)

@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/loop"
+	"github.com/eddy/eddy/promise"
 )
 
 var shutdownCases = []func(*Rig){
@@ -17,6 +19,7 @@ var shutdownCases = []func(*Rig){
 	aQuietLoopSendsWhatWasWrittenAndCloses,
 	trafficPutsOffTheEndOfTheQuietPeriod,
 	theTimeoutAbortsAndCountsWhatIsLeft,
+	aDialFailsOnceConnectionsAreBeingClosed,
 }
 
 // Guarantee S7.
@@ -109,4 +112,19 @@ func theTimeoutAbortsAndCountsWhatIsLeft(r *Rig) {
 		assert.ErrorIs(r.T, err, executor.ErrShutdown)
 		assert.ErrorContains(r.T, err, "bytes unsent")
 	}
+}
+
+// Guarantee S9.
+func aDialFailsOnceConnectionsAreBeingClosed(r *Rig) {
+	ln, again := r.Listen(new(End)), new(End)
+	handler := r.Track(again)
+	var redial atomic.Pointer[promise.Future[*loop.Conn]]
+	client := &End{Script: loop.Handler{OnClose: func(*loop.Conn, error) {
+		redial.Store(r.Away.Dial(context.Background(), r.Network, ln.Addr().String(), handler, adjusted(again.Config, r.Client)))
+	}}}
+	r.Connect(new(End), client)
+	assert.Zero(r.T, Must(r, r.Away.ShutdownGracefully(0, Patience)))
+	assert.ErrorIs(r.T, Failure(r, redial.Load()), executor.ErrShutdown)
+	assert.Empty(r.T, again.Events())
+	assert.EqualValues(r.T, 1, r.Home.Stats().Accepted, "the refused dial reached the server")
 }

@@ -32,6 +32,9 @@ type World struct {
 
 	// Buffering is at least what the transport can hold for a peer that does not read, given socket buffers of 16 KiB.
 	Buffering int
+
+	// Blind says that the transport cannot tell how much its peer has taken.
+	Blind bool
 }
 
 // A Factory makes a fresh World for one test.

@@ -16,6 +16,7 @@ var writeCases = []func(*Rig){
 	writesAreOrderedOnAndOffTheLoop,
 	writesFromSeveralLoopsStayWhole,
 	writeCopiesAndWriteSharedReachesMany,
+	writeSharedCopiesWhatACallbackWasLent,
 	aWriteAboveMaxOutputIsRefusedWhole,
 	aWriteAfterCloseIsRefused,
 	waterMarksGiveOneCallbackAChange,
@@ -82,6 +83,24 @@ func writeCopiesAndWriteSharedReachesMany(r *Rig) {
 	for _, e := range ends {
 		r.Got(e, "["+text+"]["+text[:5]+"]")
 	}
+}
+
+// Guarantee C4.
+func writeSharedCopiesWhatACallbackWasLent(r *Rig) {
+	near, far := new(End), new(End)
+	_, onAnotherLoop := r.Connect(far, new(End))
+	_, c := r.Connect(&End{Config: loop.ConnConfig{WhileUnwritable: loop.KeepReading}, Script: loop.Handler{OnData: func(c *loop.Conn, in []byte) int {
+		for _, to := range []*loop.Conn{c, onAnotherLoop} {
+			_, _ = to.WriteShared(in[:len(in)/2])
+			_, _ = to.WriteShared(in[len(in)/2:])
+		}
+		clear(in) // as the next read would
+		return len(in)
+	}}}, near)
+	text := Noise(20 << 10)
+	r.Write(c, text)
+	r.Got(near, text)
+	r.Got(far, text)
 }
 
 // Guarantee C4.

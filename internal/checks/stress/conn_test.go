@@ -4,11 +4,14 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"os"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/loop"
 )
 
@@ -31,6 +34,9 @@ type end struct {
 	stopped       bool // OnWritable last said false
 	closeErr      error
 	named         bool
+	slow          bool // it reads more slowly than a kernel's buffer fills
+	cutInShutdown bool // eddy gave up on it after OnShutdown
+	warnedOn      *loop.Loop
 }
 
 const period = 251
@@ -71,9 +77,17 @@ func (r *round) handler(rng *rand.Rand) *loop.Handler {
 				e.stopped = !writable
 			})
 		},
-		OnShutdown: func(c *loop.Conn) { within(c, func(e *end) { e.write(e.rng) }) },
+		OnShutdown: func(c *loop.Conn) {
+			within(c, func(e *end) {
+				e.warnedOn = c.Loop()
+				e.write(e.rng)
+			})
+		},
 		OnClose: func(c *loop.Conn, err error) {
-			within(c, func(e *end) { e.closes, e.closeErr = e.closes+1, err })
+			within(c, func(e *end) {
+				e.closes, e.closeErr = e.closes+1, err
+				e.cutInShutdown = errors.Is(err, executor.ErrShutdown) || e.warnedOn == c.Loop() && errors.Is(err, os.ErrDeadlineExceeded)
+			})
 		},
 	}
 }
@@ -89,6 +103,7 @@ func (r *round) open(c *loop.Conn, rng *rand.Rand) {
 	} else {
 		e.rng = rand.New(rand.NewPCG(r.seed, uint64(id)))
 	}
+	e.slow = e.rng.IntN(4) == 0
 	r.ends = append(r.ends, e)
 	r.mu.Unlock()
 	follow(r, c.Closed())
@@ -127,6 +142,10 @@ func (e *end) onData(in []byte) int {
 	}
 	assert.True(r.t, string(in[:n]) == string(pattern[e.received%period:][:n]), "bytes are out of order after %d", e.received) //nolint:testifylint // Equal would print them all
 	e.received += int64(n)
+	if e.slow {
+		e.conn.PauseRead()
+		_, _ = e.conn.Loop().Schedule(time.Millisecond, e.conn.ResumeRead) // refused only when the loop is closed
+	}
 	if e.rng.IntN(8) == 0 {
 		e.act(r.loops.At(e.rng.IntN(r.loops.Len())), e.rng)
 	}
@@ -170,7 +189,8 @@ func (e *end) check() error {
 		expect(errors.Is(err, e.closeErr), "Closed has %v, and OnClose had %v", err, e.closeErr),
 	}
 	if p := e.peer; p != nil {
-		whole := e.eofs == 1 && p.closeErr == nil
+		// Only a reset tells a peer that it has a part. A Unix socket has none, and a failing call may prevent it.
+		whole := e.eofs == 1 && (p.closeErr == nil || e.round.network != "unix" && !e.round.faulty)
 		errs = append(errs, expect(e.received == p.written || !whole && e.received < p.written, "received %d of %d bytes", e.received, p.written))
 	}
 	return errors.Join(errs...)

@@ -28,7 +28,7 @@ const patience = 2 * time.Minute
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-// Guarantees E1, E3, E5, P2, P3, T4, S4, C2, C4, C8, C12.
+// Guarantees E1, E3, E5, P2, P3, T4, S4, C2, C4, C8, C12, C13.
 func TestBooksBalanceAfterRandomWork(t *testing.T) {
 	stress(t, func(*round) func() { return func() {} })
 }

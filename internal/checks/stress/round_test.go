@@ -207,9 +207,15 @@ func (r *round) audit(total tally) {
 		total[e.kind]++
 		assert.NoError(r.t, e.check(), e.kind)
 	}
+	cut := 0
 	for _, e := range r.ends {
 		total["bytes"] += e.received
+		if e.cutInShutdown {
+			cut++
+		}
 	}
+	total["cuts"] += int64(cut)
+	assert.GreaterOrEqual(r.t, r.report.AbortedChannels, cut, "a shutdown counts each connection that it cuts")
 	total["tasks"] += r.ran.Load()
 	total["panics"] += r.raised.Load()
 }

@@ -19,6 +19,8 @@ func (r *round) step(rng *rand.Rand) {
 	switch n := rng.IntN(100); {
 	case n < 10:
 		time.Sleep(time.Duration(rng.IntN(300)) * time.Microsecond) // lets the loops fall asleep
+	case n < 11 && rng.IntN(2) == 0:
+		r.execute(r.loops.At(rng.IntN(r.loops.Len())), func() { time.Sleep(6 * time.Millisecond) }) // for longer than an idle timeout
 	case n < 35:
 		own := rand.New(rand.NewPCG(rng.Uint64(), 0))
 		r.execute(r.loops.At(rng.IntN(r.loops.Len())), func() {

@@ -6,26 +6,11 @@ import (
 	"fmt"
 	"runtime"
 	"strconv"
-	"sync"
 )
 
 // An ID tells a goroutine from every other that is alive. It is never zero.
 // The runtime may give it to another goroutine later, so forget it on exit.
 type ID uint64
-
-var executors sync.Map // the set of IDs that must not block
-
-// Enter marks the calling goroutine as an executor's until it calls [Leave].
-func Enter() { executors.Store(Current(), struct{}{}) }
-
-// Leave undoes [Enter].
-func Leave() { executors.Delete(Current()) }
-
-// OnExecutor reports whether the calling goroutine is any executor's.
-func OnExecutor() bool {
-	_, ok := executors.Load(Current())
-	return ok
-}
 
 // Number returns the number by which stack traces know the calling goroutine. It takes microseconds.
 func Number() uint64 {

@@ -51,7 +51,7 @@ func TestLiveGoroutinesHaveDistinctAndLastingIDs(t *testing.T) {
 // Guarantee P4.
 func TestOnlyTheGoroutineThatEnteredIsOnAnExecutor(t *testing.T) {
 	assert.False(t, goroutine.OnExecutor())
-	goroutine.Enter()
+	goroutine.Enter(new(goroutine.Local))
 	var wg sync.WaitGroup
 	wg.Go(func() {
 		assert.False(t, goroutine.OnExecutor())

@@ -42,7 +42,7 @@ func TestShutdownTurnsItsContextIntoTimeouts(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				if tc.onExecutor {
-					goroutine.Enter()
+					goroutine.Enter(new(goroutine.Local))
 					defer goroutine.Leave()
 				}
 				ctx, cancel := context.WithTimeout(t.Context(), tc.deadline)

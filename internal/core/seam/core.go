@@ -1,6 +1,10 @@
 package seam
 
-import "time"
+import (
+	"time"
+
+	"github.com/eddy/eddy/internal/core/goroutine"
+)
 
 // Core is the executor as the loop, the group and the simulation around it see it. S is executor.Service.
 type Core[S any] interface {
@@ -13,11 +17,18 @@ type Core[S any] interface {
 	// says nothing. It spares a simulation the steps in which nothing happens.
 	WillSleep() bool
 
+	// AddTransfers counts the channels that are in the middle of sending during a shutdown. While there are any, the
+	// shutdown goes no further than ClosingIdle until its timeout.
+	AddTransfers(n int)
+	// Local returns what the executor's goroutine knows itself by.
+	Local() *goroutine.Local
+
 	// Wake makes the executor take another turn. Any goroutine may call it, and the methods below.
 	Wake()
 	// AddChannel keeps the executor from closing until RemoveChannel. It fails from the Aborting stage on.
 	AddChannel() error
 	RemoveChannel()
+	Stage() Stage
 	// Deadline is the [Host.Elapsed] time of the executor's earliest timer, or [Never].
 	Deadline() time.Duration
 	// Load is the number of tasks that are waiting or running, plus the number of channels.
@@ -32,6 +43,7 @@ type Stage uint8
 const (
 	Serving Stage = iota
 	Draining
+	ClosingIdle
 	ClosingChannels
 	Aborting
 	Closed

@@ -18,9 +18,9 @@ type IO interface {
 	Serve() (taskBudget time.Duration)
 	// Flush sends what the turn wrote.
 	Flush()
-	// Shutdown announces Draining, ClosingChannels or Aborting, each at most once. It runs no callback.
+	// Shutdown announces the stages from Draining to Aborting, each at most once. It runs no callback.
 	Shutdown(Stage)
-	// Close releases the poller, and returns how many channels were cut off at the Aborting stage.
+	// Close releases the poller, and returns how many channels the shutdown had to abort.
 	Close() (aborted int, err error)
 }
 

@@ -162,12 +162,19 @@ func (s *stream) Delivery() (transport.Delivery, int, error) {
 	switch {
 	case s.unconfirmed > 0 && s.errno != 0:
 		return transport.Unconfirmed, s.unconfirmed, os.NewSyscallError("write", s.errno)
-	case s.unconfirmed > 0:
+	case s.unconfirmed > 0 && !s.asGoodAsArrived():
 		return transport.Unconfirmed, s.unconfirmed, nil
 	case len(s.out) > 0 || s.errno != 0:
 		return transport.Safe, 0, nil
 	}
 	return transport.Delivered, 0, nil
+}
+
+// asGoodAsArrived reports whether only steps, and neither time nor a fault, lie between the bytes and the peer's
+// buffer. On loopback a kernel would have put them there within the write.
+func (s *stream) asGoodAsArrived() bool {
+	return !s.link.cut && !s.peer.closed && s.unconfirmed <= s.peer.inRoom && s.net.conditions.Reset == 0 &&
+		s.out[len(s.out)-1].at <= s.net.env.Elapsed()
 }
 
 // Close with input unread is a reset, as in TCP.

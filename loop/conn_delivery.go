@@ -1,0 +1,188 @@
+package loop
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/eddy/eddy/executor"
+	"github.com/eddy/eddy/internal/core/seam"
+	"github.com/eddy/eddy/internal/transport"
+)
+
+// A transport that has taken bytes may need seconds to pass them on to a slow peer, and no event says how far it has
+// come. So wherever that matters, the connection samples what is pending: for the idle timeout, for a shutdown, and
+// before it closes.
+
+const (
+	// largeWrite is the least that is worth sampling on an open connection. Less is gone within a round trip as a rule,
+	// and closing waits for it in any case.
+	largeWrite = 16 << 10
+
+	sampleInterval = 100 * time.Millisecond
+
+	// defaultLinger is also the least time that a peer gets to confirm something, since a round trip with one lost
+	// segment can take that long.
+	defaultLinger = time.Second
+)
+
+// A delivery is the last sample.
+type delivery struct {
+	state      transport.Delivery
+	pending    int
+	progressAt time.Duration // when the peer was last known to take bytes, or the wait for it began
+	watched    bool          // there is to be another sample
+}
+
+// sampleDelivery counts it as traffic if the peer has taken bytes since the last sample.
+func (c *Conn) sampleDelivery(r *reactor) (transport.Delivery, error) {
+	state, pending, err := c.stream().Delivery()
+	if state != transport.Delivered || pending > 0 || c.peekExtras().delivery != (delivery{}) {
+		d := &c.ownExtras().delivery
+		if pending < d.pending {
+			d.progressAt = r.now()
+			c.noteTraffic(r)
+		}
+		d.state, d.pending = state, pending
+	}
+	if err != nil {
+		return state, c.opError("write", err)
+	}
+	return state, nil
+}
+
+// watchDelivery takes a sample on an open connection, and reports whether at least threshold is pending. If so, it
+// has more taken until nothing is.
+func (c *Conn) watchDelivery(r *reactor, threshold int) bool {
+	if c.out == outputFailed {
+		return false
+	}
+	_, err := c.sampleDelivery(r)
+	x := c.peekExtras()
+	watched := err == nil && x.delivery.pending >= threshold
+	if watched != x.delivery.watched {
+		x.delivery.watched = watched // these are c's own extras, since something is or was pending
+	}
+	switch {
+	case err != nil:
+		c.failOutput(r, err)
+	case watched && r.stage == seam.Serving && c.cfg.IdleTimeout > 0:
+		c.setAlarm(r, r.now()+max(c.cfg.IdleTimeout/4, time.Millisecond))
+	case watched:
+		c.setAlarm(r, r.now()+sampleInterval)
+	}
+	return watched
+}
+
+// noteLargeWrite begins to sample, if anything depends on whether the peer is taking bytes. For the idle timeout the
+// first sample can wait, and by then a fast peer has everything.
+func (c *Conn) noteLargeWrite(r *reactor) {
+	switch {
+	case c.life != lifeOpen || c.peekExtras().delivery.watched:
+	case r.stage != seam.Serving:
+		c.watchDelivery(r, largeWrite)
+	case c.cfg.IdleTimeout > 0:
+		c.ownExtras().delivery.watched = true
+		c.setAlarm(r, r.now()+min(max(c.cfg.IdleTimeout/4, time.Millisecond), sampleInterval))
+	}
+}
+
+// producerWaiting reports whether whoever writes to c is waiting to go on, as far as can be told.
+func (c *Conn) producerWaiting() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.status.has(statusUnwritable) || len(c.peekExtras().flushes) > 0
+}
+
+// awaitPeer gives up on a peer that has taken nothing for CloseTimeout, while the loop is waiting to close c.
+func (c *Conn) awaitPeer(r *reactor) {
+	x, now := c.ownExtras(), r.now()
+	if !x.awaitingPeer {
+		x.awaitingPeer, x.delivery.progressAt = true, now
+		c.watchDelivery(r, 1)
+	}
+	if at := seam.After(x.delivery.progressAt, c.cfg.CloseTimeout); now < at {
+		c.setAlarm(r, at)
+	} else {
+		c.failCloseTimeout(r)
+	}
+}
+
+// beginLinger keeps what is left of CloseTimeout, unless Linger is longer.
+func (c *Conn) beginLinger(r *reactor) {
+	if !c.endIfDelivered(r) {
+		now := r.now()
+		c.ownExtras().delivery.progressAt = now
+		c.deadline = max(min(c.deadline, seam.After(now, c.cfg.CloseTimeout)), seam.After(now, cmp.Or(c.cfg.Linger, defaultLinger)))
+		c.setLingerAlarm(r)
+	}
+}
+
+// linger ends the connection once the peer has everything, or has taken nothing for too long.
+func (c *Conn) linger(r *reactor) {
+	switch {
+	case c.endIfDelivered(r):
+	case r.now() < c.lingerEnd():
+		c.setLingerAlarm(r)
+	case c.peekExtras().delivery.state == transport.Unconfirmed:
+		c.giveUp(r, c.unconfirmedError(timeoutError{"Linger", max(c.cfg.Linger, defaultLinger)}))
+	default:
+		c.abort(nil)
+	}
+}
+
+// endIfDelivered reports whether the fate of the output is known, and if so ends the connection.
+func (c *Conn) endIfDelivered(r *reactor) bool {
+	state, err := c.sampleDelivery(r)
+	// Only input that comes after the close can cost the peer bytes that were not at risk before.
+	known := err != nil || state == transport.Delivered || state != transport.Unconfirmed && c.in != inputReading
+	if known {
+		c.abort(err)
+	}
+	return known
+}
+
+// lingerEnd returns when Linger passes. To give up on unconfirmed bytes costs the peer those bytes, and a client may
+// well stop reading for some seconds. So by default it has as long for them as for those that are still unsent.
+func (c *Conn) lingerEnd() time.Duration {
+	switch d := c.peekExtras().delivery; {
+	case d.state != transport.Unconfirmed:
+		return seam.After(d.progressAt, cmp.Or(c.cfg.Linger, defaultLinger))
+	case c.cfg.Linger > 0:
+		return seam.After(d.progressAt, max(c.cfg.Linger, defaultLinger))
+	}
+	return seam.Never
+}
+
+func (c *Conn) setLingerAlarm(r *reactor) {
+	now := r.now()
+	pause := min(max(now-c.peekExtras().delivery.progressAt, time.Millisecond), sampleInterval)
+	c.setAlarm(r, min(now+pause, c.lingerEnd(), c.deadline))
+}
+
+// endLinger is for CloseTimeout. A peer that is still sending to a stream that cannot tell may lose bytes too.
+func (c *Conn) endLinger(r *reactor) {
+	if c.endIfDelivered(r) {
+		return
+	}
+	if state := c.peekExtras().delivery.state; state == transport.Unconfirmed || state == transport.Unknown && r.now() < c.lingerEnd() {
+		c.giveUp(r, c.unconfirmedError(timeoutError{"CloseTimeout", c.cfg.CloseTimeout}))
+	}
+	c.abort(nil)
+}
+
+// abortUnlessDelivered is for the timeout of a shutdown.
+func (c *Conn) abortUnlessDelivered(r *reactor) {
+	if !c.endIfDelivered(r) && c.peekExtras().delivery.state == transport.Unconfirmed {
+		c.giveUp(r, c.unconfirmedError(executor.ErrShutdown))
+	}
+	c.abort(nil)
+}
+
+// unconfirmedError says how much output cause has cost, in the connection's buffer or else in the transport's.
+func (c *Conn) unconfirmedError(cause error) error {
+	lost := c.Unsent()
+	if d := c.peekExtras().delivery; lost == 0 && d.state == transport.Unconfirmed {
+		lost = d.pending
+	}
+	return c.opError("close", withUnsent(cause, lost))
+}
