@@ -21,7 +21,7 @@ func (fd FD) receiveEach(packets []Packet) (int, error) {
 	for i, p := range packets {
 		var from unix.Sockaddr
 		size, err := call(fault.Read, "recvfrom", func() (size int, err error) {
-			size, from, err = unix.Recvfrom(int(fd), p.Data, 0)
+			size, from, err = unix.Recvfrom(int(fd), p.Data, unix.MSG_DONTWAIT)
 			return size, err
 		})
 		if i > 0 && errors.Is(err, ErrAgain) {
@@ -50,14 +50,18 @@ func (fd FD) sendEach(packets []Packet) (int, error) {
 		if p.Addr.IsValid() && err == nil {
 			to, err = inFamilyOf(own, p.Addr)
 		}
-		if err == nil {
-			err = do(fault.Write, "sendto", func() error { return unix.Sendto(int(fd), p.Data, 0, to) })
+		if err != nil {
+			return i + 1, err
 		}
-		switch {
-		case errors.Is(err, ErrAgain), errors.Is(err, unix.ECONNREFUSED): // which is news of an earlier datagram
+		send := func() error {
+			return do(fault.Write, "sendto", func() error { return unix.Sendto(int(fd), p.Data, 0, to) })
+		}
+		switch err := send(); {
+		case errors.Is(err, ErrAgain):
 			return i, err
 		case err != nil:
-			return i + 1, err
+			n, err := resend(err, send)
+			return i + n, err
 		}
 	}
 	return len(packets), nil

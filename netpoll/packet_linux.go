@@ -91,7 +91,11 @@ func (fd FD) SendPackets(packets []Packet) (n int, err error) {
 	if earlier := fd.earlierError(); earlier != nil || err == nil {
 		return n, earlier
 	}
-	return 1, err
+	// The queue of errors shares the receive buffer. When that is full, the news comes without an entry.
+	return resend(err, func() error {
+		_, err := m.exchange(fd, fault.Write, "sendmmsg", unix.SYS_SENDMMSG, packets[:1])
+		return err
+	})
 }
 
 // keepErrors makes the kernel report ICMP errors even to a socket that is not connected, and say whom they concern.

@@ -15,6 +15,7 @@ import (
 const (
 	maxDatagram = 64 << 10
 	maxPackets  = 16 // received ahead of the channel, and in one Send
+	maxResends  = 3  // of a datagram whose send has failed
 )
 
 // packets has a goroutine while it has room for another datagram, and another during each Send.
@@ -125,16 +126,30 @@ func (p *packets) Send(batch []netpoll.Packet) (int, error) {
 	return 0, netpoll.ErrAgain
 }
 
-// sendAll stops after the first datagram that fails.
-func (p *packets) sendAll(batch []netpoll.Packet) (n int, err error) {
-	for ; n < len(batch) && err == nil; n++ {
-		if next := batch[n]; p.write != nil {
-			_, err = p.write(next.Data)
-		} else {
-			_, err = p.conn.WriteTo(next.Data, net.UDPAddrFromAddrPort(next.Addr))
+// sendAll stops after the first datagram that meets an error. That may be news of an earlier one, which a kernel gives
+// to the socket's next call, so the datagram is given up only if the failure repeats.
+func (p *packets) sendAll(batch []netpoll.Packet) (int, error) {
+	for i, next := range batch {
+		first := p.sendOne(next)
+		if first == nil {
+			continue
 		}
+		err := first
+		for try := 0; try < maxResends && err != nil; try++ {
+			err = p.sendOne(next)
+		}
+		return i + 1, cmp.Or(err, first)
 	}
-	return n, err
+	return len(batch), nil
+}
+
+func (p *packets) sendOne(packet netpoll.Packet) (err error) {
+	if p.write != nil {
+		_, err = p.write(packet.Data)
+	} else {
+		_, err = p.conn.WriteTo(packet.Data, net.UDPAddrFromAddrPort(packet.Addr))
+	}
+	return err
 }
 
 // Close closes the socket on the caller's goroutine, so that its address is free when the channel has closed.
