@@ -52,6 +52,8 @@ const (
 	timerTolerance = 5 * time.Microsecond
 
 	longestSleep = 24 * time.Hour // fits any timespec
+
+	gateEntries = 2 // the first epoll instance and the timerfd
 )
 
 func newEpoll() (selector, error) {
@@ -114,10 +116,15 @@ func (e *epoll) remove(fd FD, _ Events) error {
 	return control(e.fd, unix.EPOLL_CTL_DEL, int(fd), 0, Token{})
 }
 
-func (e *epoll) poll(into []event) (int, error) {
-	n, err := call(fault.PollWait, "epoll_pwait", func() (int, error) {
-		return result(unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(e.fd), uintptr(unsafe.Pointer(&e.found)), uintptr(len(into)), 0, 0, 0))
+// collect puts up to limit of an epoll instance's events in found, without waiting.
+func (e *epoll) collect(epfd, limit int) (int, error) {
+	return call(fault.PollWait, "epoll_pwait", func() (int, error) {
+		return result(unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(epfd), uintptr(unsafe.Pointer(&e.found)), uintptr(limit), 0, 0, 0))
 	})
+}
+
+func (e *epoll) poll(into []event) (int, error) {
+	n, err := e.collect(e.fd, len(into))
 	if err != nil {
 		return 0, err
 	}
@@ -160,16 +167,25 @@ func (e *epoll) sleep(into []event, timeout time.Duration) (int, error) {
 // look is called before the goroutine parks, and after the gate has woken it. It reports whether the sleep is over.
 func (e *epoll) look(uintptr) bool {
 	s := &e.current
-	woke := s.opened
-	if !woke {
+	if !s.opened {
 		s.opened = true
-		s.err = errors.Join(control(e.gateFD, unix.EPOLL_CTL_MOD, e.fd, unix.EPOLLIN, Token{}), e.setTimer(s.until))
-		if s.err != nil {
-			return true
+		var ready int
+		if ready, s.err = e.openGate(s.until); s.err != nil || ready == 0 {
+			return s.err != nil
 		}
 	}
-	s.n, s.err = e.poll(s.into) // Go's poller is edge-triggered: it hears only of what happens from now on
-	return woke || s.n > 0 || s.err != nil
+	s.n, s.err = e.poll(s.into)
+	return true
+}
+
+// openGate returns how many of the gate's entries are ready already, since Go's poller is edge-triggered and hears
+// only of what happens from now on. It must be the gate that is asked. gVisor keeps an entry listed as ready until a
+// look finds that it is not, and announces no event for one that is listed.
+func (e *epoll) openGate(until time.Time) (ready int, err error) {
+	if err := errors.Join(control(e.gateFD, unix.EPOLL_CTL_MOD, e.fd, unix.EPOLLIN, Token{}), e.setTimer(until)); err != nil {
+		return 0, err
+	}
+	return e.collect(e.gateFD, gateEntries)
 }
 
 // setTimer makes the timerfd expire at the given time, or never if that is zero.
