@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
+	"strings"
 
 	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/internal/core/seam"
@@ -21,7 +23,8 @@ type Config struct {
 	// × (100 − IORatio) / IORatio, but at least 100 µs and at most 2 ms. Zero is 50.
 	IORatio int
 
-	// Backend forces a back end. Empty is the fastest that the kernel allows.
+	// Backend forces a back end. If it is empty, the environment variable EDDY_BACKEND does. If that is empty too,
+	// the loop takes the fastest that is safe to try, as [netpoll.Backend] describes.
 	Backend netpoll.Backend
 
 	// Select says how long a loop with nothing to do keeps polling before it sleeps. Nil adapts to the load, as
@@ -51,9 +54,9 @@ func New(cfg Config) (*Loop, error) {
 	if host, ok := seams.Host.(transport.Provider); ok {
 		r.network = host.Network()
 	} else {
-		poller, err := system.NewPoller(cfg.Backend)
+		poller, err := newPoller(cfg.Backend)
 		if err != nil {
-			return nil, fmt.Errorf("loop: Config.Backend: %w", err)
+			return nil, err
 		}
 		r.poller, r.network = poller, system.Network()
 	}
@@ -67,6 +70,20 @@ func New(cfg Config) (*Loop, error) {
 	}
 	r.init(l)
 	return l, nil
+}
+
+// newPoller names, in its error, the setting that chose the back end.
+func newPoller(backend netpoll.Backend) (*transport.Poller, error) {
+	const variable = "EDDY_BACKEND"
+	source := "Config.Backend"
+	if env := strings.TrimSpace(os.Getenv(variable)); env != "" && strings.TrimSpace(string(backend)) == "" {
+		source, backend = variable, netpoll.Backend(env)
+	}
+	poller, err := system.NewPoller(backend)
+	if err != nil {
+		return nil, fmt.Errorf("loop: %s: %w", source, err)
+	}
+	return poller, nil
 }
 
 // SetIORatio changes [Config.IORatio], from the next turn on.

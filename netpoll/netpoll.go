@@ -27,7 +27,7 @@ func (e Events) String() string {
 }
 
 // A Backend is a way to ask a kernel for I/O. Letter case and surrounding space do not matter. The empty Backend is
-// the fastest that the kernel allows.
+// the fastest that is safe to try: on Android, or under a seccomp filter, that is never [IOUring].
 type Backend string
 
 // The back ends.
