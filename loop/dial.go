@@ -17,7 +17,8 @@ import (
 
 // Dial connects to a "tcp", "tcp4", "tcp6" or "unix" address, as [net.Dial] does, and serves the connection on this
 // loop. A name is looked up on another goroutine, and its addresses are tried in turn, each with a share of
-// [ConnConfig.ConnectTimeout]; the error is the first one's. The network "local" reaches a listener in this process.
+// [ConnConfig.ConnectTimeout], or of the time until ctx's deadline if that is less; the error is the first one's.
+// The network "local" reaches a listener in this process.
 //
 // The future succeeds after OnOpen, and the listeners that it has by then run before the first OnData. If it fails
 // or is canceled before that, h sees nothing. ctx and Cancel matter only until OnOpen begins.
@@ -143,7 +144,7 @@ func (d *dial[C]) try(addrs []net.Addr) {
 		}
 		c, err := d.connect(to)
 		if err == nil {
-			err = d.attempt(c, max(left/time.Duration(len(addrs)-i), min(left, leastShare)), addrs[i+1:])
+			err = d.attempt(c, d.allowance(left, len(addrs)-i), addrs[i+1:])
 		}
 		if err == nil {
 			return
@@ -151,6 +152,20 @@ func (d *dial[C]) try(addrs []net.Addr) {
 		d.firstErr = cmp.Or(d.firstErr, error(&net.OpError{Op: "dial", Net: d.place.network, Addr: to, Err: err}))
 	}
 	d.promise.Reject(cmp.Or(d.firstErr, d.place.opError("dial", timeoutError{"ConnectTimeout", d.timeout})))
+}
+
+// allowance returns how long the next of n addresses may take, when left remains of the dial's own timeout.
+//
+// The context's deadline counts only where it leaves time for another address. Otherwise the context ends the dial
+// itself, with its own error. A deadline on another clock than the host's, as a real one is in a simulation, is
+// either past or far off, and so changes nothing.
+func (d *dial[C]) allowance(left time.Duration, n int) time.Duration {
+	if deadline, ok := d.ctx.Deadline(); ok {
+		if untilDeadline := deadline.Sub(d.loop.reactor.host.Now()); untilDeadline > leastShare && n > 1 {
+			left = min(left, untilDeadline)
+		}
+	}
+	return max(left/time.Duration(n), min(left, leastShare))
 }
 
 func (d *dial[C]) attempt(c C, timeout time.Duration, rest []net.Addr) error {

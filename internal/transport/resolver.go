@@ -37,15 +37,31 @@ func (Resolver) Resolve(network, address string) ([]net.Addr, error) {
 }
 
 func numeric(host string) ([]netip.Addr, bool) {
-	ip, err := netip.ParseAddr(host)
-	v4, v6 := netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Loopback()
-	switch {
-	case host == "" || ip == netip.IPv6Unspecified():
-		return []netip.Addr{v4, v6}, true
-	case ip == netip.IPv4Unspecified():
-		return []netip.Addr{v4}, true
+	if host == "" {
+		return []netip.Addr{loopback4, netip.IPv6Loopback()}, true
 	}
+	ip, err := netip.ParseAddr(host)
 	return []netip.Addr{ip}, err == nil
+}
+
+var loopback4 = netip.AddrFrom4([4]byte{127, 0, 0, 1})
+
+// specified replaces each unspecified address with the loopback of its family, which is where a kernel takes it. As
+// in package net, IPv4 is tried after a lone "::", for a machine that can bind that address and not reach it.
+func specified(ips []netip.Addr) (all []netip.Addr) {
+	for _, ip := range ips {
+		switch ip.Unmap().WithZone("") {
+		case netip.IPv4Unspecified():
+			all = append(all, loopback4)
+		case netip.IPv6Unspecified():
+			if all = append(all, netip.IPv6Loopback()); len(ips) == 1 {
+				all = append(all, loopback4)
+			}
+		default:
+			all = append(all, ip)
+		}
+	}
+	return all
 }
 
 // Lookup asks [net.DefaultResolver].
@@ -70,7 +86,7 @@ func (Resolver) Lookup(ctx context.Context, network, address string) ([]net.Addr
 // endpoints joins port to those of ips that the network can reach.
 func endpoints(network, host string, ips []netip.Addr, port int) ([]net.Addr, error) {
 	var addrs []net.Addr
-	for _, ip := range ips {
+	for _, ip := range specified(ips) {
 		switch ap := netip.AddrPortFrom(ip.Unmap(), uint16(port)); {
 		case strings.HasSuffix(network, "4") && !ap.Addr().Is4(), strings.HasSuffix(network, "6") && ap.Addr().Is4():
 		case strings.HasPrefix(network, "udp"):
