@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/eddy/eddy/internal/transport/descriptor"
 	"github.com/eddy/eddy/internal/transport/fault"
 )
 
@@ -50,8 +51,10 @@ func (fd FD) WriteOnly() (bool, error) {
 	return err == nil && flags&unix.O_ACCMODE == unix.O_WRONLY, err
 }
 
-// Close closes fd. It is closed even if there is an error, so never call Close again.
+// Close closes fd. It is closed even if there is an error, so never call Close again. It does not wait for a socket's
+// peer, whatever SO_LINGER says.
 func (fd FD) Close() error {
+	descriptor.StopLingering(uintptr(fd))
 	err := unix.Close(int(fd))
 	if err == nil {
 		err = fault.At(fault.Close)

@@ -50,7 +50,8 @@ type Options struct {
 	ReadBuffer, WriteBuffer int
 
 	// Control sets any other option. It is called before the socket is bound or connected, and must not block.
-	// Accepted connections inherit what it sets on their listener.
+	// Accepted connections inherit what it sets on their listener. Two options have no effect, since they would
+	// make Close wait or put off the connect: a positive SO_LINGER, and TCP_FASTOPEN_CONNECT.
 	Control func(fd uintptr) error
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/eddy/eddy/internal/transport/descriptor"
 	"github.com/eddy/eddy/internal/transport/fault"
 )
 
@@ -26,6 +27,9 @@ func Connect(to net.Addr, o Options) (FD, error) {
 		return -1, err
 	}
 	if err = fd.Configure(to.Network(), o); err == nil {
+		if o.Control != nil {
+			descriptor.ConnectAtOnce(uintptr(fd))
+		}
 		err = do(fault.Connect, "connect", func() error { return unix.Connect(int(fd), sa) })
 	}
 	// A connect that a signal interrupts goes on, and so the next finds it under way or done.

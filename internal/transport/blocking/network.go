@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/eddy/eddy/internal/transport"
+	"github.com/eddy/eddy/internal/transport/descriptor"
 	"github.com/eddy/eddy/netpoll"
 )
 
@@ -39,7 +40,12 @@ func (Network) ConnectPackets(to net.Addr, o netpoll.Options) (transport.Packets
 }
 
 func dial(ctx context.Context, to net.Addr, o netpoll.Options) (net.Conn, error) {
-	dialer := net.Dialer{KeepAlive: -1, Control: beforeUse(o)}
+	dialer := net.Dialer{KeepAlive: -1, Control: func(network, address string, raw syscall.RawConn) error {
+		if err := beforeUse(o)(network, address, raw); err != nil || o.Control == nil {
+			return err
+		}
+		return raw.Control(descriptor.ConnectAtOnce)
+	}}
 	nc, err := dialer.DialContext(ctx, to.Network(), to.String())
 	if err == nil {
 		tune(nc, o)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/eddy/eddy/internal/transport"
 	"github.com/eddy/eddy/internal/transport/buffer"
+	"github.com/eddy/eddy/internal/transport/descriptor"
 	"github.com/eddy/eddy/netpoll"
 )
 
@@ -139,6 +140,7 @@ func (s *stream) Close() error {
 	s.mu.Unlock()
 	return s.end(func(c io.Closer) error {
 		<-sent.Done()
+		descriptor.With(innermost(c), descriptor.StopLingering)
 		return c.Close()
 	})
 }
