@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/eddy/eddy/internal/transport"
+	"github.com/eddy/eddy/internal/transport/descriptor"
 	"github.com/eddy/eddy/netpoll"
 )
 
@@ -87,6 +88,7 @@ func (a *acceptor) fill() {
 }
 
 func (a *acceptor) next() (*stream, error) {
+	descriptor.With(a.listener, descriptor.KeepNonblocking) // Close cannot end an accept that blocks in the kernel.
 	nc, err := a.listener.Accept()
 	if err != nil {
 		return nil, err
@@ -103,17 +105,24 @@ func (a *acceptor) turnAway(s *stream) {
 	a.spawn(func() { a.unlocked(func() { _ = reset(s.conn) }) })
 }
 
-// Close closes the listener on the caller's goroutine, since the address must be free when it returns.
+// Close waits for the listener's own, since the address must be free when it returns. But package net's waits for an
+// accept that is under way, which may not end if another holder has cleared O_NONBLOCK, so the wait is bounded.
 func (a *acceptor) Close() error {
+	closed := make(chan error, 1)
 	a.mu.Lock()
+	a.spawn(func() { a.unlocked(func() { closed <- a.listener.Close() }) })
 	for _, s := range a.accepted {
 		a.turnAway(s)
 	}
 	a.accepted = nil
 	a.retire()
 	a.mu.Unlock()
-	if err := a.listener.Close(); !errors.Is(err, net.ErrClosed) { // whoever gave it to Adopt may have closed it
-		return bare(err)
+	select {
+	case err := <-closed:
+		if !errors.Is(err, net.ErrClosed) { // whoever gave it to Adopt may have closed it
+			return bare(err)
+		}
+	case <-time.After(patience):
 	}
 	return nil
 }

@@ -7,7 +7,10 @@ import (
 	"net"
 	"syscall"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/eddy/eddy/internal/transport"
+	"github.com/eddy/eddy/internal/transport/descriptor"
 	"github.com/eddy/eddy/netpoll"
 )
 
@@ -16,6 +19,7 @@ type acceptor struct {
 	path    *net.UnixListener // kept open, since closing it is what removes the socket's file; or nil
 	options *netpoll.Options  // for each connection; nil if it inherits them
 	reached *net.TCPAddr      // see reachedAt
+	shared  bool              // another holder may clear O_NONBLOCK
 }
 
 // newAcceptor takes over nl, unless it fails.
@@ -32,6 +36,9 @@ func newAcceptor(nl net.Listener, raw syscall.Conn) (*acceptor, error) {
 }
 
 func (a *acceptor) Accept() (transport.Stream, error) {
+	if a.shared && !a.prepareShared() {
+		return nil, netpoll.ErrAgain
+	}
 	fd, remote, err := a.fd.Accept()
 	if err != nil {
 		return nil, err
@@ -50,6 +57,17 @@ func (a *acceptor) Accept() (transport.Stream, error) {
 		return &accepted{socket: s, ip: tcp.AddrPort().Addr().As16(), port: tcp.AddrPort().Port()}, nil
 	}
 	return &connection{socket: s, remote: remote}, nil
+}
+
+// prepareShared reports whether there may be a connection to accept. accept has no flag of its own against blocking,
+// so this looks at the backlog and also restores O_NONBLOCK. The call could then block only if, in between, another
+// holder both cleared the flag and took the connection.
+func (a *acceptor) prepareShared() bool {
+	if n, err := unix.Poll([]unix.PollFd{{Fd: int32(a.fd), Events: unix.POLLIN}}, 0); err == nil && n == 0 {
+		return false
+	}
+	descriptor.KeepNonblocking(uintptr(a.fd))
+	return true
 }
 
 // reachedAt returns which of the machine's addresses a connection came to. Most come to the same, and share it.

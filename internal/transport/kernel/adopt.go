@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"runtime"
 	"syscall"
 
 	"github.com/eddy/eddy/internal/transport"
+	"github.com/eddy/eddy/internal/transport/descriptor"
 	"github.com/eddy/eddy/netpoll"
 )
 
@@ -52,7 +54,25 @@ func Adopt(nc net.Conn, o netpoll.Options) (transport.Stream, error) {
 		return nil, errors.Join(err, fd.Close())
 	}
 	_ = nc.Close() // the duplicate keeps the socket open
-	return &connection{socket: socket{endpoint{fd: fd, local: nc.LocalAddr()}}, remote: nc.RemoteAddr()}, nil
+	c := &connection{socket: socket{endpoint{fd: fd, local: nc.LocalAddr()}}, remote: nc.RemoteAddr()}
+	if runtime.GOOS == "linux" { // Each call there has MSG_DONTWAIT.
+		return c, nil
+	}
+	return sharedConnection{c}, nil
+}
+
+// A sharedConnection has a socket on which another holder may clear O_NONBLOCK. MSG_DONTWAIT would not help: on
+// macOS a send that has it still waits for room.
+type sharedConnection struct{ *connection }
+
+func (s sharedConnection) Read(p []byte) (int, error) {
+	descriptor.KeepNonblocking(uintptr(s.fd))
+	return s.connection.Read(p)
+}
+
+func (s sharedConnection) Write(buffers [][]byte) (int, error) {
+	descriptor.KeepNonblocking(uintptr(s.fd))
+	return s.connection.Write(buffers)
 }
 
 // AdoptListener takes over nl's socket, unless it fails.
@@ -65,6 +85,7 @@ func AdoptListener(nl net.Listener, o netpoll.Options) (transport.Acceptor, erro
 	if err != nil {
 		return nil, err
 	}
+	a.shared = true
 	a.options = &o // connections in its backlog have had their chance to inherit
 	return a, nil
 }

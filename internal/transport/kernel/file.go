@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"github.com/eddy/eddy/internal/transport"
+	"github.com/eddy/eddy/internal/transport/descriptor"
 	"github.com/eddy/eddy/netpoll"
 )
 
@@ -53,10 +54,14 @@ func (f *file) Read(p []byte) (int, error) {
 	if f.writeOnly { // it is reported readable only when its reader has gone
 		return 0, io.EOF
 	}
+	descriptor.KeepNonblocking(uintptr(f.fd))
 	return f.fd.Read(p)
 }
 
-func (f *file) Write(buffers [][]byte) (int, error) { return f.fd.Write(buffers[0]) }
+func (f *file) Write(buffers [][]byte) (int, error) {
+	descriptor.KeepNonblocking(uintptr(f.fd))
+	return f.fd.Write(buffers[0])
+}
 
 func (f *file) CloseWrite() error {
 	if f.writeOnly {

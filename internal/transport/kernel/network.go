@@ -55,7 +55,8 @@ func (Network) Listen(network, address string, o transport.ListenOptions) (trans
 	if err != nil {
 		return nil, errors.Join(&net.OpError{Op: "listen", Net: network, Addr: nl.Addr(), Err: err}, nl.Close())
 	}
-	if network == "unix" { // whose connections inherit no buffer sizes on Linux
+	a.shared = o.Control != nil // It has seen the descriptor, and may have kept a duplicate.
+	if network == "unix" {      // whose connections inherit no buffer sizes on Linux
 		a.options = &netpoll.Options{ReadBuffer: o.ReadBuffer, WriteBuffer: o.WriteBuffer}
 	}
 	return a, nil
