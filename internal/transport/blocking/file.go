@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/eddy/eddy/internal/transport"
+	"github.com/eddy/eddy/internal/transport/descriptor"
 )
 
 // AdoptFile takes over a pipe, a terminal or any other file, unless it fails.
@@ -35,6 +36,13 @@ func (f *file) Read(p []byte) (int, error) {
 	if errors.Is(err, syscall.EBADF) || errors.Is(err, fs.ErrPermission) { // as Unix and Windows say "write only"
 		<-f.done
 		return 0, io.EOF
+	}
+	if err != nil {
+		descriptor.With(f.File, func(fd uintptr) {
+			if descriptor.HungUp(fd, err) {
+				err = io.EOF
+			}
+		})
 	}
 	return n, err
 }

@@ -55,7 +55,11 @@ func (f *file) Read(p []byte) (int, error) {
 		return 0, io.EOF
 	}
 	descriptor.KeepNonblocking(uintptr(f.fd))
-	return f.fd.Read(p)
+	n, err := f.fd.Read(p)
+	if descriptor.HungUp(uintptr(f.fd), err) {
+		return 0, io.EOF
+	}
+	return n, err
 }
 
 func (f *file) Write(buffers [][]byte) (int, error) {
