@@ -3,6 +3,8 @@
 package netpoll
 
 import (
+	"errors"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/eddy/eddy/internal/transport/fault"
@@ -28,9 +30,13 @@ func (fd FD) Send(buffers ...[]byte) (int, error) {
 		room -= len(p)
 	}
 	// SO_NOSIGPIPE would do too, but macOS refuses to set it on a connection that was reset before it was accepted.
-	// There is no MSG_DONTWAIT, since the socket does not block.
+	// There is no MSG_DONTWAIT, since on macOS only O_NONBLOCK keeps a send from waiting for room.
 	return transferred(call(fault.Write, "write", func() (int, error) {
-		return unix.SendmsgBuffers(int(fd), buffers, nil, nil, unix.MSG_NOSIGNAL)
+		n, err := unix.SendmsgBuffers(int(fd), buffers, nil, nil, unix.MSG_NOSIGNAL)
+		if errors.Is(err, unix.EPROTOTYPE) { // macOS gives that while the connection is being torn down.
+			err = unix.ECONNRESET
+		}
+		return n, err
 	}))
 }
 

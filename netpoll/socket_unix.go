@@ -51,10 +51,14 @@ func (fd FD) Connected() error {
 	if errno != 0 {
 		return os.NewSyscallError("connect", unix.Errno(errno))
 	}
-	if _, err = fd.RemoteAddr("tcp"); errors.Is(err, unix.ENOTCONN) || errors.Is(err, unix.EINVAL) {
-		return ErrAgain
+	if _, err = fd.RemoteAddr("tcp"); !errors.Is(err, unix.ENOTCONN) && !errors.Is(err, unix.EINVAL) {
+		return err
 	}
-	return err
+	// A Unix socket connects at once or not at all, but macOS and FreeBSD forget a peer that has closed since.
+	if local, _ := fd.LocalAddr("tcp"); local != nil && local.Network() == "unix" {
+		return nil
+	}
+	return ErrAgain
 }
 
 // Accept returns a listener's next connection, and its peer's address.
@@ -70,10 +74,15 @@ func (fd FD) Accept() (FD, net.Addr, error) {
 	}
 }
 
-// Configure applies o to a socket of the given network, as package net names it.
+// Configure applies o to a socket of the given network, as package net names it. It skips an option that the
+// protocol lacks, or that is refused because the connection has ended, which its next read will say.
 func (fd FD) Configure(network string, o Options) error {
 	var errs []error
-	set := func(level, option, value int) { errs = append(errs, fd.setOption(level, option, value)) }
+	set := func(level, option, value int) {
+		if err := fd.setOption(level, option, value); !inapplicable(err) {
+			errs = append(errs, err)
+		}
+	}
 	switch kindOf(network) {
 	case "tcp":
 		set(unix.IPPROTO_TCP, unix.TCP_NODELAY, onOff(!o.Nagle))
@@ -98,6 +107,13 @@ func (fd FD) Configure(network string, o Options) error {
 		return err
 	}
 	return o.Control(uintptr(fd))
+}
+
+// inapplicable reports whether setsockopt failed for no fault of the option's value. Multipath TCP lacks the
+// keep-alive times on older kernels. Once a connection has ended, macOS gives EINVAL and FreeBSD ECONNRESET.
+func inapplicable(err error) bool {
+	errno, _ := errors.AsType[unix.Errno](err)
+	return errno == unix.EOPNOTSUPP || errno == unix.ENOPROTOOPT || errno == unix.EINVAL || errno == unix.ECONNRESET
 }
 
 // ReusePort lets other sockets that ask for it bind the same port. Linux and FreeBSD share the traffic among them.

@@ -4,6 +4,7 @@ package blocking
 
 import (
 	"cmp"
+	"errors"
 	"os"
 	"syscall"
 
@@ -22,5 +23,9 @@ func setSize[S ~int | ~uintptr](set func(socket S, level, option, value int) err
 	if size == 0 {
 		return nil
 	}
-	return os.NewSyscallError("setsockopt", set(S(fd), syscall.SOL_SOCKET, option, min(size, 1<<30)))
+	err := set(S(fd), syscall.SOL_SOCKET, option, min(size, 1<<30))
+	if errors.Is(err, syscall.EINVAL) { // On macOS the connection has ended, which its next read will say.
+		return nil
+	}
+	return os.NewSyscallError("setsockopt", err)
 }

@@ -32,7 +32,10 @@ type file struct {
 }
 
 func (f *file) Read(p []byte) (int, error) {
-	n, err := f.File.Read(p)
+	n, err := 0, error(syscall.EBADF)
+	if !descriptor.IsPipeWriter(f.File) {
+		n, err = f.File.Read(p)
+	}
 	if errors.Is(err, syscall.EBADF) || errors.Is(err, fs.ErrPermission) { // as Unix and Windows say "write only"
 		<-f.done
 		return 0, io.EOF

@@ -2,7 +2,10 @@ package blocking
 
 import (
 	"cmp"
+	"errors"
 	"io"
+	"net"
+	"syscall"
 	"time"
 
 	"github.com/eddy/eddy/internal/core/pool"
@@ -120,7 +123,11 @@ func (s *stream) CloseWrite() error {
 				return 0, err
 			}
 		}
-		return 0, half.CloseWrite()
+		err := half.CloseWrite()
+		if _, isUnix := innermost(s.conn).(*net.UnixConn); isUnix && errors.Is(err, syscall.ENOTCONN) {
+			return 0, nil // On the BSDs, the peer has closed in the ordinary way.
+		}
+		return 0, err
 	})
 	return netpoll.ErrAgain
 }

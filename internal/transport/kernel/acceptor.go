@@ -73,6 +73,9 @@ func (a *acceptor) prepareShared() bool {
 // reachedAt returns which of the machine's addresses a connection came to. Most come to the same, and share it.
 func (a *acceptor) reachedAt(fd netpoll.FD) (net.Addr, error) {
 	local, err := fd.LocalAddr("tcp")
+	if errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EINVAL) {
+		return a.local, nil // A BSD may forget the address of a connection that was reset, which is no fault of the listener.
+	}
 	if tcp, ok := local.(*net.TCPAddr); ok {
 		if tcp.AddrPort() != a.reached.AddrPort() {
 			a.reached = tcp

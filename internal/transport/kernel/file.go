@@ -27,15 +27,17 @@ func AdoptFile(f *os.File) (transport.Stream, error) {
 	if err != nil {
 		return nil, errors.Join(err, fd.Close())
 	}
-	return &file{endpoint: endpoint{fd: fd, local: transport.Name{Net: "file", Name: f.Name()}}, writeOnly: writeOnly}, nil
+	return &file{endpoint: endpoint{fd: fd, local: transport.Name{Net: "file", Name: f.Name()}}, writeOnly: writeOnly, pipeWriter: descriptor.IsPipeWriter(f)}, nil
 }
 
 // A file cannot be half closed, unless it is a socket. But one that is only written has no other half, so there
 // CloseWrite brings on the end of input, and the two together close the channel.
 type file struct {
 	endpoint
-	sink      transport.Sink
-	writeOnly bool
+	sink       transport.Sink
+	writeOnly  bool
+	pipeWriter bool // it is the second file of an os.Pipe, whatever its mode says
+	written    bool
 }
 
 func (f *file) RemoteAddr() net.Addr     { return f.local }
@@ -64,13 +66,16 @@ func (f *file) Read(p []byte) (int, error) {
 
 func (f *file) Write(buffers [][]byte) (int, error) {
 	descriptor.KeepNonblocking(uintptr(f.fd))
+	f.written = true
 	return f.fd.Write(buffers[0])
 }
 
 func (f *file) CloseWrite() error {
+	// Both ends of a FreeBSD pipe can be read, so the one that has been written is taken for the writing end.
+	f.writeOnly = f.writeOnly || f.pipeWriter || f.written && descriptor.IsTwoWayPipe(uintptr(f.fd))
 	if f.writeOnly {
 		f.sink.Notify(netpoll.Readable)
-	} else if err := f.fd.CloseWrite(); !errors.Is(err, syscall.ENOTSOCK) {
+	} else if err := closeWrite(f.fd); !errors.Is(err, syscall.ENOTSOCK) {
 		return err
 	}
 	return nil

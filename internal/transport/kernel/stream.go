@@ -64,14 +64,25 @@ func (s *connection) Establish() error {
 }
 
 func (s *socket) CloseWrite() error {
-	err := s.fd.CloseWrite()
+	err := closeWrite(s.fd)
 	s.shut = err == nil
-	if errors.Is(err, syscall.ENOTCONN) { // it was reset, and the socket may still know why
-		if cause := s.fd.Connected(); cause != nil && !errors.Is(cause, netpoll.ErrAgain) {
-			return os.NewSyscallError("shutdown", errors.Unwrap(cause))
-		}
-	}
 	return err
+}
+
+// closeWrite looks into a shutdown that finds no connection.
+func closeWrite(fd netpoll.FD) error {
+	err := fd.CloseWrite()
+	if !errors.Is(err, syscall.ENOTCONN) {
+		return err
+	}
+	switch cause := fd.Connected(); {
+	case cause == nil: // On macOS and FreeBSD, a Unix socket's peer has closed in the ordinary way.
+		return nil
+	case errors.Is(cause, netpoll.ErrAgain):
+		return err
+	default: // It was reset, and the socket still knows why.
+		return os.NewSyscallError("shutdown", errors.Unwrap(cause))
+	}
 }
 
 func (s *socket) Reset() error {
