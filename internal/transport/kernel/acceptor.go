@@ -19,6 +19,7 @@ type acceptor struct {
 	path    *net.UnixListener // kept open, since closing it is what removes the socket's file; or nil
 	options *netpoll.Options  // for each connection; nil if it inherits them
 	reached *net.TCPAddr      // see reachedAt
+	inherit inheritance       // empty unless Listen made a TCP listener
 	shared  bool              // another holder may clear O_NONBLOCK
 }
 
@@ -43,6 +44,7 @@ func (a *acceptor) Accept() (transport.Stream, error) {
 	if err != nil {
 		return nil, err
 	}
+	a.inherit.pass(a.fd, fd)
 	s := socket{endpoint{fd: fd, local: a.local}}
 	if tcp, ok := a.local.(*net.TCPAddr); ok && tcp.IP.IsUnspecified() {
 		s.local, err = a.reachedAt(fd)

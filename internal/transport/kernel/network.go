@@ -58,6 +58,8 @@ func (Network) Listen(network, address string, o transport.ListenOptions) (trans
 	a.shared = o.Control != nil // It has seen the descriptor, and may have kept a duplicate.
 	if network == "unix" {      // whose connections inherit no buffer sizes on Linux
 		a.options = &netpoll.Options{ReadBuffer: o.ReadBuffer, WriteBuffer: o.WriteBuffer}
+	} else {
+		a.inherit = newInheritance(a.fd, o.Options)
 	}
 	return a, nil
 }
