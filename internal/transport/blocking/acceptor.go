@@ -18,9 +18,10 @@ type acceptor struct {
 	endpoint
 
 	// Fixed at construction.
-	listener net.Listener
-	local    net.Addr
-	options  netpoll.Options
+	listener      net.Listener
+	closeListener func() error
+	local         net.Addr
+	options       netpoll.Options
 
 	// Guarded by mu.
 	accepted []*stream
@@ -33,7 +34,7 @@ func AdoptListener(nl net.Listener, o netpoll.Options) transport.Acceptor {
 	if timed, ok := nl.(interface{ SetDeadline(time.Time) error }); ok {
 		_ = timed.SetDeadline(time.Time{}) // if it is closed, Accept will say so
 	}
-	return &acceptor{listener: nl, local: nl.Addr(), options: o}
+	return &acceptor{listener: nl, closeListener: transport.ListenerCloser(nl), local: nl.Addr(), options: o}
 }
 
 func (a *acceptor) LocalAddr() net.Addr { return a.local }
@@ -110,7 +111,7 @@ func (a *acceptor) turnAway(s *stream) {
 func (a *acceptor) Close() error {
 	closed := make(chan error, 1)
 	a.mu.Lock()
-	a.spawn(func() { a.unlocked(func() { closed <- a.listener.Close() }) })
+	a.spawn(func() { a.unlocked(func() { closed <- a.closeListener() }) })
 	for _, s := range a.accepted {
 		a.turnAway(s)
 	}

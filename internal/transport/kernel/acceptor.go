@@ -16,11 +16,11 @@ import (
 
 type acceptor struct {
 	endpoint
-	path    *net.UnixListener // kept open, since closing it is what removes the socket's file; or nil
-	options *netpoll.Options  // for each connection; nil if it inherits them
-	reached *net.TCPAddr      // see reachedAt
-	inherit inheritance       // empty unless Listen made a TCP listener
-	shared  bool              // another holder may clear O_NONBLOCK
+	closePath func() error     // closes a Unix listener, kept open since that removes the socket's file; or nil
+	options   *netpoll.Options // for each connection; nil if it inherits them
+	reached   *net.TCPAddr     // see reachedAt
+	inherit   inheritance      // empty unless Listen made a TCP listener
+	shared    bool             // another holder may clear O_NONBLOCK
 }
 
 // newAcceptor takes over nl, unless it fails.
@@ -30,7 +30,9 @@ func newAcceptor(nl net.Listener, raw syscall.Conn) (*acceptor, error) {
 		return nil, err
 	}
 	a := &acceptor{endpoint: endpoint{fd: fd, local: nl.Addr()}}
-	if a.path, _ = nl.(*net.UnixListener); a.path == nil {
+	if _, isUnix := nl.(*net.UnixListener); isUnix {
+		a.closePath = transport.ListenerCloser(nl)
+	} else {
 		_ = nl.Close() // the duplicate keeps the socket open
 	}
 	return a, nil
@@ -89,8 +91,8 @@ func (a *acceptor) reachedAt(fd netpoll.FD) (net.Addr, error) {
 
 func (a *acceptor) Close() error {
 	err := a.endpoint.Close()
-	if a.path != nil {
-		_ = a.path.Close() // whoever gave it to Adopt may have closed it
+	if a.closePath != nil {
+		_ = a.closePath() // whoever gave it to Adopt may have closed it
 	}
 	return err
 }
