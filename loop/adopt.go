@@ -12,6 +12,8 @@ import (
 
 // Adopt takes over nc, which the caller must not use again unless Adopt fails. The result is a [Channel] that is not
 // registered yet; what is written to it meanwhile is sent once it is.
+//
+// A socket that carries datagrams is refused with [errors.ErrUnsupported], since a Conn keeps no bounds between writes.
 func Adopt(nc net.Conn, h *Handler, cfg ConnConfig) (*Conn, error) {
 	return AdoptBuffered(nc, nil, h, cfg)
 }
@@ -22,7 +24,12 @@ func AdoptBuffered(nc net.Conn, buffered []byte, h *Handler, cfg ConnConfig) (*C
 	if nc == nil {
 		return nil, errors.New("loop: nc is nil")
 	}
-	c, err := adopt(h, cfg, func(cfg *ConnConfig) (transport.Stream, error) { return system.Adopt(nc, cfg.Socket) })
+	c, err := adopt(h, cfg, func(cfg *ConnConfig) (transport.Stream, error) {
+		if err := checkConn(nc); err != nil {
+			return nil, err
+		}
+		return system.Adopt(nc, cfg.Socket)
+	})
 	if err == nil && len(buffered) > 0 {
 		c.input.Append(buffered)
 		c.requests.set(requestReoffer)
@@ -32,7 +39,7 @@ func AdoptBuffered(nc net.Conn, buffered []byte, h *Handler, cfg ConnConfig) (*C
 
 // AdoptFile is [Adopt] for a pipe, a terminal or another pollable file that is read and written as a stream. A
 // regular file cannot be polled, and fails to register. The descriptor becomes non-blocking, as do its duplicates
-// in this and other processes.
+// in this and other processes. A terminal's hang-up is the end of input.
 //
 // Only a socket can be half closed. On a file that is only written, CloseWrite brings on OnEOF and so closes it,
 // unless reads are paused. On any other file the peer learns of the end at Close.
@@ -40,7 +47,12 @@ func AdoptFile(f *os.File, h *Handler, cfg ConnConfig) (*Conn, error) {
 	if f == nil {
 		return nil, errNilFile
 	}
-	return adopt(h, cfg, func(*ConnConfig) (transport.Stream, error) { return system.AdoptFile(f) })
+	return adopt(h, cfg, func(*ConnConfig) (transport.Stream, error) {
+		if err := checkFile(f); err != nil {
+			return nil, err
+		}
+		return system.AdoptFile(f)
+	})
 }
 
 var errNilFile = errors.New("loop: f is nil")
@@ -69,6 +81,9 @@ func AdoptListener(nl net.Listener, cfg ListenConfig) (*Listener, error) {
 	conn, err := cfg.Conn.complete(false)
 	if err != nil {
 		return nil, err
+	}
+	if err := checkListener(nl); err != nil {
+		return nil, fmt.Errorf("loop: adopt: %w", err)
 	}
 	acceptor, err := system.AdoptListener(nl, conn.Socket)
 	if err != nil {
