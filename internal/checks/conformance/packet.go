@@ -21,6 +21,7 @@ import (
 var packetCases = []func(*Rig){
 	datagramsKeepTheirBoundsAndTheirSender,
 	aDatagramToAClosedPortIsReported,
+	aDeadPeerCostsALiveOneNoDatagram,
 	badDatagramWritesAreRefused,
 	closeSendsTheQueuedDatagrams,
 	aPanicClosesItsDatagramSocketOnly,
@@ -122,6 +123,24 @@ func aDatagramToAClosedPortIsReported(r *Rig) {
 	r.bind(gone.LocalAddr().String(), echoingMailbox())
 	r.post(c, "now?")
 	assert.Equal(r.T, []string{"now?"}, collect(r, client, &client.packets, 1))
+}
+
+// Guarantee C13.
+func aDeadPeerCostsALiveOneNoDatagram(r *Rig) {
+	client := new(mailbox)
+	server, live, dead := r.bind(r.Address(r.Home), new(mailbox)), r.bind(r.Address(r.Home), client), r.bind(r.Address(r.Home), new(mailbox))
+	require.NoError(r.T, dead.Close())
+	Must(r, dead.Closed())
+	want := slices.Repeat([]string{"reply"}, 40)
+	r.On(r.Home, func() {
+		for _, reply := range want {
+			for _, to := range []*loop.PacketConn{dead, live} {
+				_, err := server.WriteTo([]byte(reply), netip.MustParseAddrPort(to.LocalAddr().String()))
+				assert.NoError(r.T, err)
+			}
+		}
+	})
+	assert.Equal(r.T, want, collect(r, client, &client.packets, len(want)))
 }
 
 // Guarantee C4.
