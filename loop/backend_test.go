@@ -30,7 +30,7 @@ func TestTheEnvironmentChoosesTheBackEndUnlessTheConfigDoes(t *testing.T) {
 	}
 }
 
-// Under gVisor, a loop once heard the first event after it fell asleep and no other.
+// This is for gVisor above all, whose nested epoll instances differ from those of Linux.
 //
 // Guarantee E7.
 func TestASleepingLoopHearsItsSocketsEveryTime(t *testing.T) {

@@ -27,7 +27,7 @@ func otherHolder(t *testing.T, v any) (makeBlocking func()) {
 }
 
 // Guarantee C15.
-func TestAListenerThatAnotherHolderMakesBlockingHoldsUpNothing(t *testing.T) {
+func TestAListenerThatAnotherHolderMakesBlockingDoesNotStopItsLoop(t *testing.T) {
 	for name, wrap := range map[string]func(net.Listener) net.Listener{
 		"bare":    func(nl net.Listener) net.Listener { return nl },
 		"wrapped": func(nl net.Listener) net.Listener { return struct{ net.Listener }{nl} },
@@ -38,7 +38,11 @@ func TestAListenerThatAnotherHolderMakesBlockingHoldsUpNothing(t *testing.T) {
 			ln, err := loop.AdoptListener(wrap(nl), loop.ListenConfig{Handler: echoHandler})
 			require.NoError(t, err)
 			conformance.Must(r, r.Home.Register(ln))
-			defer func() { plainDial(t, ln.Addr()) }() // It ends an accept that has blocked in the kernel.
+			defer func() { // This ends an accept that has blocked in the kernel.
+				if nc, err := net.Dial("tcp", ln.Addr().String()); err == nil {
+					_ = nc.Close()
+				}
+			}()
 			for range 3 {
 				makeBlocking()
 				roundTrip(t, plainDial(t, ln.Addr()), "served")
@@ -83,6 +87,30 @@ func TestAWatchedFileThatAnotherHolderMakesBlockingStillSaysTryAgain(t *testing.
 	r.On(r.Home, func() { assert.Same(t, netpoll.ErrAgain, errOf(d.Read(make([]byte, 1)))) })
 }
 
+// An opaque connection takes the blocking transport, which can find the socket inside it.
+type opaque struct{ net.Conn }
+
+func (o opaque) NetConn() net.Conn { return o.Conn }
+
+// Guarantees C15, S4.
+func TestAWrappedConnectionIsNotLeftBlocking(t *testing.T) {
+	r, nl := newRig(t), plainListen(t, "tcp")
+	defer nl.Close()
+	nc := plainDial(t, nl.Addr())
+	peer, err := nl.Accept()
+	require.NoError(t, err)
+	defer peer.Close()
+	otherHolder(t, nc)()
+	c, err := loop.Adopt(opaque{nc}, r.Track(conformance.Echoing()), loop.ConnConfig{})
+	require.NoError(t, err)
+	conformance.Must(r, r.Home.Register(c))
+	roundTrip(t, peer, "served")
+	descriptor.With(nc, func(fd uintptr) {
+		flags, err := unix.FcntlInt(fd, unix.F_GETFL, 0)
+		assert.NotZero(t, flags&unix.O_NONBLOCK, err)
+	})
+}
+
 // fastOpen makes connect return at once and send nothing, as it does when the kernel has the server's cookie.
 func fastOpen(fd uintptr) error {
 	return errors.Join(
@@ -93,21 +121,25 @@ func fastOpen(fd uintptr) error {
 
 // Guarantee C15.
 func TestAFastOpenDialReachesItsPeerBeforeItOpensAndAnAdoptedOneMustHave(t *testing.T) {
-	r, server := newRig(t), conformance.Echoing()
-	addr := r.Listen(server).Addr()
+	r, server, nl := newRig(t), conformance.Echoing(), plainListen(t, "tcp")
+	defer nl.Close()
 	dialer := net.Dialer{Control: func(_, _ string, raw syscall.RawConn) (err error) {
 		closed := raw.Control(func(fd uintptr) { err = fastOpen(fd) })
 		return errors.Join(closed, err)
 	}}
-	nc, err := dialer.Dial("tcp", addr.String())
+	nc, err := dialer.Dial("tcp", nl.Addr().String())
 	if err != nil {
 		t.Skip(err)
 	}
 	defer nc.Close()
+	descriptor.With(nc, func(fd uintptr) { _, err = unix.Getpeername(int(fd)) })
+	if err == nil {
+		t.Skip("the kernel does not put off the connect")
+	}
 	assert.ErrorContains(t, errOf(loop.Adopt(nc, nil, loop.ConnConfig{})), "Fast Open")
 
 	client := &end{Config: loop.ConnConfig{Socket: netpoll.Options{Control: fastOpen}}}
-	c := conformance.Must(r, r.Dial(t.Context(), addr, client))
+	c := conformance.Must(r, r.Dial(t.Context(), r.Listen(server).Addr(), client))
 	r.Saw(server, "open")
 	r.Write(c, "ping")
 	r.Got(client, "ping")

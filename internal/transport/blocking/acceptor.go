@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/eddy/eddy/internal/transport"
-	"github.com/eddy/eddy/internal/transport/descriptor"
 	"github.com/eddy/eddy/netpoll"
 )
 
@@ -89,7 +88,7 @@ func (a *acceptor) fill() {
 }
 
 func (a *acceptor) next() (*stream, error) {
-	descriptor.With(a.listener, descriptor.KeepNonblocking) // Close cannot end an accept that blocks in the kernel.
+	keepNonblocking(a.listener)
 	nc, err := a.listener.Accept()
 	if err != nil {
 		return nil, err

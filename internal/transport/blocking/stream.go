@@ -32,6 +32,8 @@ type inbound struct {
 	err  error // follows what is held
 	size int   // of the next read
 	busy bool
+
+	shared bool // It is fixed at construction, and here takes no room. Another holder may clear O_NONBLOCK.
 }
 
 type outbound struct {
@@ -50,6 +52,7 @@ func Adopt(nc net.Conn, o netpoll.Options) (transport.Stream, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.in.shared = true
 	return s, nil
 }
 

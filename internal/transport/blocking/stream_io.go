@@ -67,7 +67,10 @@ func (s *stream) fill() {
 		}
 		var n int
 		var err error
-		s.unlocked(func() { n, err = s.conn.Read(p) })
+		s.unlocked(func() {
+			s.beforeCall()
+			n, err = s.conn.Read(p)
+		})
 		if s.closed {
 			return
 		}
@@ -103,6 +106,7 @@ func (s *stream) Write(buffers [][]byte) (int, error) {
 	s.out.used = true
 	s.send(func() (int, error) {
 		defer writeBuffers.Put(p)
+		s.beforeCall()
 		return s.conn.Write(p[:size])
 	})
 	return 0, netpoll.ErrAgain
