@@ -13,20 +13,20 @@ import (
 func TestTheEnvironmentChoosesTheBackEndUnlessTheConfigDoes(t *testing.T) {
 	t.Setenv("EDDY_BACKEND", " \t")
 	r := newRig(t)
-	backend := netpoll.Backend(r.Home.Stats().Backend)
+	backend := r.Home.Stats().Backend
 	if backend == netpoll.IOUring {
 		backend = netpoll.Epoll
 	}
 
 	t.Setenv("EDDY_BACKEND", " "+strings.ToUpper(string(backend))+"\n")
-	assert.EqualValues(t, backend, r.Loop(loop.Config{}).Stats().Backend)
+	assert.Equal(t, backend, r.Loop(loop.Config{}).Stats().Backend)
 
 	t.Setenv("EDDY_BACKEND", "select")
 	err := errOf(loop.New(loop.Config{}))
 	assert.ErrorContains(t, err, "EDDY_BACKEND")
 	assert.ErrorContains(t, err, `"select"`)
 	if backend != "" {
-		assert.EqualValues(t, backend, r.Loop(loop.Config{Backend: backend}).Stats().Backend)
+		assert.Equal(t, backend, r.Loop(loop.Config{Backend: backend}).Stats().Backend)
 	}
 }
 

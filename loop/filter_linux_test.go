@@ -74,7 +74,7 @@ func TestTheDefaultBackEndSurvivesAFilterThatKillsAtTheProbe(t *testing.T) {
 	}
 	answerCall(t, unix.SYS_IO_URING_SETUP, unix.SECCOMP_RET_KILL_PROCESS)
 	r := newRig(t)
-	assert.EqualValues(t, netpoll.Epoll, r.Home.Stats().Backend)
+	assert.Equal(t, netpoll.Epoll, r.Home.Stats().Backend)
 	r.Works()
 }
 

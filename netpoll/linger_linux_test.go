@@ -18,8 +18,8 @@ func TestCloseDoesNotLingerAndTheRestIsStillDelivered(t *testing.T) {
 		return unix.SetsockoptLinger(int(fd), unix.SOL_SOCKET, unix.SO_LINGER, &unix.Linger{Onoff: 1, Linger: 3600})
 	}})
 	p, unread := make([]byte, 1<<20), 0
-	for n, err := 0, error(nil); err == nil; unread += n {
-		n, err = a.Send(p)
+	for n, err := a.Send(p); err == nil; n, err = a.Send(p) {
+		unread += n
 	}
 	closed := make(chan error, 1)
 	go func() { closed <- a.Close() }()
@@ -31,9 +31,11 @@ func TestCloseDoesNotLingerAndTheRestIsStillDelivered(t *testing.T) {
 	}
 
 	var err error
-	for n := 0; err == nil; unread -= n {
+	for err == nil {
 		awaitReady(t, b, Readable)
+		var n int
 		n, err = b.Receive(p)
+		unread -= n
 	}
 	assert.Same(t, io.EOF, err)
 	assert.Zero(t, unread)
