@@ -27,7 +27,7 @@ func (e Events) String() string {
 }
 
 // A Backend is a way to ask a kernel for I/O. Letter case and surrounding space do not matter. The empty Backend is
-// the fastest that the kernel allows.
+// the fastest that is safe to try: on Android, or under a seccomp filter, that is never [IOUring].
 type Backend string
 
 // The back ends.
@@ -50,7 +50,8 @@ type Options struct {
 	ReadBuffer, WriteBuffer int
 
 	// Control sets any other option. It is called before the socket is bound or connected, and must not block.
-	// Accepted connections inherit what it sets on their listener.
+	// Accepted connections inherit what it sets on their listener. Two options have no effect, since they would
+	// make Close wait or put off the connect: a positive SO_LINGER, and TCP_FASTOPEN_CONNECT.
 	Control func(fd uintptr) error
 }
 

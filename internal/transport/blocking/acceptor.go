@@ -17,9 +17,10 @@ type acceptor struct {
 	endpoint
 
 	// Fixed at construction.
-	listener net.Listener
-	local    net.Addr
-	options  netpoll.Options
+	listener      net.Listener
+	closeListener func() error
+	local         net.Addr
+	options       netpoll.Options
 
 	// Guarded by mu.
 	accepted []*stream
@@ -32,7 +33,7 @@ func AdoptListener(nl net.Listener, o netpoll.Options) transport.Acceptor {
 	if timed, ok := nl.(interface{ SetDeadline(time.Time) error }); ok {
 		_ = timed.SetDeadline(time.Time{}) // if it is closed, Accept will say so
 	}
-	return &acceptor{listener: nl, local: nl.Addr(), options: o}
+	return &acceptor{listener: nl, closeListener: transport.ListenerCloser(nl), local: nl.Addr(), options: o}
 }
 
 func (a *acceptor) LocalAddr() net.Addr { return a.local }
@@ -87,6 +88,7 @@ func (a *acceptor) fill() {
 }
 
 func (a *acceptor) next() (*stream, error) {
+	keepNonblocking(a.listener)
 	nc, err := a.listener.Accept()
 	if err != nil {
 		return nil, err
@@ -103,17 +105,24 @@ func (a *acceptor) turnAway(s *stream) {
 	a.spawn(func() { a.unlocked(func() { _ = reset(s.conn) }) })
 }
 
-// Close closes the listener on the caller's goroutine, since the address must be free when it returns.
+// Close waits for the listener's own, since the address must be free when it returns. But package net's waits for an
+// accept that is under way, which may not end if another holder has cleared O_NONBLOCK, so the wait is bounded.
 func (a *acceptor) Close() error {
+	closed := make(chan error, 1)
 	a.mu.Lock()
+	a.spawn(func() { a.unlocked(func() { closed <- a.closeListener() }) })
 	for _, s := range a.accepted {
 		a.turnAway(s)
 	}
 	a.accepted = nil
 	a.retire()
 	a.mu.Unlock()
-	if err := a.listener.Close(); !errors.Is(err, net.ErrClosed) { // whoever gave it to Adopt may have closed it
-		return bare(err)
+	select {
+	case err := <-closed:
+		if !errors.Is(err, net.ErrClosed) { // whoever gave it to Adopt may have closed it
+			return bare(err)
+		}
+	case <-time.After(patience):
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/eddy/eddy/internal/transport"
 	"github.com/eddy/eddy/internal/transport/buffer"
+	"github.com/eddy/eddy/internal/transport/descriptor"
 	"github.com/eddy/eddy/netpoll"
 )
 
@@ -31,6 +32,8 @@ type inbound struct {
 	err  error // follows what is held
 	size int   // of the next read
 	busy bool
+
+	shared bool // It is fixed at construction, and here takes no room. Another holder may clear O_NONBLOCK.
 }
 
 type outbound struct {
@@ -49,6 +52,7 @@ func Adopt(nc net.Conn, o netpoll.Options) (transport.Stream, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.in.shared = true
 	return s, nil
 }
 
@@ -139,6 +143,7 @@ func (s *stream) Close() error {
 	s.mu.Unlock()
 	return s.end(func(c io.Closer) error {
 		<-sent.Done()
+		descriptor.With(innermost(c), descriptor.StopLingering)
 		return c.Close()
 	})
 }

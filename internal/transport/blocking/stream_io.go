@@ -2,7 +2,10 @@ package blocking
 
 import (
 	"cmp"
+	"errors"
 	"io"
+	"net"
+	"syscall"
 	"time"
 
 	"github.com/eddy/eddy/internal/core/pool"
@@ -64,7 +67,10 @@ func (s *stream) fill() {
 		}
 		var n int
 		var err error
-		s.unlocked(func() { n, err = s.conn.Read(p) })
+		s.unlocked(func() {
+			s.beforeCall()
+			n, err = s.conn.Read(p)
+		})
 		if s.closed {
 			return
 		}
@@ -100,6 +106,7 @@ func (s *stream) Write(buffers [][]byte) (int, error) {
 	s.out.used = true
 	s.send(func() (int, error) {
 		defer writeBuffers.Put(p)
+		s.beforeCall()
 		return s.conn.Write(p[:size])
 	})
 	return 0, netpoll.ErrAgain
@@ -120,7 +127,11 @@ func (s *stream) CloseWrite() error {
 				return 0, err
 			}
 		}
-		return 0, half.CloseWrite()
+		err := half.CloseWrite()
+		if _, isUnix := innermost(s.conn).(*net.UnixConn); isUnix && errors.Is(err, syscall.ENOTCONN) {
+			return 0, nil // On the BSDs, the peer has closed in the ordinary way.
+		}
+		return 0, err
 	})
 	return netpoll.ErrAgain
 }

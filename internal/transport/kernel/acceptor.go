@@ -7,15 +7,20 @@ import (
 	"net"
 	"syscall"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/eddy/eddy/internal/transport"
+	"github.com/eddy/eddy/internal/transport/descriptor"
 	"github.com/eddy/eddy/netpoll"
 )
 
 type acceptor struct {
 	endpoint
-	path    *net.UnixListener // kept open, since closing it is what removes the socket's file; or nil
-	options *netpoll.Options  // for each connection; nil if it inherits them
-	reached *net.TCPAddr      // see reachedAt
+	closePath func() error     // closes a Unix listener, kept open since that removes the socket's file; or nil
+	options   *netpoll.Options // for each connection; nil if it inherits them
+	reached   *net.TCPAddr     // see reachedAt
+	inherit   inheritance      // empty unless Listen made a TCP listener
+	shared    bool             // another holder may clear O_NONBLOCK
 }
 
 // newAcceptor takes over nl, unless it fails.
@@ -25,17 +30,23 @@ func newAcceptor(nl net.Listener, raw syscall.Conn) (*acceptor, error) {
 		return nil, err
 	}
 	a := &acceptor{endpoint: endpoint{fd: fd, local: nl.Addr()}}
-	if a.path, _ = nl.(*net.UnixListener); a.path == nil {
+	if _, isUnix := nl.(*net.UnixListener); isUnix {
+		a.closePath = transport.ListenerCloser(nl)
+	} else {
 		_ = nl.Close() // the duplicate keeps the socket open
 	}
 	return a, nil
 }
 
 func (a *acceptor) Accept() (transport.Stream, error) {
+	if a.shared && !a.prepareShared() {
+		return nil, netpoll.ErrAgain
+	}
 	fd, remote, err := a.fd.Accept()
 	if err != nil {
 		return nil, err
 	}
+	a.inherit.pass(a.fd, fd)
 	s := socket{endpoint{fd: fd, local: a.local}}
 	if tcp, ok := a.local.(*net.TCPAddr); ok && tcp.IP.IsUnspecified() {
 		s.local, err = a.reachedAt(fd)
@@ -52,9 +63,23 @@ func (a *acceptor) Accept() (transport.Stream, error) {
 	return &connection{socket: s, remote: remote}, nil
 }
 
+// prepareShared reports whether there may be a connection to accept. accept has no flag of its own against blocking,
+// so this looks at the backlog and also restores O_NONBLOCK. The call could then block only if, in between, another
+// holder both cleared the flag and took the connection.
+func (a *acceptor) prepareShared() bool {
+	if n, err := unix.Poll([]unix.PollFd{{Fd: int32(a.fd), Events: unix.POLLIN}}, 0); err == nil && n == 0 {
+		return false
+	}
+	descriptor.KeepNonblocking(uintptr(a.fd))
+	return true
+}
+
 // reachedAt returns which of the machine's addresses a connection came to. Most come to the same, and share it.
 func (a *acceptor) reachedAt(fd netpoll.FD) (net.Addr, error) {
 	local, err := fd.LocalAddr("tcp")
+	if errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EINVAL) {
+		return a.local, nil // A BSD may forget the address of a connection that was reset, which is no fault of the listener.
+	}
 	if tcp, ok := local.(*net.TCPAddr); ok {
 		if tcp.AddrPort() != a.reached.AddrPort() {
 			a.reached = tcp
@@ -66,8 +91,8 @@ func (a *acceptor) reachedAt(fd netpoll.FD) (net.Addr, error) {
 
 func (a *acceptor) Close() error {
 	err := a.endpoint.Close()
-	if a.path != nil {
-		_ = a.path.Close() // whoever gave it to Adopt may have closed it
+	if a.closePath != nil {
+		_ = a.closePath() // whoever gave it to Adopt may have closed it
 	}
 	return err
 }
