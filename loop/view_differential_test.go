@@ -22,7 +22,7 @@ import (
 type script struct {
 	t     *testing.T
 	rng   *rand.Rand
-	own   halfCloser
+	own   halfClosable
 	peer  *net.TCPConn
 	notes []string
 
@@ -33,7 +33,7 @@ type script struct {
 	failed                bool // own has met the reset, which a kernel reports only once
 }
 
-type halfCloser interface {
+type halfClosable interface {
 	net.Conn
 	CloseWrite() error
 }
@@ -149,7 +149,7 @@ func (s *script) resetDuringWrite() {
 }
 
 func play(t *testing.T, seed uint64, own net.Conn, peer *net.TCPConn) []string {
-	s := &script{t: t, rng: rand.New(rand.NewPCG(seed, 0)), own: own.(halfCloser), peer: peer}
+	s := &script{t: t, rng: rand.New(rand.NewPCG(seed, 0)), own: own.(halfClosable), peer: peer}
 	defer own.Close()
 	defer peer.Close()
 	require.NoError(t, errors.Join(own.SetDeadline(deadline(false)), peer.SetDeadline(deadline(false))))
