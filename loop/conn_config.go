@@ -40,7 +40,9 @@ type ConnConfig struct {
 
 	// TLS, if set, secures the connection. OnOpen follows the handshake, Close and CloseWrite send close_notify,
 	// and input that ends without one is an error that matches [io.ErrUnexpectedEOF]. Dial takes an empty ServerName
-	// from the address. The callbacks in TLS run off the loop, and may block.
+	// from the address. The callbacks in TLS and its ClientSessionCache run off the loop, and may block. Their context
+	// has the values of Dial's. A peer's request to renegotiate ends the connection with an error, whatever
+	// Renegotiation says.
 	TLS *tls.Config
 
 	// TLSClient makes an accepted or adopted connection the client in the handshake, as a dialed one always is.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/eddy/eddy/internal/core/setting"
+	"github.com/eddy/eddy/internal/transport"
 	"github.com/eddy/eddy/internal/transport/secure"
 )
 
@@ -50,23 +51,41 @@ func (c *ConnConfig) nameServer(address string) {
 // servers that they wait for are on the same loop.
 type handshakes struct{ clients, servers secure.Limiter }
 
+// spareHandshakes is how many handshakes may have begun besides MaxHandshakes, since most only wait for their peers.
+const spareHandshakes = 1024
+
 func (h *handshakes) init(limit int) error {
 	h.clients.Max = cmp.Or(limit, 1024)
 	h.servers.Max = h.clients.Max
+	h.clients.Spare, h.servers.Spare = spareHandshakes, spareHandshakes
 	return setting.NotNegative("loop: Config.MaxHandshakes", limit)
 }
 
 // beginHandshake puts TLS around a stream that has just been established.
 func (c *Conn) beginHandshake(r *reactor) {
-	cfg := secure.Config{TLS: c.cfg.TLS, Client: c.cfg.TLSClient, Received: c.input.Bytes(), Host: r.host, Limiter: &r.handshakes.servers}
+	cfg := secure.Config{
+		TLS: c.cfg.TLS, Client: c.cfg.TLSClient, Received: c.input.Bytes(),
+		Host: r.host, Limiter: &r.handshakes.servers, Fail: c.failSessionCache,
+	}
 	if cfg.Client {
 		cfg.Limiter = &r.handshakes.clients
+	}
+	// A simulation tracks goroutines itself. It runs them as steps, which a loop that waited for them would hold up.
+	if _, simulated := r.host.(transport.Provider); !simulated {
+		cfg.Reaper = (*sink)(&c.channel)
+	}
+	if o := c.opening; o != nil {
+		cfg.Dial, o.reached = o.ctx, true
 	}
 	c.tls = secure.New(c.wire, (*sink)(&c.channel), cfg)
 	c.input.Consume(len(cfg.Received))
 	c.setDeadline(r, c.cfg.HandshakeTimeout)
-	if c.opening != nil {
-		c.opening.reached = true
+}
+
+// failSessionCache ends the connection whose ticket made the cache panic. Any goroutine may call it.
+func (c *Conn) failSessionCache(fault error) {
+	if err := c.opError("store session", fault); !c.abort(err) {
+		c.Loop().Logger().Error("eddy: a ClientSessionCache failed after its connection had closed", "error", err)
 	}
 }
 

@@ -28,8 +28,10 @@ type Config struct {
 	// [executor.Config.Spin] describes.
 	Select SelectStrategy
 
-	// MaxHandshakes bounds the TLS handshakes under way as a server, and as many again as a client; each has a
-	// goroutine meanwhile. Further ones wait their turn. Zero is 1,024.
+	// MaxHandshakes bounds the TLS handshakes that are computing or in a callback as a server, and as many again as a
+	// client. Further ones wait their turn. One that waits for its peer takes no turn, but keeps a goroutine, so at
+	// most 1,024 more than this have begun. When another needs the room, a handshake that was not dialed fails once its
+	// peer has kept it waiting for 1 s in all. Defaults to 1,024.
 	MaxHandshakes int
 }
 

@@ -3,14 +3,13 @@ package secure
 import (
 	"cmp"
 	"context"
-	"encoding/binary"
+	"crypto/tls"
 	"errors"
 	"io"
 	"iter"
 	"sync"
 
 	"github.com/eddy/eddy/internal/core/pool"
-	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/internal/core/trap"
 	"github.com/eddy/eddy/netpoll"
 	"github.com/eddy/eddy/promise"
@@ -21,8 +20,7 @@ import (
 type handshake struct {
 	// Fixed at construction.
 	stream *Stream
-	host   seam.Host
-	client bool
+	cfg    Config
 	slot   slot
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -39,9 +37,13 @@ type handshake struct {
 }
 
 func newHandshake(s *Stream, cfg Config) *handshake {
-	h := &handshake{stream: s, host: cfg.Host, client: cfg.Client}
-	h.slot.init(cfg.Limiter, func() { s.sink.Notify(netpoll.Writable) })
-	h.ctx, h.cancel = context.WithCancel(context.Background())
+	h := &handshake{stream: s, cfg: cfg}
+	h.slot = slot{limiter: cfg.Limiter, host: cfg.Host, patient: cfg.Dial != nil, wake: func() { s.sink.Notify(netpoll.Writable) }}
+	values := context.Background()
+	if cfg.Dial != nil {
+		values = context.WithoutCancel(cfg.Dial) // its end closes the stream, and so cancels the handshake
+	}
+	h.ctx, h.cancel = context.WithCancel(values)
 	return h
 }
 
@@ -69,17 +71,14 @@ func (h *handshake) advance() error {
 			return err
 		case h.slot.take():
 			h.bursting = true
-			h.host.Go(h.ctx, h.burst)
+			h.stream.crew.start(h.ctx, h.burst)
 		}
+	}
+	if want != 0 && !h.over && h.slot.isEvicted() {
+		return errEvicted
 	}
 	return cmp.Or(w.inner.Want(want), netpoll.ErrAgain)
 }
-
-const (
-	headerSize      = 5
-	handshakeRecord = 22
-	maxRecord       = 16<<10 + 2048
-)
 
 var readBuffers pool.Of[[headerSize + maxRecord]byte]
 
@@ -101,19 +100,13 @@ func (h *handshake) gather() error {
 	return nil
 }
 
-// hasWork makes a server wait for a whole first record, or for plain nonsense, so that a client which is silent or
-// slow takes no goroutine and nobody's slot.
+// hasWork makes a server wait for a whole ClientHello, so that a client which stalls before that takes no goroutine
+// and nobody's place.
 func (h *handshake) hasWork(in []byte) bool {
-	switch {
-	case h.resume != nil:
+	if h.resume != nil {
 		return len(in) > 0
-	case h.client:
-		return true
-	case len(in) < headerSize:
-		return false
 	}
-	size := int(binary.BigEndian.Uint16(in[3:]))
-	return in[0] != handshakeRecord || size > maxRecord || len(in) >= headerSize+size
+	return h.cfg.Client || !helloIsPartial(in)
 }
 
 func (h *handshake) burst(func()) {
@@ -127,38 +120,57 @@ func (h *handshake) burst(func()) {
 func (h *handshake) run(yield func(struct{}) bool) {
 	defer func() { h.over = true }()
 	h.stream.wire.await = func() bool { return yield(struct{}{}) }
-	// The user's callbacks in the tls.Config run here.
-	trap.Run(func() { h.err = h.stream.tls.HandshakeContext(h.ctx) }, func(fault *promise.PanicError) { h.err = fault })
+	trap.Run(func() { h.err = h.shake() }, func(fault *promise.PanicError) { h.err = fault })
+}
+
+// shake is where the user's callbacks in the tls.Config run.
+func (h *handshake) shake() error {
+	s, sh := h.stream, &shield{host: h.cfg.Host}
+	if h.cfg.Client {
+		s.tls = tls.Client(&s.wire, sh.client(h.cfg, &s.crew))
+	} else {
+		s.tls = tls.Server(&s.wire, sh.server(h.cfg.TLS))
+	}
+	err := s.tls.HandshakeContext(h.ctx)
+	if err == nil {
+		sh.raise()
+	}
+	return err
 }
 
 func (h *handshake) endBurst() {
 	h.mu.Lock()
-	abandoned, over := h.abandoned, h.over
+	ended := h.abandoned || h.over
+	if !ended {
+		h.slot.park() // before the loop can ask for the next turn
+	}
 	h.bursting = false
 	sink := h.stream.sink
 	h.mu.Unlock()
-	if abandoned {
+	defer sink.Notify(netpoll.Writable)
+	if ended {
+		defer h.release() // stop may run the user's code, and so end in a Goexit
 		h.stop()
 	}
-	if abandoned || over {
-		h.cancel()
-		h.slot.give()
-	}
-	sink.Notify(netpoll.Writable)
+}
+
+func (h *handshake) release() {
+	h.cancel()
+	h.slot.give()
 }
 
 // abandon ends the handshake, wherever it is.
 func (h *handshake) abandon() {
-	h.cancel()
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.abandoned = true
 	switch {
 	case h.bursting:
+		h.cancel()
 	case h.resume == nil || h.over:
-		h.slot.give()
-	default:
+		h.release()
+	default: // to cancel first would have crypto/tls start a goroutine that nothing waits for
 		h.bursting = true
-		h.host.Go(h.ctx, func(func()) { h.endBurst() })
+		h.stream.crew.start(h.ctx, func(func()) { h.endBurst() })
 	}
 }

@@ -1,14 +1,16 @@
 // Package secure is TLS over any stream, on the unmodified crypto/tls.
 //
 // That package can be interrupted between and within records, by a read that times out, but not within a handshake.
-// So records are handled on the loop, and only the handshake has a goroutine.
+// So records are handled on the loop, and only the handshake, and the storing of tickets, have a goroutine.
 package secure
 
 import (
+	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"os"
 
 	"github.com/eddy/eddy/internal/core/seam"
@@ -29,6 +31,14 @@ type Config struct {
 	Received []byte // from the inner stream, already
 	Host     seam.Host
 	Limiter  *Limiter
+
+	// Dial is the context of the dial that made the stream, or nil. The callbacks in TLS see its values. A handshake
+	// that the program asked for itself is never evicted.
+	Dial context.Context
+	// Reaper, if not nil, waits for the goroutines that the stream has when it is closed.
+	Reaper transport.Reaper
+	// Fail is called off the loop with a panic in the ClientSessionCache. The stream may be closed by then.
+	Fail func(error)
 }
 
 // A Stream is a [transport.Stream] whose Establish is the handshake.
@@ -36,7 +46,8 @@ type Stream struct {
 	transport.Stream
 	sink transport.Sink
 	wire wire
-	tls  *tls.Conn
+	crew crew
+	tls  *tls.Conn // is made by the handshake
 
 	handshake     *handshake // nil once it has succeeded
 	sealed        int        // bytes of plaintext that are encrypted, and that Write has yet to count
@@ -48,13 +59,8 @@ type Stream struct {
 
 // New wraps inner, which is established, and attached to sink.
 func New(inner transport.Stream, sink transport.Sink, cfg Config) *Stream {
-	s := &Stream{Stream: inner, sink: sink, wire: wire{inner: inner}}
+	s := &Stream{Stream: inner, sink: sink, wire: wire{inner: inner}, crew: crew{host: cfg.Host, reaper: cfg.Reaper}}
 	s.wire.in.Append(cfg.Received)
-	if cfg.Client {
-		s.tls = tls.Client(&s.wire, cfg.TLS)
-	} else {
-		s.tls = tls.Server(&s.wire, cfg.TLS)
-	}
 	s.handshake = newHandshake(s, cfg)
 	return s
 }
@@ -85,21 +91,24 @@ func (s *Stream) Establish() error {
 	return nil
 }
 
+// Read takes a bounded amount of ciphertext, however little plaintext that holds, and has the sink call it again.
 func (s *Stream) Read(p []byte) (n int, err error) {
+	s.wire.overhead, s.wire.throttled = 0, false
 	for s.readErr == nil && n < len(p) {
 		s.wire.satisfied = n > 0
 		got, err := s.tls.Read(p[n:])
 		n += got
+		s.wire.overhead -= got
 		if err != nil && s.wire.starved && errors.Is(err, os.ErrDeadlineExceeded) {
 			break
 		}
-		s.readErr = err
+		s.readErr = explainRenegotiation(err)
 		s.allConfirmed = s.allConfirmed || err != nil && s.peerNotified()
 	}
 	if s.sealed == 0 {
 		_ = s.wire.flush() // an alert or a key update; if it cannot go now, it goes with the next Write
 	}
-	if n > 0 && (s.readErr != nil || n == len(p)) { // the next call has something to say that no poller knows of
+	if s.wire.throttled || n > 0 && (s.readErr != nil || n == len(p)) { // the next call has something to say that no poller knows of
 		s.sink.Notify(netpoll.Readable)
 	}
 	switch {
@@ -111,6 +120,16 @@ func (s *Stream) Read(p []byte) (n int, err error) {
 		return 0, ErrTruncated
 	}
 	return 0, s.readErr
+}
+
+// explainRenegotiation adds the reason to the error with which crypto/tls refuses to renegotiate. That package's
+// alerts can be told apart only by their text.
+func explainRenegotiation(err error) error {
+	const noRenegotiation = tls.AlertError(100)
+	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "local error" && op.Err.Error() == noRenegotiation.Error() {
+		return fmt.Errorf("tls: the peer asked to renegotiate, which a loop cannot do, whatever tls.Config.Renegotiation says: %w", err)
+	}
+	return err
 }
 
 func (s *Stream) Write(buffers [][]byte) (int, error) {
@@ -174,6 +193,7 @@ func (s *Stream) Close() error {
 	if s.handshake != nil {
 		s.handshake.abandon()
 	}
+	s.crew.retire()
 	return s.Stream.Close()
 }
 
@@ -182,5 +202,6 @@ func (s *Stream) Reset() error {
 	if s.handshake != nil {
 		return s.Close()
 	}
+	s.crew.retire()
 	return s.Stream.Reset()
 }

@@ -18,6 +18,11 @@ import (
 // asking for key updates and never reads the answers would.
 const maxUnsent = 1 << 20
 
+// maxOverhead is how much more ciphertext one Read of a stream may take than it yields plaintext, before it takes no
+// more. Key updates, tickets, alerts, padding and tiny records are all overhead. So is a record that is not whole yet,
+// and the limit is above the largest, so that it does not cut a bulk transfer's reads short.
+const maxOverhead = 32 << 10
+
 // A wire is the net.Conn that crypto/tls sees. Its writes never block, and its reads time out where they would.
 type wire struct {
 	inner transport.Stream
@@ -26,6 +31,8 @@ type wire struct {
 
 	await func() bool // during the handshake: waits for more of in, and reports whether to go on
 
+	overhead  int  // ciphertext less plaintext, in the stream's current Read
+	throttled bool // that Read has met maxOverhead, and there may be more input
 	satisfied bool // the reader has some plaintext already, and so will be called again
 	drained   bool // the last read of inner did not fill its buffer
 	starved   bool // the last Read timed out
@@ -38,7 +45,12 @@ func (w *wire) Read(p []byte) (int, error) {
 			return 0, net.ErrClosed
 		}
 	}
+	if w.await == nil && w.overhead >= maxOverhead {
+		w.throttled, w.starved = true, true
+		return 0, os.ErrDeadlineExceeded
+	}
 	if n := copy(p, w.in.Bytes()); n > 0 {
+		w.overhead += n
 		w.in.Consume(n)
 		return n, nil
 	}
@@ -46,6 +58,7 @@ func (w *wire) Read(p []byte) (int, error) {
 	if !w.satisfied || !w.drained { // otherwise the call would almost surely find nothing
 		n, err = w.inner.Read(p)
 	}
+	w.overhead += n
 	w.drained, w.starved, w.ended = n < len(p), errors.Is(err, netpoll.ErrAgain), errors.Is(err, io.EOF)
 	if w.starved {
 		return 0, os.ErrDeadlineExceeded
