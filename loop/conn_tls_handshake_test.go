@@ -15,9 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/eddy/eddy/internal/checks/testcert"
 	"github.com/eddy/eddy/loop"
-	"github.com/eddy/eddy/testkit"
 )
 
 // A mute takes what is written to it, and never answers.
@@ -60,27 +58,20 @@ func TestTLSStalledClientsKeepNoTurn(t *testing.T) {
 // Guarantee C15.
 func TestTLSStalledClientsLoseTheirPlacesWhenThereIsNoOther(t *testing.T) {
 	const places = 1 + 1024
-	s := testkit.New(t)
-	server, client := testcert.Pair(t)
-	client.CurvePreferences = []tls.CurveID{tls.X25519}
-	var failures []error
-	h := &loop.Handler{OnHandshakeError: func(_ *loop.Conn, err error) { failures = append(failures, err) }}
-	l := s.LoopWith("server", loop.Config{MaxHandshakes: 1})
-	require.NoError(t, errOf(l.Listen("tcp", ":443", h, loop.ConnConfig{TLS: server})))
-	hello, clients := clientHello(t, client), s.Loop("client")
-	stalling := &loop.Handler{OnOpen: func(c *loop.Conn) { _, _ = c.Write(hello) }}
+	r := newTLSRig(t, loop.Config{MaxHandshakes: 1})
+	r.client.CurvePreferences = []tls.CurveID{tls.X25519} // the cheapest
+	r.failed = make(chan error, places+1)
+	r.listen(loop.ConnConfig{HandshakeTimeout: time.Hour})
 	for range places {
-		clients.Dial(t.Context(), "tcp", "server:443", stalling, loop.ConnConfig{})
-		s.RunUntilIdle()
+		r.stall()
 	}
-	s.Advance(5 * time.Second)
-	require.Empty(t, failures, "nobody needs their places yet")
+	require.Empty(t, r.failed, "nobody needs their places yet")
 
-	require.NoError(t, errOf(testkit.Await(s, clients.Dial(t.Context(), "tcp", "server:443", nil, loop.ConnConfig{TLS: client}))))
-	require.Len(t, failures, 1)
-	require.ErrorIs(t, failures[0], os.ErrDeadlineExceeded)
-	require.ErrorContains(t, failures[0], "MaxHandshakes")
-	require.NoError(t, errOf(testkit.Await(s, l.ShutdownNow())))
+	r.echoes(r.dial())
+	err := soon(t, r.failed)
+	require.ErrorIs(t, err, os.ErrDeadlineExceeded)
+	require.ErrorContains(t, err, "MaxHandshakes")
+	assert.Empty(t, r.failed)
 }
 
 // Guarantee S4.
