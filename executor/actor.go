@@ -6,7 +6,6 @@ import (
 	"sync"
 
 	"github.com/eddy/eddy/internal/core/list"
-	"github.com/eddy/eddy/internal/core/trap"
 	"github.com/eddy/eddy/promise"
 	"github.com/eddy/eddy/scheduled"
 )
@@ -24,6 +23,10 @@ type ActorConfig struct {
 	// MaxRestarts is how many panics the actor survives. After each its timers are canceled, init makes fresh
 	// state, and the queued messages go on. The panic after that stops it, so zero stops it at the first.
 	// A panic in init counts too. A [runtime.Goexit] in init also fails the message that was waiting for the state.
+	//
+	// Once init has failed 8 times in a row, it is tried once a turn, so that the executor's other work goes on.
+	// The actor's messages wait meanwhile, in order, and still count toward MaxMailbox and MaxPending. From then on,
+	// a failure after Stop, or after the executor's shutdown has begun, stops the actor whatever restarts are left.
 	MaxRestarts int
 }
 
@@ -39,15 +42,17 @@ type Actor[S any] struct {
 	// The executor's own.
 	init     func(self *Actor[S]) *S
 	state    *S
-	ready    bool // init has made state
-	restarts int  // left
+	restarts int           // left
+	held     *heldMessages // nil unless init is being tried once a turn
+	ready    bool          // init has made state
+	tries    uint8         // calls of init since one returned, counted no further than one past maxTriesInPlace
 
-	// Guarded by mu.
+	// Guarded by mu. The flag comes first so that it shares a word with those above.
+	ended   bool // no message will run again
 	mu      sync.Mutex
 	mailbox int   // messages of Tell and Ask that have not started
 	queued  int   // messages of any kind that have not finished
 	refusal error // why sends are refused, once they are
-	ended   bool  // no message will run again
 	fault   error // what ended the actor, if not Stop
 	timers  list.List[*scheduled.Timer]
 	stopped *promise.Promise[struct{}] // made on first use
@@ -118,42 +123,6 @@ func (a *Actor[S]) Stopped() *promise.Future[struct{}] {
 		}
 	}
 	return a.stopped.Future()
-}
-
-// withState runs fn on the state, making that first if need be. A panic in init costs fn nothing unless it
-// stops the actor.
-func (a *Actor[S]) withState(fn func(*S)) {
-	for !a.ready && a.restarts > 0 {
-		var fault *promise.PanicError
-		trap.Run(a.makeState, func(err *promise.PanicError) { fault = err })
-		if fault != nil { // a panic: after a Goexit, the caller does this
-			a.e.report(fault)
-			a.crash(fault)
-		}
-	}
-	if !a.ready {
-		a.makeState()
-	}
-	fn(a.state)
-}
-
-func (a *Actor[S]) makeState() {
-	a.state = a.init(a)
-	a.ready = true
-}
-
-// crash restarts or stops the actor after a panic.
-func (a *Actor[S]) crash(fault error) {
-	a.state, a.ready = nil, false
-	a.mu.Lock()
-	a.cancelTimersLocked()
-	if a.restarts == 0 {
-		a.endLocked(fault)
-	} else {
-		a.restarts--
-	}
-	a.mu.Unlock()
-	a.Post(func(*S) {})
 }
 
 // end lets go of the state. The fault is nil after Stop.

@@ -51,14 +51,25 @@ func (a *Actor[S]) Post(msg func(*S)) bool {
 		return false
 	}
 	a.queued++
-	a.e.Dispatch(func() {
-		defer a.finished()
-		if !a.ended { // only this executor sets it
-			trap.Pass(func() { a.withState(msg) }, func(err *promise.PanicError) { a.crash(err) })
-		}
-	})
+	a.e.Dispatch(func() { a.runPosted(msg) })
 	return true
 }
+
+func (a *Actor[S]) runPosted(msg func(*S)) {
+	held := false
+	defer func() {
+		if held {
+			a.holdPosted(msg)
+		} else {
+			a.finished()
+		}
+	}()
+	if !a.ended { // only this executor sets it
+		trap.Pass(func() { held = !a.withState(msg) }, func(err *promise.PanicError) { a.crash(err) })
+	}
+}
+
+func (a *Actor[S]) holdPosted(msg func(*S)) { a.held.add(dispatched(func() { a.runPosted(msg) })) }
 
 // send counts m before it queues it, and holds no lock meanwhile: the executor's policy may make it wait.
 func (a *Actor[S]) send(m *message[S]) error {
@@ -94,11 +105,13 @@ func (a *Actor[S]) withdraw() {
 	a.queued--
 }
 
-// open takes a message from the mailbox, and returns why it cannot run, if it cannot.
-func (a *Actor[S]) open() error {
+// open takes a message from the mailbox, unless it was taken before, and returns why it cannot run, if it cannot.
+func (a *Actor[S]) open(taken bool) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.mailbox--
+	if !taken {
+		a.mailbox--
+	}
 	if a.ended {
 		return a.refusal
 	}
@@ -122,23 +135,32 @@ type message[S any] struct {
 	started bool
 }
 
-func (*message[S]) counted() bool { return true }
+// counted is false for a message that is about to be held, which therefore keeps its place within MaxPending.
+func (m *message[S]) counted() bool { return !m.started && m.actor.held == nil }
 
 func (m *message[S]) run() {
-	m.started = true
-	if err := m.actor.open(); err != nil {
-		m.reject(err)
-	} else {
-		m.actor.withState(m.fn)
+	a := m.actor
+	if a.held != nil {
+		a.held.add(m)
+		return
 	}
-	m.actor.finished()
+	err := a.open(m.started)
+	m.started = true
+	switch {
+	case err != nil:
+		m.reject(err)
+	case !a.withState(m.fn):
+		a.held.add(m)
+		return
+	}
+	a.finished()
 }
 
 func (m *message[S]) fail(err error) {
 	if m.started {
 		m.actor.crash(err) // first, so that whoever sees the failure finds the actor restarted or stopped
 	} else {
-		_ = m.actor.open() // dropped, whatever the actor's state
+		_ = m.actor.open(false) // dropped, whatever the actor's state
 	}
 	m.reject(err)
 	m.actor.finished()

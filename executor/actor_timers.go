@@ -46,7 +46,7 @@ func (a *Actor[S]) addTimer(msg func(*S), schedule func(task func()) (*scheduled
 		a.timers.Remove(node)
 	}
 	timer, err := schedule(func() {
-		trap.Pass(func() { a.withState(msg) }, func(err *promise.PanicError) {
+		trap.Pass(func() { a.runFired(msg) }, func(err *promise.PanicError) {
 			forget() // this timer fails with the panic; the others are canceled
 			a.crash(err)
 		})
@@ -57,6 +57,17 @@ func (a *Actor[S]) addTimer(msg func(*S), schedule func(task func()) (*scheduled
 		timer.Future().OnComplete(func(struct{}, error) { forget() })
 	}
 	return timer, err
+}
+
+// runFired runs a timer's message. If there is no state to be had, it waits as a posted one does.
+func (a *Actor[S]) runFired(msg func(*S)) {
+	if a.withState(msg) {
+		return
+	}
+	a.holdPosted(msg)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.queued++
 }
 
 func (a *Actor[S]) refuseTimer(err error) (*scheduled.Timer, error) {

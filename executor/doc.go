@@ -14,7 +14,7 @@
 //  2. I/O: serve the channels that are ready (event loops only)
 //  3. timers: run those that were due when the wait ended
 //  4. tasks: run those that were queued when the phase began, for up to 2 ms
-//  5. end of turn: run the [Executor.AfterTurn] tasks
+//  5. end of turn: run the [Executor.AfterTurn] tasks; after the first 64, for up to 2 ms
 //  6. flush: send what the turn wrote (event loops only)
 //  7. shutdown check
 //

@@ -63,10 +63,11 @@ type Executor struct {
 	// The goroutine's own. They live here, not on its stack, so that another can take over after a Goexit.
 	phase       phase
 	batch       fifo // taken from incoming
-	endings     fifo // the AfterTurn tasks of this turn
-	due         int  // how many of endings the phase still has to run
+	endings     fifo // the AfterTurn tasks of this turn, behind any that earlier turns left
+	due         int  // how many of endings the phase may run
+	begun       int  // how many of those it has begun
 	budget      time.Duration
-	stopAt      time.Duration // when this turn's tasks have had their budget
+	stopAt      time.Duration // when the tasks of the current phase have had their budget
 	active      bool          // this turn ran something
 	spinner     spin.Spinner
 	ioStage     seam.Stage // the last that the I/O layer was told of
@@ -122,7 +123,8 @@ func (e *Executor) State() State { return State(e.state.Load()) }
 // NextExecutor returns e.
 func (e *Executor) NextExecutor() *Executor { return e }
 
-// Parent returns the group that e is a member of, or nil.
+// Parent returns the group that e is a member of, or nil. If e is in several groups, it is the one that was made
+// last, even once that has shut down. Nothing else depends on it: e works for all of its groups alike.
 func (e *Executor) Parent() Service {
 	e.mu.Lock()
 	defer e.mu.Unlock()

@@ -29,6 +29,21 @@ func (q *fifo) push(t task) {
 	q.len++
 }
 
+// pushFront makes t the oldest task.
+func (q *fifo) pushFront(t task) {
+	if q.len == 0 {
+		q.push(t)
+		return
+	}
+	if q.first == 0 {
+		b := blocks.Get()
+		b.next, q.head, q.first = q.head, b, blockSize
+	}
+	q.first--
+	q.head.tasks[q.first] = t
+	q.len++
+}
+
 func (q *fifo) grow() {
 	b := blocks.Get()
 	if q.tail == nil {

@@ -31,6 +31,9 @@ func (e *Executor) RunInLoop(task func()) error {
 // AfterTurn is like [Executor.Execute], but task runs at the end of a turn, after the turn's other callbacks and
 // before an event loop flushes its writes. Called on the executor, that is the current turn, unless it is ending
 // already. Use it to do once what several callbacks of one turn have asked for.
+//
+// A backlog is the exception, since it must not starve timers and I/O: a turn runs 64 such tasks, and further ones
+// for about 2 ms. The rest keep their order, and run at the end of the turns that follow.
 func (e *Executor) AfterTurn(task func()) error {
 	if task == nil {
 		return errNilTask
@@ -109,6 +112,7 @@ func (e *Executor) offer(t task) error {
 	}
 	e.accepted++
 	if end, ok := t.(ending); ok && e.InLoop() {
+		e.noteActivity() // a SelectStrategy is no callback, so a shutdown would not know of its task
 		e.endings.push(end.task)
 	} else {
 		e.pushLocked(t)

@@ -2,7 +2,8 @@ package executor
 
 // A task is an entry in the queue. The function types below become one without an allocation.
 type task interface {
-	// counted reports whether the task counts toward MaxPending, and may be dropped by ShutdownNow.
+	// counted reports whether the task counts toward MaxPending, and may be dropped by ShutdownNow. It is
+	// asked just before run, and is true once at most for a task that runs more than once.
 	counted() bool
 	run()
 	// fail is called when run panicked or, with ErrShutdown, in place of run.

@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"slices"
 	"time"
 
 	"github.com/eddy/eddy/internal/core/seam"
@@ -43,7 +44,7 @@ func (e *Executor) takeTurns() {
 		case runningTasks:
 			e.runTasks()
 			e.meters.tasks.end()
-			e.due = e.endings.len
+			e.due, e.begun = e.endings.len, 0
 			e.phase = endingTurn
 		case endingTurn:
 			e.runEndings()
@@ -113,11 +114,35 @@ func (e *Executor) runTasks() {
 	}
 }
 
+const (
+	// minEndings is how many AfterTurn tasks a turn runs however long they take, so that a slow one, or a thread that
+	// lost its CPU, does not part the others from their turn's flush.
+	minEndings = 64
+	// endingsPerLook is how many of the further ones run between two readings of the clock.
+	endingsPerLook = 8
+)
+
+// runEndings runs the AfterTurn tasks that are due. Those beyond minEndings get a budget, and what is left when that
+// is spent comes first at the end of the next turn.
 func (e *Executor) runEndings() {
-	for e.due > 0 {
-		e.due--
+	for e.begun < e.due {
+		switch {
+		case e.begun == minEndings:
+			e.stopAt = e.seams.Host.Elapsed() + seam.MaxTaskBudget
+		case e.begun > minEndings && e.begun%endingsPerLook == 0 && e.seams.Host.Elapsed() >= e.stopAt:
+			return
+		}
+		e.begun++
 		e.run(e.endings.pop())
 	}
+}
+
+// runNext puts tasks at the front of the batch, in their order. Only a task may call it.
+func (e *Executor) runNext(tasks []task) {
+	for _, t := range slices.Backward(tasks) {
+		e.batch.pushFront(t)
+	}
+	e.stopAt = min(e.stopAt, e.seams.Host.Elapsed()+e.budget)
 }
 
 // run leaves it to the next run, or to the end of the phase, to count t as ended.
