@@ -20,36 +20,40 @@ func (e *Executor) wait() {
 	e.meters.rest(start)
 	defer func() { e.meters.resume(host.Elapsed()) }()
 
-	ready := func() bool { return e.poll() || deadline != seam.Never && deadline <= host.Elapsed() }
 	switch {
 	case e.seams.KeepPolling != nil:
-		if e.keepPolling(start, ready) {
+		if e.keepPolling(start) {
 			return
 		}
+		deadline = e.deadline()
 	case e.cfg.Spin > 0:
-		if e.spinner.Wait(e.cfg.Spin, e.signaled.Load, ready) {
+		if e.spinner.Wait(e.cfg.Spin, e.signaled.Load, func() bool { return e.poll() || e.passed(deadline) }) {
 			return
 		}
 	}
 	e.sleep(deadline)
 }
 
+func (e *Executor) passed(deadline time.Duration) bool {
+	return deadline != seam.Never && deadline <= e.seams.Host.Elapsed()
+}
+
 func (e *Executor) poll() bool { return e.seams.IO != nil && e.seams.IO.Poll() }
 
 // keepPolling spins for as long as the user's strategy says, and reports whether it found something to do.
-func (e *Executor) keepPolling(start time.Duration, ready func() bool) (found bool) {
+//
+// The strategy runs on the executor, as does OnPanic after it, and from there a timer, a write or an AfterTurn task
+// signals nothing. So whatever the answer, each question is followed by a fresh look at those and at the deadline.
+func (e *Executor) keepPolling(start time.Duration) (found bool) {
 	e.protect(func() {
 		for !found && e.seams.KeepPolling(e.seams.Host.Elapsed()-start) {
 			spin.Relax()
-			found = e.signaled.Load() || ready()
+			found = e.signaled.Load() || e.leftover() || e.poll() || e.passed(e.deadline())
 		}
 	}, func(error) {
 		e.seams.KeepPolling = nil // it would fail again at every turn
-		e.mu.Lock()
-		defer e.mu.Unlock()
-		e.signalLocked() // OnPanic may have left work, and this wait is past looking for it
 	})
-	return found
+	return found || e.leftover()
 }
 
 // sleep is the goroutine's half of the protocol that signalLocked describes.
