@@ -70,14 +70,20 @@ func (c RetryConfig) backoff(failures int, random float64) time.Duration {
 // cfg.Attempts times; the result is that of the last. Attempts are numbered from 1, and all start on one
 // executor of s. Canceling the result ends the retrying, and tries to cancel the current attempt. If s shuts down
 // during a wait, the result is that reason joined with the last attempt's error.
+//
+// Each wait is a call of s.Schedule, or for a group of its chosen member's, and a refusal ends it as a shutdown does.
+// One more call, with no delay, comes before the first attempt and picks the executor.
 func Retry[T any](s Scheduler, cfg RetryConfig, attempt func(n int) *promise.Future[T]) *promise.Future[T] {
 	if s == nil {
 		return promise.Rejected[T](nil, errNilScheduler)
 	}
 	// The first timer picks the executor, if s is a group.
-	first, _ := s.Schedule(0, func() {})
+	first := schedule(s, nil, 0, func() {})
 	timer := (*timers.Timer)(first)
 	ex := first.Future().Executor()
+	if member, ok := timers.MemberOf(s, ex).(Scheduler); ok {
+		s = member // the waits stay with the attempts, and cost no other member its turn
+	}
 	cfg, err := cfg.withDefaults()
 	if attempt == nil {
 		err = errors.New("scheduled: attempt is nil")
@@ -95,7 +101,7 @@ func Retry[T any](s Scheduler, cfg RetryConfig, attempt func(n int) *promise.Fut
 		if n == cfg.Attempts || !cfg.Retryable(err) {
 			return promise.Rejected[bool](ex, err)
 		}
-		wait, _ := timer.Queue().Schedule(cfg.backoff(n, timer.Host().Float64()), func() {}) // a refusal shows in the future
+		wait := schedule(s, ex, cfg.backoff(n, timer.Host().Float64()), func() {})
 		again := promise.Map(wait.Future(), func(struct{}) (bool, error) { return true, nil })
 		return promise.Recover(again, func(cut error) (bool, error) { return false, errors.Join(cut, err) })
 	}

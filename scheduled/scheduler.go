@@ -1,9 +1,20 @@
 package scheduled
 
-import "time"
+import (
+	"cmp"
+	"errors"
+	"time"
+
+	"github.com/eddy/eddy/internal/core/seam"
+	"github.com/eddy/eddy/internal/core/timers"
+	"github.com/eddy/eddy/promise"
+)
 
 // A Scheduler runs tasks later. When it refuses one, it returns the error along with a timer that has already
 // failed with it, never a nil timer.
+//
+// A Scheduler of your own wraps another, from which it gets its timers. It cannot make a failed one, so [Sleep],
+// [Timeout] and [Retry] also take an error with a nil or zero timer as a refusal.
 type Scheduler interface {
 	// Now returns the scheduler's time, which is virtual in a simulation.
 	Now() time.Time
@@ -17,4 +28,21 @@ type Scheduler interface {
 
 	// ScheduleWithFixedDelay runs task after initial, and again delay after each run ends.
 	ScheduleWithFixedDelay(initial, delay time.Duration, task func(), opts ...Option) (*Timer, error)
+}
+
+var errNoTimer = errors.New("scheduled: the scheduler returned neither a timer nor an error")
+
+// schedule calls s.Schedule, and returns a timer that can be used whatever s returned: a refusal shows in its future.
+// If s gave no timer, that future's listeners run on ex.
+func schedule(s Scheduler, ex promise.Executor, delay time.Duration, task func()) *Timer {
+	given, err := s.Schedule(delay, task)
+	timer := (*timers.Timer)(given)
+	switch {
+	case timer == nil || timer.Queue() == nil:
+		timer, _ = timers.NewQueue(timers.Owner{Executor: ex, Host: seam.Real()}).Refuse(cmp.Or(err, errNoTimer))
+	case err != nil:
+		timer.Cancel()
+		timer, _ = timer.Queue().Refuse(err)
+	}
+	return (*Timer)(timer)
 }

@@ -23,8 +23,7 @@ func Sleep(s Scheduler, d time.Duration) *promise.Future[struct{}] {
 	if s == nil {
 		return promise.Rejected[struct{}](nil, errNilScheduler)
 	}
-	timer, _ := s.Schedule(d, func() {}) // a refusal shows in the future
-	return timer.Future()
+	return schedule(s, nil, d, func() {}).Future()
 }
 
 // Timeout returns a future with f's result, unless d passes first. Then it tries to cancel f, and fails with
@@ -51,7 +50,7 @@ func Timeout[T any](s Scheduler, f *promise.Future[T], d time.Duration) *promise
 			f.Cancel()
 		}
 	}
-	timer, _ := s.Schedule(d, func() { giveUp(ErrTimeout) })
+	timer := schedule(s, f.Executor(), d, func() { giveUp(ErrTimeout) })
 	timer.Future().OnComplete(func(_ struct{}, err error) {
 		if err != nil {
 			giveUp(err)
