@@ -9,8 +9,10 @@ import (
 
 // A Chooser makes the function that picks a group's next member. It is called once for each group, with the number
 // of members and a function that gives a member's load: its tasks that are waiting or running, plus its channels.
+// The load of a member that was shut down by itself is [math.MaxInt32].
 //
 // The function it returns is called from many goroutines at once. It returns an index, which is taken modulo n.
+// If it picks such a member it is asked again, n times in all, and then the next member in order is taken.
 type Chooser func(n int, load func(i int) int) (next func() int)
 
 // An Option configures a group.
@@ -88,7 +90,7 @@ func LeastLoaded(n int, load func(int) int) func() int {
 }
 
 // Index returns the index of the member that owns key. It depends only on the key and the size of the group,
-// so it is the same in every run.
+// so it is the same in every run, and stays the same if that member is shut down.
 func (g *Group[M]) Index(key string) int {
 	h := fnv.New64a()
 	_, _ = h.Write([]byte(key)) // a hash never fails

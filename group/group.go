@@ -16,8 +16,8 @@ import (
 
 	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/internal/core/seam"
+	"github.com/eddy/eddy/internal/core/timers"
 	"github.com/eddy/eddy/promise"
-	"github.com/eddy/eddy/scheduled"
 )
 
 // A Member is what a group is made of: an executor, an event loop, or a type of your own that embeds one.
@@ -28,9 +28,14 @@ type Member interface {
 }
 
 // A Group is a fixed set of members that acts as one [executor.Service].
+//
+// A member that is shut down by itself gets no more of the group's work, from the moment that its shutdown begins, for
+// as long as another member is still serving. Once the group's own shutdown has begun, none is passed over.
 type Group[M Member] struct {
+	router
 	members   []M
 	executors []*executor.Executor // of the members
+	distinct  []int                // the first index of each executor, since one may be given several times
 	choose    func() int
 	shutdown  shutdown
 	listens   atomic.Uint32 // servers that have listened on one of the members
@@ -41,6 +46,11 @@ type Group[M Member] struct {
 //
 // If newMember fails, the members before it are shut down and awaited, and New returns the cause. On an executor's
 // goroutine it cannot wait, so their shutdown is only begun.
+//
+// newMember may return one executor several times. It then has that many places, and as many shares of the work, but
+// counts once in Stats and in the shutdown's report. It may also return a member of another group. That executor then
+// works for both and counts in both, the new group becomes its Parent, and it stops when either group shuts down, or
+// when this call fails.
 func New[M Member](n int, newMember func(i int) (M, error), opts ...Option) (*Group[M], error) {
 	if newMember == nil {
 		return nil, errors.New("group: newMember is nil")
@@ -71,10 +81,11 @@ func New[M Member](n int, newMember func(i int) (M, error), opts ...Option) (*Gr
 		}
 		g.members, g.executors = append(g.members, m), append(g.executors, e)
 	}
-	g.choose = chooser(n, func(i int) int { return seam.Of(g.executors[i]).Core.Load() })
+	g.choose = chooser(n, g.load)
 	if g.choose == nil {
 		return nil, errors.New("group: the chooser returned a nil function")
 	}
+	g.distinct, g.router = firstPlaces(g.executors), timers.NewRouter(g.memberOf)
 	g.watchMembers()
 	g.adopt(g)
 	return g, nil
@@ -85,6 +96,17 @@ func (g *Group[M]) adopt(parent executor.Service) {
 	for _, e := range g.executors {
 		seam.Of(e).Core.SetParent(parent)
 	}
+}
+
+// firstPlaces returns the indexes of the executors that do not come earlier too.
+func firstPlaces(executors []*executor.Executor) (indexes []int) {
+	seen := make(map[*executor.Executor]bool, len(executors))
+	for i, e := range executors {
+		if !seen[e] {
+			seen[e], indexes = true, append(indexes, i)
+		}
+	}
+	return indexes
 }
 
 // executorOf returns m's executor, or nil if m is a nil of any kind.
@@ -131,30 +153,5 @@ func (g *Group[M]) At(i int) M { return g.members[i] }
 // All yields the members in order, with their indexes.
 func (g *Group[M]) All() iter.Seq2[int, M] { return slices.All(g.members) }
 
-// Next returns the member that the chooser picks.
-func (g *Group[M]) Next() M { return g.members[g.choose()] }
-
-// NextExecutor returns the executor of the member that the chooser picks.
-func (g *Group[M]) NextExecutor() *executor.Executor { return g.executors[g.choose()] }
-
-// Execute queues task on the next member.
-func (g *Group[M]) Execute(task func()) error { return g.Next().Execute(task) }
-
 // Now returns the members' time.
 func (g *Group[M]) Now() time.Time { return g.members[0].Now() }
-
-// Schedule runs task on the next member, after delay.
-func (g *Group[M]) Schedule(delay time.Duration, task func()) (*scheduled.Timer, error) {
-	return g.Next().Schedule(delay, task)
-}
-
-// ScheduleAtFixedRate runs task at initial + n × period, every time on the member that is next now.
-func (g *Group[M]) ScheduleAtFixedRate(initial, period time.Duration, task func(), opts ...scheduled.Option) (*scheduled.Timer, error) {
-	return g.Next().ScheduleAtFixedRate(initial, period, task, opts...)
-}
-
-// ScheduleWithFixedDelay runs task after initial and again delay after each run ends, every time on the member
-// that is next now.
-func (g *Group[M]) ScheduleWithFixedDelay(initial, delay time.Duration, task func(), opts ...scheduled.Option) (*scheduled.Timer, error) {
-	return g.Next().ScheduleWithFixedDelay(initial, delay, task, opts...)
-}

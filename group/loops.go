@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/loop"
 	"github.com/eddy/eddy/promise"
 )
@@ -30,11 +31,31 @@ func NewLoops(n int, cfg loop.Config, opts ...Option) (*Loops, error) {
 }
 
 // Register is [loop.Loop.Register] on the next member.
-func (g *Loops) Register(ch loop.Channel) *promise.Future[struct{}] { return g.Next().Register(ch) }
+func (g *Loops) Register(ch loop.Channel) *promise.Future[struct{}] {
+	for {
+		// A loop that refuses a channel closes it, so first make sure that the loop stays open.
+		i := g.pick()
+		core := seam.Of(g.executors[i]).Core
+		switch err := core.AddChannel(); {
+		case err == nil:
+			registered := g.members[i].Register(ch)
+			core.RemoveChannel()
+			return registered
+		case !g.tryAnother(i, err):
+			return g.members[i].Register(ch)
+		}
+	}
+}
 
 // Dial is [loop.Loop.Dial] on the next member.
 func (g *Loops) Dial(ctx context.Context, network, address string, h *loop.Handler, cfg loop.ConnConfig) *promise.Future[*loop.Conn] {
-	return g.Next().Dial(ctx, network, address, h, cfg)
+	for {
+		i := g.pick()
+		dialed := g.members[i].Dial(ctx, network, address, h, cfg)
+		if _, err := dialed.Result(); !g.tryAnother(i, err) {
+			return dialed
+		}
+	}
 }
 
 // SetIORatio is [loop.Loop.SetIORatio] on every member.
@@ -71,8 +92,8 @@ func joined(ex promise.Executor, fs []*promise.Future[struct{}]) *promise.Future
 // Stats returns the sum of the members' counters, the worst of their queue delays, and the first one's back end.
 func (g *Loops) Stats() loop.Stats {
 	var sum loop.Stats
-	for _, l := range g.members {
-		s := l.Stats()
+	for _, i := range g.distinct {
+		s := g.members[i].Stats()
 		addStats(&sum.Stats, s.Stats)
 		sum.Backend = cmp.Or(sum.Backend, s.Backend)
 		sum.Rebuilds += s.Rebuilds

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"slices"
+	"runtime"
 	"sync"
 
 	"github.com/eddy/eddy/executor"
@@ -24,40 +24,39 @@ var ErrTooManyChannels = errors.New("group: too many channels")
 // loop keep it in use, and do not count against the limit.
 type PerChannel struct {
 	// Fixed at construction.
-	cfg        loop.Config
-	limit      int
-	boss       *loop.Loop // accepts; it has no thread unless there is a listener
-	terminated *promise.Promise[executor.Report]
+	cfg          loop.Config
+	limit        int
+	needsThreads bool       // each loop may take a thread even while it sleeps
+	boss         *loop.Loop // accepts; it has no thread unless there is a listener
+	terminated   *promise.Promise[executor.Report]
 
 	// Guarded by mu.
-	mu     sync.Mutex
-	leases []*lease
-	made   int
-	all    *Group[*loop.Loop] // the loops that there were when the shutdown began; nil before
-}
-
-// A lease is a loop, and the channel that it was last given out for.
-type lease struct {
-	loop *loop.Loop
-	// arriving reports whether a channel may be on its way that the loop does not count yet. The group's mu guards it.
-	arriving func() bool
-}
-
-func (t *lease) free() bool {
-	return !t.arriving() && t.loop.Stats().Channels == 0 && t.loop.State() < executor.ShuttingDown
+	mu      sync.Mutex
+	leases  []*lease
+	leaseOf map[*loop.Loop]*lease
+	spare   []*lease // were free at the last sweep
+	takes   int      // since the last sweep
+	made    int
+	all     *Group[*loop.Loop] // the loops that there were when the shutdown began; nil before
 }
 
 // NewPerChannel returns a group of at most limit loops, or of any number if limit is zero. Each has cfg, with its
 // index added to the name. Shut the group down even if it was never used.
+//
+// Whatever the limit, the PerChannels of a process together stay below Go's limit on threads, which is 10,000 unless
+// [runtime/debug.SetMaxThreads] has changed it. They leave a tenth of it, plus GOMAXPROCS and 16, to the rest of the
+// program, and beyond that refuse channels as at their own limit. On Linux, Unlocked loops do not count.
 func NewPerChannel(limit int, cfg loop.Config) (*PerChannel, error) {
 	if limit < 0 {
 		return nil, fmt.Errorf("group: limit %d is negative", limit)
 	}
-	g := &PerChannel{cfg: cfg, limit: limit}
+	g := &PerChannel{cfg: cfg, limit: limit, leaseOf: map[*loop.Loop]*lease{}}
+	g.needsThreads = !cfg.Executor.Unlocked || runtime.GOOS != "linux" // there a loop sleeps on Go's own poller
 	var err error
 	if g.boss, err = g.newLoop(); err != nil {
 		return nil, err
 	}
+	g.countThreads(1)
 	g.terminated = promise.Derive[executor.Report](g.boss.Terminated())
 	g.terminated.SetUncancelable()
 	return g, nil
@@ -68,35 +67,6 @@ func (g *PerChannel) newLoop() (*loop.Loop, error) {
 	cfg.Executor = numbered(cfg.Executor, g.made)
 	g.made++
 	return loop.New(cfg)
-}
-
-// take returns the first loop that is free, or else a new one. It is the caller's until expect is called.
-func (g *PerChannel) take() (*lease, error) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.all != nil {
-		return nil, executor.ErrShutdown
-	}
-	g.leases = slices.DeleteFunc(g.leases, func(t *lease) bool { return t.loop.State() == executor.Terminated })
-	i := slices.IndexFunc(g.leases, (*lease).free)
-	if i < 0 {
-		if i = len(g.leases); i == g.limit && g.limit > 0 {
-			return nil, fmt.Errorf("%w: the limit is %d", ErrTooManyChannels, g.limit)
-		}
-		l, err := g.newLoop()
-		if err != nil {
-			return nil, fmt.Errorf("group: a loop for the channel: %w", err)
-		}
-		g.leases = append(g.leases, &lease{loop: l})
-	}
-	g.leases[i].arriving = func() bool { return true }
-	return g.leases[i], nil
-}
-
-func (g *PerChannel) expect(t *lease, arriving func() bool) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	t.arriving = arriving
 }
 
 // Register is [loop.Loop.Register] on a loop of the channel's own. At the limit it fails with [ErrTooManyChannels],

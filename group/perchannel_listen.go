@@ -62,14 +62,3 @@ func (g *PerChannel) takeForAccepted() (*loop.Loop, error) {
 	g.boss.Dispatch(func() { registered.Store(true) })
 	return t.loop, nil
 }
-
-// arrived notes that l counts the connection that it was taken for.
-func (g *PerChannel) arrived(l *loop.Loop) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	for _, t := range g.leases {
-		if t.loop == l {
-			t.arriving = func() bool { return false }
-		}
-	}
-}

@@ -43,8 +43,12 @@ func (g *PerChannel) seal() *Group[*loop.Loop] {
 		for _, t := range g.leases {
 			g.all.members, g.all.executors = append(g.all.members, t.loop), append(g.all.executors, t.loop.Executor)
 		}
+		g.all.distinct = firstPlaces(g.all.executors)
 		g.all.watchMembers()
-		g.all.Terminated().OnComplete(func(r executor.Report, err error) { g.terminated.Complete(r, err) })
+		g.all.Terminated().OnComplete(func(r executor.Report, err error) {
+			g.countThreads(-g.all.Len())
+			g.terminated.Complete(r, err)
+		})
 	}
 	return g.all
 }

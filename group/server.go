@@ -14,6 +14,9 @@ import (
 
 // A Server accepts connections on one group of loops and serves them on another. That gives the three reactor
 // models: one loop for everything, one boss with workers, and several bosses with workers.
+//
+// A member that was shut down by itself is given no listener and no connection. A listener that it has already closes
+// with it, and is not moved to another member.
 type Server struct {
 	// Boss accepts. If it is nil, the workers accept too.
 	Boss *Loops
@@ -48,17 +51,12 @@ func (s Server) Listen(network, address string) (*Listener, error) {
 	}
 	boss := cmp.Or(s.Boss, s.Workers)
 	cfg := loop.ListenConfig{Handler: s.Handler, Conn: s.Conn, ReusePort: s.ReusePort, Worker: s.Workers.Next}
-	accepting := boss.members
-	switch {
-	case !s.ReusePort:
-		// Not Next, which would cost the first worker its turn.
-		accepting = accepting[(boss.listens.Add(1)-1)%uint32(len(accepting)):][:1]
-	case s.Boss == nil:
+	if s.ReusePort && s.Boss == nil {
 		cfg.Worker = nil
 	}
 
 	ln := new(Listener)
-	for _, l := range accepting {
+	for _, l := range boss.accepting(s.ReusePort) {
 		one, err := l.ListenWith(network, address, cfg)
 		if err != nil {
 			return nil, errors.Join(err, ln.stop())
@@ -73,6 +71,24 @@ func (s Server) Listen(network, address string) (*Listener, error) {
 		ln.mu.Unlock()
 	}
 	return ln, nil
+}
+
+// accepting returns the members that a new server listens on: all that are serving, or the next of those. If none is
+// serving, it returns one that will refuse.
+func (g *Loops) accepting(all bool) []*loop.Loop {
+	first := 0
+	if !all {
+		// Not Next, which would cost the first worker its turn.
+		first = int((g.listens.Add(1) - 1) % uint32(len(g.members)))
+	}
+	first = g.servingFrom(first)
+	loops := []*loop.Loop{g.members[first]}
+	for i := first + 1; all && i < len(g.members); i++ {
+		if !g.left(i) {
+			loops = append(loops, g.members[i])
+		}
+	}
+	return loops
 }
 
 // Addr returns the address that the server is bound to.

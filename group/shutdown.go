@@ -21,7 +21,7 @@ type shutdown struct {
 	terminated *promise.Promise[executor.Report]
 
 	mu       sync.Mutex
-	begun    bool
+	begun    atomic.Bool       // written under mu
 	watchers list.List[func()] // called when the shutdown begins
 }
 
@@ -81,12 +81,12 @@ func (g *Group[M]) watchMembers() {
 	}
 }
 
-// outcome sums the reports of the terminated members, and joins their errors.
+// outcome sums the reports of the terminated members, and joins their errors. Each executor counts once.
 func (g *Group[M]) outcome() (sum executor.Report, err error) {
 	errs := make([]error, len(g.members))
-	for i, m := range g.members {
+	for _, i := range g.distinct {
 		var report executor.Report
-		report, errs[i] = m.Terminated().Result()
+		report, errs[i] = g.members[i].Terminated().Result()
 		addReport(&sum, report)
 	}
 	return sum, errors.Join(errs...)
@@ -112,7 +112,7 @@ func (g *Group[M]) rollBack() {
 
 func (s *shutdown) begin() {
 	s.mu.Lock()
-	s.begun = true
+	s.begun.Store(true)
 	watchers := slices.Collect(s.watchers.Drain())
 	s.mu.Unlock()
 	for _, fn := range watchers {
@@ -125,7 +125,7 @@ func (s *shutdown) watch(fn func()) (stop func()) {
 	node := &list.Node[func()]{Value: fn}
 	s.mu.Lock()
 	s.watchers.Push(node)
-	begun := s.begun
+	begun := s.begun.Load()
 	s.mu.Unlock()
 	if begun {
 		s.begin()

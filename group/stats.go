@@ -2,11 +2,12 @@ package group
 
 import "github.com/eddy/eddy/executor"
 
-// Stats returns the sum of the members' counters, and the worst of their queue delays.
+// Stats returns the sum of the members' counters, and the worst of their queue delays. An executor that is in the
+// group several times counts once.
 func (g *Group[M]) Stats() executor.Stats {
 	var sum executor.Stats
-	for _, e := range g.executors {
-		addStats(&sum, e.Stats())
+	for _, i := range g.distinct {
+		addStats(&sum, g.executors[i].Stats())
 	}
 	return sum
 }

@@ -21,7 +21,8 @@ type ListenConfig struct {
 	ReusePort bool
 
 	// Worker is called on the listener's loop to pick each connection's loop. If it returns nil, the connection is
-	// reset. A nil Worker keeps them on the listener's loop.
+	// reset. A nil Worker keeps them on the listener's loop. If it returns a loop that has closed, it is asked again,
+	// up to 8 times in all or until it repeats its answer.
 	Worker func() *Loop
 }
 
@@ -47,6 +48,7 @@ type Listener struct {
 
 const (
 	maxAccepts = 64 // in one turn
+	maxPicks   = 8  // calls of Worker for one connection
 	minBackoff = 5 * time.Millisecond
 	maxBackoff = 250 * time.Millisecond
 )
@@ -168,16 +170,34 @@ func (ln *Listener) accept() (transport.Stream, error) {
 	return ln.acceptor.Accept()
 }
 
+// handOver gives c to its loop. A loop that refuses a channel closes it, so a worker is first asked to stay open, and
+// if it has stopped since it was picked, another is picked.
 func (ln *Listener) handOver(r *reactor, c *Conn) {
+	var refused *Loop
+	for picks := 1; ; picks++ {
+		to := ln.pickWorker(r, c)
+		switch {
+		case to == nil:
+			c.abort(ErrAborted)
+		case to == r.loop || to == refused || picks == maxPicks || c.requested(requestAbort):
+			_ = to.register(&c.channel, nil) // a failure closes it, and nobody has seen it yet
+		case to.reactor.core.AddChannel() == nil:
+			_ = to.register(&c.channel, nil) // likewise
+			to.reactor.core.RemoveChannel()
+		default:
+			refused = to
+			continue
+		}
+		return
+	}
+}
+
+func (ln *Listener) pickWorker(r *reactor, c *Conn) *Loop {
 	to := r.loop
 	if ln.worker != nil {
 		r.caller.run(&c.channel, func() { to = ln.worker() }) // a panic costs this connection only
 	}
-	if to == nil {
-		c.abort(ErrAborted)
-		return
-	}
-	_ = to.register(&c.channel, nil) // a failure closes it, and nobody has seen it yet
+	return to
 }
 
 // backOff leaves the backlog alone for a while. It stays readable, so to keep asking would be to spin.
