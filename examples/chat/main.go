@@ -4,7 +4,7 @@
 //	nc 127.0.0.1 7009
 //
 // A line goes to everybody in the room, unless it is /nick NAME, /join ROOM or /quit. Clients are spread over a group
-// of loops, and each room is an actor on one of them.
+// of loops, and each room is an actor on one of them. Control characters are not passed on, in lines or in names.
 //
 // A stalled client delays nobody: once 1 MiB waits for it, it is dropped. So is one that sends a line of more than
 // 4 KiB. SIGINT or SIGTERM tells everybody, serves them until they are quiet, and exits 0.

@@ -54,6 +54,7 @@ func send(c *loop.Conn, line []byte) {
 }
 
 func (u *user) typed(line string) {
+	line = plain(line)
 	words := strings.Fields(line)
 	if len(words) == 0 {
 		return
