@@ -59,8 +59,17 @@ func (c core) Load() int {
 	return int(c.e.accepted-c.e.meters.tasks.ended()) + c.e.shutdown.channels
 }
 
-func (c core) SetParent(parent Service) {
+func (c core) SetParent(parent, member Service) {
 	c.e.mu.Lock()
 	defer c.e.mu.Unlock()
-	c.e.parent = parent
+	c.e.parent, c.e.member = parent, member
+}
+
+func (c core) MemberIn(group seam.Clock) seam.Clock {
+	c.e.mu.Lock()
+	defer c.e.mu.Unlock()
+	if group != seam.Clock(c.e.parent) {
+		return nil
+	}
+	return c.e.member
 }

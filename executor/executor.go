@@ -50,6 +50,7 @@ type Executor struct {
 
 	// Guarded by mu too.
 	parent    Service
+	member    Service             // what parent knows the executor as
 	functions list.List[function] // started by Go and not yet returned
 	shutdown  shutdown
 	rejected  uint64

@@ -16,7 +16,6 @@ import (
 
 	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/internal/core/seam"
-	"github.com/eddy/eddy/internal/core/timers"
 	"github.com/eddy/eddy/promise"
 )
 
@@ -32,7 +31,6 @@ type Member interface {
 // A member that is shut down by itself gets no more of the group's work, from the moment that its shutdown begins, for
 // as long as another member is still serving. Once the group's own shutdown has begun, none is passed over.
 type Group[M Member] struct {
-	router
 	members   []M
 	executors []*executor.Executor // of the members
 	distinct  []int                // the first index of each executor, since one may be given several times
@@ -85,7 +83,7 @@ func New[M Member](n int, newMember func(i int) (M, error), opts ...Option) (*Gr
 	if g.choose == nil {
 		return nil, errors.New("group: the chooser returned a nil function")
 	}
-	g.distinct, g.router = firstPlaces(g.executors), timers.NewRouter(g.memberOf)
+	g.distinct = firstPlaces(g.executors)
 	g.watchMembers()
 	g.adopt(g)
 	return g, nil
@@ -93,8 +91,8 @@ func New[M Member](n int, newMember func(i int) (M, error), opts ...Option) (*Gr
 
 // adopt makes parent, which is g or embeds it, every member's Parent.
 func (g *Group[M]) adopt(parent executor.Service) {
-	for _, e := range g.executors {
-		seam.Of(e).Core.SetParent(parent)
+	for i, e := range g.executors {
+		seam.Of(e).Core.SetParent(parent, g.members[i])
 	}
 }
 

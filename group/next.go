@@ -8,8 +8,6 @@ import (
 
 	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/internal/core/seam"
-	"github.com/eddy/eddy/internal/core/timers"
-	"github.com/eddy/eddy/promise"
 	"github.com/eddy/eddy/scheduled"
 )
 
@@ -100,18 +98,4 @@ func (g *Group[M]) load(i int) int {
 		return math.MaxInt32
 	}
 	return seam.Of(g.executors[i]).Core.Load()
-}
-
-type router = timers.Router
-
-// memberOf is the group's [timers.Router]. It returns nil for a type of the user's that embeds the group.
-func (g *Group[M]) memberOf(scheduler any, ex promise.Executor) any {
-	if loops, ok := scheduler.(*Loops); ok {
-		scheduler = loops.Group
-	}
-	e, _ := ex.(*executor.Executor)
-	if i := slices.Index(g.executors, e); i >= 0 && scheduler == any(g) {
-		return g.members[i]
-	}
-	return nil
 }

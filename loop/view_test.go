@@ -120,8 +120,8 @@ func TestViewWriteFailsAtAResetWhileItsInputIsFull(t *testing.T) {
 	c, view, peer := viewedPair(t)
 	wrote := make(chan error, 1)
 	go func() { wrote <- errOf(view.Write(make([]byte, 64<<20))) }()
-	say(t, peer, string(make([]byte, 100<<10)))
-	require.Eventually(t, func() bool { return c.Loop().Stats().BytesRead >= 64<<10 && !c.Writable() }, time.Minute, time.Millisecond)
+	go func() { _, _ = peer.Write(make([]byte, 200<<10)) }() // The reset below may cut it short.
+	require.Eventually(t, func() bool { return c.Loop().Stats().BytesRead >= 64<<10 && c.Unsent() > 0 }, time.Minute, time.Millisecond)
 	require.NoError(t, errors.Join(peer.SetLinger(0), peer.Close()))
 	err := soon(t, wrote)
 	assert.Error(t, err)

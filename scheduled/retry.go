@@ -8,6 +8,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/internal/core/setting"
 	"github.com/eddy/eddy/internal/core/timers"
 	"github.com/eddy/eddy/promise"
@@ -81,7 +82,7 @@ func Retry[T any](s Scheduler, cfg RetryConfig, attempt func(n int) *promise.Fut
 	first := schedule(s, nil, 0, func() {})
 	timer := (*timers.Timer)(first)
 	ex := first.Future().Executor()
-	if member, ok := timers.MemberOf(s, ex).(Scheduler); ok {
+	if member, ok := seam.MemberIn(s, ex).(Scheduler); ok {
 		s = member // the waits stay with the attempts, and cost no other member its turn
 	}
 	cfg, err := cfg.withDefaults()

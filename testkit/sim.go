@@ -13,6 +13,7 @@ import (
 
 	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/group"
+	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/internal/sim/simnet"
 	"github.com/eddy/eddy/loop"
 )
@@ -164,7 +165,11 @@ func (s *Sim) LoopsWith(host string, n int, cfg loop.Config, opts ...group.Optio
 		return s.LoopWith(host, cfg), nil
 	}, opts...)
 	s.check(err)
-	return &group.Loops{Group: g}
+	loops := &group.Loops{Group: g}
+	for _, l := range g.All() {
+		seam.Of(l.Executor).Core.SetParent(loops, l) // as group.NewLoops does
+	}
+	return loops
 }
 
 // errHalted stops a test whose failure has been reported already.

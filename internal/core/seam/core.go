@@ -33,8 +33,14 @@ type Core[S any] interface {
 	Deadline() time.Duration
 	// Load is the number of tasks that are waiting or running, plus the number of channels.
 	Load() int
-	SetParent(S)
+	// SetParent notes that the executor is in the group parent, as member or inside it.
+	SetParent(parent, member S)
+	// MemberIn returns that member if group is that parent, and otherwise nil.
+	MemberIn(group Clock) Clock
 }
+
+// A Clock is a scheduled.Scheduler, as far as this package can name one.
+type Clock interface{ Now() time.Time }
 
 // A Stage is a step of a shutdown. Stages only advance. executor/stages.go says when each comes, and what it does.
 type Stage uint8

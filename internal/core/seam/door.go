@@ -8,9 +8,10 @@ import "context"
 // packages that may import this one can open it.
 type Door[S any] struct{ seams Seams[S] }
 
-func (d *Door[S]) open() *Seams[S] { return &d.seams }
-func (d *Door[S]) host() Host      { return d.seams.Host }
-func (d *Door[S]) tracer() Tracer  { return d.seams.Tracer }
+func (d *Door[S]) open() *Seams[S]            { return &d.seams }
+func (d *Door[S]) memberIn(group Clock) Clock { return d.seams.Core.MemberIn(group) }
+func (d *Door[S]) host() Host                 { return d.seams.Host }
+func (d *Door[S]) tracer() Tracer             { return d.seams.Tracer }
 
 // Of returns the seams of an *executor.Config, to plug things in, or of an *executor.Executor, to use its Core.
 func Of[S any](holder interface{ open() *Seams[S] }) *Seams[S] { return holder.open() }
@@ -32,4 +33,12 @@ func AfterDone(ctx context.Context, ex executor, fn func()) (stop func() bool) {
 		return door.host().AfterDone(ctx, fn)
 	}
 	return context.AfterFunc(ctx, fn)
+}
+
+// MemberIn is [Core.MemberIn] of ex, or nil.
+func MemberIn(group Clock, ex executor) Clock {
+	if door, ok := ex.(interface{ memberIn(Clock) Clock }); ok {
+		return door.memberIn(group)
+	}
+	return nil
 }

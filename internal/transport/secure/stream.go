@@ -181,7 +181,7 @@ func (s *Stream) CloseWrite() error {
 func (s *Stream) Delivery() (transport.Delivery, int, error) {
 	d, pending, err := s.Stream.Delivery()
 	if s.dataDelivered && d == transport.Unconfirmed && (err != nil || s.peerNotified()) {
-		return transport.Delivered, 0, nil
+		d, pending, err = transport.Delivered, 0, nil
 	}
 	return d, pending, err
 }
