@@ -32,6 +32,10 @@ type Config struct {
 	// name, pin or prepare.
 	Unlocked bool
 
+	// Manual gives the executor no goroutine of its own: it runs on the one that calls [Executor.Run], and its work
+	// waits until then.
+	Manual bool
+
 	// CPUs pins the thread to these processors. Only Linux can.
 	CPUs []int
 

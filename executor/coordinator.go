@@ -172,6 +172,11 @@ func (c *coordinator) updateStatusLocked() (next time.Time) {
 		lastActive = later(lastActive, e.shutdown.lastActive)
 	}
 	quietAt := c.quietAt(lastActive)
+	if all.idle && (all.quiet || !now.Before(quietAt)) {
+		for _, e := range c.members {
+			all.idle = !e.queueHooksLocked(&e.shutdown.quietHooks) && all.idle
+		}
+	}
 	if all.idle && !now.Before(quietAt) {
 		all.quiet, all.waiting = all.quiet || transfers == 0, all.waiting || transfers > 0
 	}

@@ -31,7 +31,8 @@ type Executor struct {
 	orphans    serial.Queue // runs listeners after termination
 
 	// Often read, seldom written.
-	owner    atomic.Uint64 // the goroutine's ID while there is one
+	owner    atomic.Uint64 // the ID of the goroutine while there is one, or of the routine that it is running
+	number   atomic.Uint64 // by which stack traces know the goroutine, or the one that made the running routine
 	state    atomic.Int32  // a State; written under mu
 	dropping atomic.Bool   // ShutdownNow was called
 
@@ -41,7 +42,7 @@ type Executor struct {
 	incoming fifo
 	accepted uint64        // tasks that count toward MaxPending
 	queuedAt time.Duration // when the oldest of incoming arrived, if it was timed
-	started  bool          // the goroutine was started
+	started  bool          // the goroutine was started, or with Config.Manual is wanted
 	asleep   bool          // see signalLocked
 	orphaned bool          // no goroutine will look at incoming again
 	_        cpu.CacheLinePad
@@ -51,15 +52,17 @@ type Executor struct {
 	// Guarded by mu too.
 	parent    Service
 	member    Service             // what parent knows the executor as
-	functions list.List[function] // started by Go and not yet returned
+	functions list.List[function] // started by Go and not yet returned, and holds
+	ran       bool                // Run was called
 	shutdown  shutdown
 	rejected  uint64
 	wakeups   uint64
 
 	// Written by the goroutine alone, and read by anyone.
-	_       cpu.CacheLinePad
-	working atomic.Bool // from a turn's first activity until a turn ends with nothing left over
-	meters  meters
+	_        cpu.CacheLinePad
+	working  atomic.Bool // from a turn's first activity until a turn ends with nothing left over
+	meters   meters
+	routines routines
 
 	// The goroutine's own. They live here, not on its stack, so that another can take over after a Goexit.
 	local       goroutine.Local

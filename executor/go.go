@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
+	"runtime"
 	"slices"
 
 	"github.com/eddy/eddy/internal/core/list"
@@ -26,10 +28,12 @@ func Go[T any](ctx context.Context, s Service, fn func(context.Context) (T, erro
 	return f
 }
 
-// A function is blocking work that its executor waits for, until it closes.
+// A function is blocking work, or a hold, that its executor waits for until it closes.
 type function interface {
 	// abandon fails the future and cancels the context. It returns false if the future was complete.
 	abandon() bool
+	// describe names it in the log.
+	describe() string
 }
 
 type blocking[T any] struct {
@@ -43,15 +47,9 @@ type blocking[T any] struct {
 
 // newBlocking registers fn with an executor. If it is refused, there is only a failed future.
 func newBlocking[T any](ctx context.Context, s Service, fn func(context.Context) (T, error)) (*blocking[T], *promise.Future[T]) {
-	if s == nil {
-		return nil, promise.Rejected[T](nil, errNilService)
-	}
-	e := s.NextExecutor()
-	switch {
-	case ctx == nil:
-		return nil, promise.Rejected[T](e, errors.New("executor: ctx is nil"))
-	case fn == nil:
-		return nil, promise.Rejected[T](e, errNilFn)
+	e, err := checkCall(ctx, s, fn == nil)
+	if err != nil {
+		return nil, rejected[T](e, err)
 	}
 	b := &blocking[T]{e: e, promise: promise.New[T](e), fn: fn}
 	b.node.Value = b
@@ -87,13 +85,17 @@ func (b *blocking[T]) start(returned func()) bool {
 }
 
 func (b *blocking[T]) finish(v T, err error) {
-	if errors.Is(err, context.Canceled) && !errors.Is(err, promise.ErrCanceled) &&
-		errors.Is(context.Cause(b.ctx), promise.ErrCanceled) {
-		err = fmt.Errorf("%w: %w", promise.ErrCanceled, err)
-	}
-	b.promise.Complete(v, err) // first, so that its listeners are queued before the executor can seem quiet
+	b.promise.Complete(v, explainCancel(b.ctx, err)) // first, so that its listeners are queued before the executor can seem quiet
 	b.cancel(nil)
 	b.e.untrack(&b.node)
+}
+
+// explainCancel makes a function's error match [promise.ErrCanceled] if it comes of canceling its future.
+func explainCancel(ctx context.Context, err error) error {
+	if errors.Is(err, context.Canceled) && !errors.Is(err, promise.ErrCanceled) && errors.Is(context.Cause(ctx), promise.ErrCanceled) {
+		return fmt.Errorf("%w: %w", promise.ErrCanceled, err)
+	}
+	return err
 }
 
 func (b *blocking[T]) fail(err error) {
@@ -104,6 +106,10 @@ func (b *blocking[T]) fail(err error) {
 func (b *blocking[T]) abandon() bool {
 	defer b.cancel(ErrShutdown)
 	return b.promise.Reject(ErrShutdown)
+}
+
+func (b *blocking[T]) describe() string {
+	return "function " + runtime.FuncForPC(reflect.ValueOf(b.fn).Pointer()).Name()
 }
 
 // track makes a shutdown wait for a function. It returns false if that is too late.
@@ -137,9 +143,7 @@ func (e *Executor) abandonFunctions() {
 	e.mu.Unlock()
 	for _, f := range functions {
 		if f.abandon() {
-			e.mu.Lock()
-			e.shutdown.report.Abandoned++
-			e.mu.Unlock()
+			e.noteAbandoned(f.describe())
 		}
 	}
 }

@@ -48,7 +48,10 @@ func (e *Executor) Dispatch(task func()) {
 	if task == nil {
 		return
 	}
-	t := e.trace(seam.Listener, dispatched(task))
+	e.dispatch(e.trace(seam.Listener, dispatched(task)))
+}
+
+func (e *Executor) dispatch(t task) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.orphaned {
@@ -164,6 +167,8 @@ func (e *Executor) signalLocked() {
 		e.started = true
 		e.state.CompareAndSwap(int32(NotStarted), int32(Running))
 		e.meters.start(e.seams.Host.Elapsed())
-		e.seams.Host.Start(e.main)
+		if !e.cfg.Manual {
+			e.seams.Host.Start(e.main)
+		}
 	}
 }

@@ -64,7 +64,7 @@ type Report struct {
 	TimedOut        bool // the timeout came before quiet did
 	CanceledTimers  int  // timers that had a run to come, repeating ones included
 	AbortedChannels int  // channels that were open at the timeout, or whose peers stopped taking their output
-	Abandoned       int  // functions started by Go that had not returned
+	Abandoned       int  // routines and functions of Go that had not returned, and holds that were not released
 	Dropped         int  // accepted tasks that ShutdownNow did not run
 }
 
@@ -77,5 +77,6 @@ var (
 
 	errNilTask    = errors.New("executor: task is nil")
 	errNilFn      = errors.New("executor: fn is nil")
+	errNilContext = errors.New("executor: ctx is nil")
 	errNilService = errors.New("executor: the service is nil")
 )

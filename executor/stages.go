@@ -1,19 +1,23 @@
 package executor
 
 import (
+	"context"
+	"slices"
 	"time"
 
+	"github.com/eddy/eddy/internal/core/list"
 	"github.com/eddy/eddy/internal/core/seam"
 )
 
 // This file owns the shutdown. Its stages are:
 //
 //	Draining         at the call: hooks are queued, repeating timers end, and everything else works on
+//	                 once all is quiet but for transfers: the hooks of OnQuiet are queued, and the wait begins again
 //	ClosingIdle      once all is quiet but for transfers to slow peers: the connections that are at rest are closed
 //	ClosingChannels  once all is quiet: the channels that are left are closed gracefully
-//	Aborting         at the timeout: the channels that are left are aborted
+//	Aborting         at the timeout: the channels that are left are aborted, and the waits of routines fail
 //	Closed           once no channel is left: work is refused, and timers and Go functions fail
-//	Finishing        straight after: the accepted tasks run, and a few rounds of listeners
+//	Finishing        straight after: the accepted tasks run, routines return, and a few rounds of listeners
 //	Terminated       after those: the poller is closed, and the report is published
 //
 // nextStageLocked says when a stage comes, and enterLocked what it does. A group plugs in by giving its members one
@@ -32,14 +36,18 @@ import (
 
 // shutdown is how far an executor's shutdown has come. The executor's mu guards it.
 type shutdown struct {
-	stage        seam.Stage
-	ioStage      seam.Stage // the last stage that concerns channels
-	hooks        []task
-	coordinators []*coordinator // one for each set of executors that it was shut down with; only appended to
-	channels     int            // the executor stays open while it has any
-	transfers    int            // of those, how many are in the middle of sending
-	lastActive   time.Time      // kept only while ShuttingDown
-	report       Report
+	stage          seam.Stage
+	ioStage        seam.Stage // the last stage that concerns channels
+	hooks          []task
+	quietHooks     []task
+	contexts       list.List[context.CancelCauseFunc] // of UntilShutdown
+	coordinators   []*coordinator                     // one for each set of executors that it was shut down with; only appended to
+	channels       int                                // the executor stays open while it has any
+	transfers      int                                // of those, how many are in the middle of sending
+	lastActive     time.Time                          // kept only while ShuttingDown
+	report         Report
+	abandoned      map[string]int // what the report counts, by its description
+	stopStuckWatch func() bool    // or nil
 }
 
 // A status is what a coordinator finds when it looks at all its members at one instant.
@@ -82,14 +90,23 @@ func (e *Executor) enterLocked(stage seam.Stage) (rest func()) {
 	case seam.Draining:
 		e.state.Store(int32(ShuttingDown))
 		e.announceLocked(stage)
-		for _, hook := range s.hooks {
-			e.pushLocked(hook)
+		e.queueHooksLocked(&s.hooks)
+		contexts := slices.Collect(s.contexts.Drain())
+		return func() {
+			for _, cancel := range contexts {
+				cancel(ErrShutdown)
+			}
+			e.timers.Fail(ErrShutdown, true)
 		}
-		s.hooks = nil
-		return func() { e.timers.Fail(ErrShutdown, true) }
-	case seam.ClosingIdle, seam.ClosingChannels, seam.Aborting:
+	case seam.ClosingIdle, seam.ClosingChannels:
+		e.announceLocked(stage)
+	case seam.Aborting:
+		e.routines.aborting.Store(true)
+		e.watchForStuckLocked()
+		e.queueHooksLocked(&s.quietHooks)
 		e.announceLocked(stage)
 	case seam.Closed:
+		e.routines.aborting.Store(true)
 		e.state.Store(int32(Closed))
 		return func() {
 			e.timers.Fail(ErrShutdown, false)
@@ -102,8 +119,21 @@ func (e *Executor) enterLocked(stage seam.Stage) (rest func()) {
 		}
 	case seam.Terminated:
 		e.state.Store(int32(Terminated))
+		if s.stopStuckWatch != nil {
+			s.stopStuckWatch()
+		}
 	}
 	return nil
+}
+
+// queueHooksLocked empties a list of hooks into the queue, and reports whether there were any.
+func (e *Executor) queueHooksLocked(hooks *[]task) bool {
+	queued := *hooks
+	*hooks = nil
+	for _, hook := range queued {
+		e.pushLocked(hook)
+	}
+	return len(queued) > 0
 }
 
 func (e *Executor) enter(stage seam.Stage) {
@@ -122,7 +152,7 @@ func (e *Executor) announceLocked(stage seam.Stage) {
 	}
 }
 
-// idleLocked reports whether e has nothing queued, running or due.
+// idleLocked reports whether e has nothing queued, running or due, and nothing holds it.
 func (e *Executor) idleLocked() bool {
 	if e.State() == Terminated {
 		return true
@@ -132,7 +162,8 @@ func (e *Executor) idleLocked() bool {
 		e.signalLocked() // so that a turn follows, and another check, even if the timer is canceled
 		return false
 	}
-	return e.incoming.len == 0 && !e.working.Load() && e.functions.Front() == nil
+	// And working comes before routines: a turn says whether they hold the shutdown, and then clears working.
+	return e.incoming.len == 0 && !e.working.Load() && !e.routines.holding.Load() && e.functions.Front() == nil
 }
 
 // maxLastBatches bounds the Finishing stage. The first batch holds the last of the accepted tasks. The others are
@@ -144,6 +175,7 @@ const maxLastBatches = 8
 // A coordinator looks at working after it has set the state; this looks at the state after it has cleared working.
 // So a coordinator that found the executor busy always checks again.
 func (e *Executor) checkShutdown() phase {
+	e.checkRoutines()
 	if e.active {
 		if e.State() >= ShuttingDown {
 			e.mu.Lock()
@@ -165,7 +197,7 @@ func (e *Executor) checkShutdown() phase {
 		e.ioStage = ioStage
 		e.seams.IO.Shutdown(ioStage)
 	}
-	if stage == seam.Finishing && !e.leftover() {
+	if stage == seam.Finishing && !e.leftover() && e.routines.live.Front() == nil {
 		if e.lastBatches++; queued == 0 || e.lastBatches > maxLastBatches {
 			return finished
 		}
@@ -193,11 +225,14 @@ func (e *Executor) terminate() {
 	e.meters.stop(e.seams.Host.Elapsed())
 
 	e.mu.Lock()
-	report, outOfTime := e.shutdown.report, e.shutdown.ioStage == seam.Aborting
+	report, outOfTime, abandoned := e.shutdown.report, e.shutdown.ioStage == seam.Aborting, e.shutdown.abandoned
 	e.enterLocked(seam.Terminated)
 	e.mu.Unlock()
 	report.AbortedChannels, report.CanceledTimers, report.Dropped = aborted, canceled, int(e.meters.dropped.Load())
 	report.TimedOut = report.TimedOut || outOfTime && aborted > 0 && !e.dropping.Load()
+	if report.TimedOut {
+		e.logTimeout(report, abandoned)
+	}
 	e.terminated.Complete(report, err)
 
 	e.orphanListeners()

@@ -24,14 +24,6 @@ type stallWatch struct {
 	dumpTime time.Duration      // what goroutine.DumpTime was when the callback began
 	request  *goroutine.Request // for the stack of the running callback, once it has stalled
 	armed    bool
-	number   uint64 // of the executor's goroutine
-}
-
-// follow is called by each goroutine that comes to serve the executor.
-func (w *stallWatch) follow() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.number = goroutine.Number()
 }
 
 func (w *stallWatch) Begin() {
@@ -84,7 +76,7 @@ func (w *stallWatch) stalled(now, dumpTime time.Duration) (held time.Duration, r
 		w.armLocked(left)
 		return 0, nil
 	}
-	w.watched, w.request = false, &goroutine.Request{Number: w.number}
+	w.watched, w.request = false, &goroutine.Request{Number: w.e.number.Load()}
 	return held, w.request
 }
 

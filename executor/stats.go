@@ -13,9 +13,11 @@ type Stats struct {
 	Completed uint64 // have run, to their end or to a panic, or were skipped after a Cancel
 	Rejected  uint64 // refused for a full queue or a shutdown
 
-	Panics  uint64 // callbacks of any kind that panicked or called Goexit
-	Timers  int    // waiting to fire
-	Wakeups uint64 // times that another goroutine had to wake the executor
+	Panics   uint64 // callbacks of any kind that panicked or called Goexit
+	Timers   int    // waiting to fire
+	Routines int    // have started and not returned
+	Holds    int    // have not been released
+	Wakeups  uint64 // times that another goroutine had to wake the executor
 
 	// Uptime is how long the goroutine has existed, and Busy how much of that it did not spend sleeping or
 	// spinning. BusyFraction is their ratio; subtract two snapshots for the fraction over an interval.
@@ -38,6 +40,7 @@ func (e *Executor) Stats() Stats {
 	e.mu.Unlock()
 	s.Completed, s.Panics = m.tasks.ended(), m.panics.Load()
 	s.QueueDelay, s.MaxQueueDelay = time.Duration(m.delay.Load()), time.Duration(m.maxDelay.Load())
+	s.Routines, s.Holds = int(e.routines.count.Load()), int(m.holds.Load())
 	s.Timers, _ = e.timers.Counts()
 	if started {
 		s.Uptime, s.Busy = m.times(e.seams.Host.Elapsed)
@@ -53,6 +56,7 @@ type meters struct {
 	tasks           tally
 	dropped, panics atomic.Uint64
 	delay, maxDelay atomic.Int64
+	holds           atomic.Int64 // any goroutine may write this one
 	uptime, busy    stopwatch
 }
 

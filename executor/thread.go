@@ -2,11 +2,14 @@ package executor
 
 import (
 	"context"
+	"errors"
 	"runtime"
 	"runtime/pprof"
 
 	"github.com/eddy/eddy/internal/core/goroutine"
 	"github.com/eddy/eddy/internal/core/thread"
+	"github.com/eddy/eddy/internal/core/trap"
+	"github.com/eddy/eddy/promise"
 )
 
 // main is the executor's goroutine: the first, and each that takes over after a runtime.Goexit.
@@ -28,14 +31,56 @@ func (e *Executor) main() {
 	})
 }
 
+// Run runs an executor that has [Config.Manual] on the caller's goroutine and thread, until it has terminated, and
+// returns what [Executor.Terminated] has. Use it in main, or for a library that is bound to one thread. For the
+// process's main thread, call [runtime.LockOSThread] in an init function too.
+//
+// The thread keeps its name. If a callback calls [runtime.Goexit], the executor goes on, on the same thread, and the
+// caller's goroutine ends in place of Run's return. On any executor's goroutine Run returns [promise.ErrWouldBlock].
+func (e *Executor) Run() (Report, error) {
+	if goroutine.OnExecutor() {
+		return Report{}, promise.ErrWouldBlock
+	}
+	started, err := e.claim()
+	switch {
+	case err != nil:
+		return Report{}, err
+	case !started: // it closed before it had any work
+	case e.cfg.Unlocked:
+		e.serve(func() {})
+	default:
+		runtime.LockOSThread()
+		e.serve(func() {
+			if len(e.cfg.CPUs) == 0 { // or other goroutines would come to run on a pinned thread
+				runtime.UnlockOSThread()
+			}
+		})
+	}
+	return e.Terminated().Await(context.Background())
+}
+
+// claim makes the caller the goroutine of a manual executor, and reports whether that needs one.
+func (e *Executor) claim() (started bool, err error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	switch {
+	case !e.cfg.Manual:
+		return false, errors.New("executor: Run needs Config.Manual")
+	case e.ran:
+		return false, errors.New("executor: Run was called before")
+	}
+	e.ran = true
+	e.signalLocked()
+	return e.started, nil
+}
+
 // serve takes turns until the executor is finished, or a callback ends the goroutine.
 func (e *Executor) serve(releaseThread func()) {
-	pprof.SetGoroutineLabels(pprof.WithLabels(context.Background(), pprof.Labels("executor", e.cfg.Name)))
-	goroutine.Enter(&e.local)
-	e.owner.Store(uint64(goroutine.Current()))
+	if !e.cfg.Manual { // a caller's own labels could not be put back
+		pprof.SetGoroutineLabels(pprof.WithLabels(context.Background(), pprof.Labels("executor", e.cfg.Name)))
+	}
 	defer func() {
-		e.owner.Store(0) // the runtime will give this ID to another goroutine
-		goroutine.Leave()
+		e.routines.leaveThread()
 		releaseThread()
 		if e.phase == finished {
 			e.terminate()
@@ -43,11 +88,45 @@ func (e *Executor) serve(releaseThread func()) {
 			e.seams.Host.Start(e.main)
 		}
 	}()
-	if e.stalls != nil {
-		e.stalls.follow()
-	}
-	e.prepareThread()
-	e.takeTurns()
+	e.stay(e.prepareThread)
+}
+
+// stay takes turns after prepare. A runtime.Goexit cannot be stopped, but a deferred call can put it off. So if the
+// executor is bound to its thread, by routines or by Run, it lives out its life in such a call.
+func (e *Executor) stay(prepare func()) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			panic(fault) // the library's own, since it traps those of callbacks
+		}
+		switch bound := e.routines.live.Front() != nil && !e.cfg.Unlocked; {
+		case e.phase == finished:
+		case bound:
+			for e.phase != finished { // a coroutine keeps each further Goexit to itself, so the stack does not grow
+				var c trap.Coroutine
+				c.Start(func() { e.own(e.takeTurns) })
+				c.Resume()
+			}
+		case e.cfg.Manual: // a coroutine would forbid callbacks to lock the thread
+			e.stay(func() {})
+		}
+	}()
+	e.own(func() {
+		prepare()
+		e.takeTurns()
+	})
+}
+
+// own makes the calling goroutine the executor's while it runs fn.
+func (e *Executor) own(fn func()) {
+	goroutine.Enter(&e.local)
+	e.owner.Store(uint64(goroutine.Current()))
+	e.number.Store(goroutine.Number())
+	defer func() {
+		e.owner.Store(0) // the runtime will give this ID to another goroutine
+		goroutine.Leave()
+	}()
+	defer e.unwindIfHalted()
+	fn()
 }
 
 func (e *Executor) prepareThread() {

@@ -38,7 +38,11 @@ func (g *Group[M]) ShutdownGracefully(quiet, timeout time.Duration) *promise.Fut
 
 // Shutdown is [executor.Executor.Shutdown] for the whole group.
 func (g *Group[M]) Shutdown(ctx context.Context) error {
-	return graceful.Shutdown(ctx, g.ShutdownGracefully)
+	return graceful.Shutdown(ctx, g.inLoop, g.ShutdownGracefully)
+}
+
+func (g *Group[M]) inLoop() bool {
+	return slices.ContainsFunc(g.executors, (*executor.Executor).InLoop)
 }
 
 // ShutdownNow is [executor.Executor.ShutdownNow] for every member.

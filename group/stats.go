@@ -18,6 +18,8 @@ func addStats(sum *executor.Stats, s executor.Stats) {
 	sum.Rejected += s.Rejected
 	sum.Panics += s.Panics
 	sum.Timers += s.Timers
+	sum.Routines += s.Routines
+	sum.Holds += s.Holds
 	sum.Wakeups += s.Wakeups
 	sum.Uptime += s.Uptime
 	sum.Busy += s.Busy

@@ -1,13 +1,14 @@
 package group
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"net"
 	"sync"
 
-	"github.com/eddy/eddy/internal/core/goroutine"
+	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/loop"
-	"github.com/eddy/eddy/promise"
 )
 
 const viewBacklog = 4096
@@ -60,19 +61,9 @@ func (v *listenerView) enqueue(c *loop.Conn) {
 }
 
 func (v *listenerView) Accept() (net.Conn, error) {
-	var nc net.Conn
-	err := net.ErrClosed
-	if goroutine.OnExecutor() {
-		select {
-		case nc = <-v.backlog:
-		default:
-			err = promise.ErrWouldBlock
-		}
-	} else {
-		nc = <-v.backlog
-	}
-	if nc == nil {
-		return nil, &net.OpError{Op: "accept", Net: v.Addr().Network(), Addr: v.Addr(), Err: err}
+	nc, ok, err := executor.Receive(context.Background(), v.backlog)
+	if !ok {
+		return nil, &net.OpError{Op: "accept", Net: v.Addr().Network(), Addr: v.Addr(), Err: cmp.Or(err, net.ErrClosed)}
 	}
 	return nc, nil
 }

@@ -1,11 +1,14 @@
 package loop
 
 import (
+	"context"
 	"errors"
 	"net"
+	"net/netip"
 	"slices"
 	"strings"
 
+	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/internal/core/goroutine"
 	"github.com/eddy/eddy/netpoll"
 	"github.com/eddy/eddy/promise"
@@ -38,13 +41,32 @@ func placeOf(op, network, address string, known []string) (place, error) {
 	return p, nil
 }
 
-// bindable is placeOf for a call that is about to resolve the address where it stands.
+// bindable is placeOf for a call that is about to resolve the address where it stands. A routine has a name looked
+// up first, off its executor, and prefers IPv4 as package net does.
 func (l *Loop) bindable(network, address string, known []string) (place, error) {
 	p, err := placeOf("listen", network, address, known)
-	if err == nil && goroutine.OnExecutor() {
-		if _, err := l.reactor.network.Resolve(p.network, p.address); errors.Is(err, netpoll.ErrAgain) {
-			return p, p.opError("listen", promise.ErrWouldBlock)
-		}
+	local := goroutine.Find()
+	if err != nil || local == nil {
+		return p, err
 	}
-	return p, err
+	if _, err := l.reactor.network.Resolve(p.network, p.address); !errors.Is(err, netpoll.ErrAgain) {
+		return p, nil
+	}
+	if local.Routine == nil {
+		return p, p.opError("listen", promise.ErrWouldBlock)
+	}
+	ctx := local.Routine.Context()
+	addrs, err := executor.Go(ctx, l, func(ctx context.Context) ([]net.Addr, error) {
+		return l.reactor.network.Lookup(ctx, p.network, p.address)
+	}).Await(ctx)
+	if err != nil {
+		return p, p.opError("listen", err)
+	}
+	found := addrs[max(slices.IndexFunc(addrs, func(a net.Addr) bool { return !strings.HasPrefix(a.String(), "[") }), 0)].String()
+	host, _, _ := net.SplitHostPort(p.address) // Lookup has split it too
+	_, port, _ := net.SplitHostPort(found)
+	if _, err := netip.ParseAddr(host); host == "" || err == nil { // only the port had a name
+		found = net.JoinHostPort(host, port)
+	}
+	return place{p.network, found}, nil
 }

@@ -78,7 +78,11 @@ func (c *Conn) shutIfAllSent(r *reactor) {
 		c.startCloseTimeout(r)
 		return
 	}
-	switch err := c.stream().CloseWrite(); {
+	var err error
+	if c.serveError() == nil { // or the peer would see a clean end before the reset
+		err = c.stream().CloseWrite()
+	}
+	switch {
 	case err == nil:
 		if c.life == lifeOpen { // CloseWrite is done, and only Close waits for the peer
 			c.deadline = seam.Never
@@ -115,7 +119,7 @@ func (c *Conn) closeIfInputDone(r *reactor) {
 }
 
 func (c *Conn) releaseLocked(cause error) error {
-	if cause != nil {
+	if cause = cmp.Or(cause, c.peekExtras().serveErr); cause != nil {
 		_ = c.stream().Reset() // cause says more
 	} else if err := c.stream().Close(); err != nil {
 		cause = c.opError("close", err)

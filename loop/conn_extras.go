@@ -3,10 +3,11 @@ package loop
 // extras is what most connections never need, and so an idle one does not pay for.
 type extras struct {
 	// Guarded by the connection's mu.
-	flushes []flush
-	taken   int64 // bytes sent while a flush was waiting
-	changes int   // of writability, that OnWritable has yet to hear of
-	move    *move
+	flushes  []flush
+	taken    int64 // bytes sent while a flush was waiting
+	changes  int   // of writability, that OnWritable has yet to hear of
+	move     *move
+	serveErr error // what the routine of Serve has failed with; a reset follows the output
 
 	// Only the loop uses these, except that Flush reads writeErr under mu.
 	delivery           delivery

@@ -3,12 +3,13 @@ package loop
 import (
 	"cmp"
 	"crypto/tls"
+	"errors"
+	"fmt"
 	"io"
 	"net"
-	"os"
 	"sync"
-	"time"
 
+	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/internal/core/goroutine"
 	"github.com/eddy/eddy/internal/transport/buffer"
 	"github.com/eddy/eddy/promise"
@@ -19,29 +20,33 @@ const (
 	viewPiece = 32 << 10 // and hands over a long write in pieces of this size
 )
 
-// NetConn returns a blocking view of c, for code that wants a [net.Conn]. It becomes c's handler and resumes reading,
-// so call it once: in a callback, or while reads are paused, lest input go to the old handler first.
+// NetConn returns a view of c, for code that wants a [net.Conn]. It becomes c's handler and resumes reading, so call
+// it once: in a callback, or while reads are paused, lest input go to the old handler first. A routine that has just
+// awaited c's Dial is in time too.
 //
-// The view reads about 64 KiB ahead. Write returns when the kernel has the bytes, as in package net. Close is
-// [Conn.Close], and there is a CloseWrite too, and with TLS a ConnectionState. On an executor's goroutine, Write
-// only queues the bytes, and a call that would wait returns [promise.ErrWouldBlock].
-func (c *Conn) NetConn() net.Conn {
+// Its calls suspend a routine and block a goroutine. In any other callback, a call that would wait returns
+// [promise.ErrWouldBlock]. On a goroutine, Write returns when the kernel has the bytes, as in package net. On an
+// executor it only queues them, and waits only while c is unwritable.
+//
+// The view reads about 64 KiB ahead. Close is [Conn.Close], and there is a CloseWrite too, and with TLS a
+// ConnectionState.
+func (c *Conn) NetConn() net.Conn { return newView(c, Handler{}).netConn() }
+
+// newView makes the view c's handler, with those of h's callbacks that it has no use for itself.
+func newView(c *Conn, h Handler) *view {
 	v := &view{conn: c}
 	v.changed.L = &v.mu
+	h.OnData, h.OnEOF = v.onData, func(*Conn) { v.change(func() { v.readErr = io.EOF }) }
 	c.requests.set(requestKeepReading)
-	c.SetHandler(&Handler{
-		OnData: v.onData,
-		OnEOF:  func(*Conn) { v.change(func() { v.readErr = io.EOF }) },
-	})
+	c.SetHandler(&h)
 	c.requests.set(requestRepeatEOF)
-	c.Closed().OnComplete(func(_ struct{}, err error) {
-		v.change(func() {
-			v.writeErr = cmp.Or(err, c.opError("write", net.ErrClosed))
-			v.readErr = cmp.Or(v.readErr, err, c.opError("read", net.ErrClosed))
-		})
-	})
+	c.Closed().OnComplete(func(_ struct{}, err error) { v.change(func() { v.noteClosedLocked(err) }) })
 	c.ResumeRead()
-	if c.cfg.TLS != nil {
+	return v
+}
+
+func (v *view) netConn() net.Conn {
+	if v.conn.cfg.TLS != nil {
 		return secureView{v}
 	}
 	return v
@@ -59,79 +64,72 @@ type view struct {
 	conn *Conn
 
 	// Guarded by mu.
-	mu                sync.Mutex
-	changed           sync.Cond
-	in                buffer.Input
-	readErr, writeErr error                     // the first follows what is left of in
-	closed, shut      bool                      // by Close and by CloseWrite
-	writing           bool                      // a Write is under way, and its pieces have to stay together
-	flushed           *promise.Future[struct{}] // for all that the view has written, once a Write has had to wait; or nil
-	reads, writes     deadline
+	mu       sync.Mutex
+	changed  sync.Cond           // goroutines wait here
+	routines []goroutine.Routine // and these are suspended
+	served   goroutine.Routine   // Serve's routine for the connection, or nil
+
+	in      buffer.Input
+	target  []byte // the buffer of a Read that is waiting, so that input can go straight there; or nil
+	filled  int    // how much of target has been
+	readErr error  // follows what is left of in
+
+	writing        bool                      // a Write is under way, and its pieces have to stay together
+	flushed        *promise.Future[struct{}] // for all that the view has written, once a Write has had to wait; or nil
+	writeErr       error
+	writersWaiting bool // the Write under way has waited, so others may have come
+
+	closed, shut  bool // by Close and by CloseWrite
+	reads, writes deadline
 }
 
-// A deadline is guarded by its view's mu.
-type deadline struct {
-	at    time.Time
-	timer *time.Timer
-}
-
-func (d *deadline) passed() bool { return !d.at.IsZero() && !time.Now().Before(d.at) }
-
-func (d *deadline) set(v *view, at time.Time) {
-	if d.timer != nil {
-		d.timer.Stop()
+func (v *view) noteClosedLocked(cause error) {
+	reason := net.ErrClosed
+	if l := v.conn.Loop(); l != nil && l.State() >= executor.ShuttingDown {
+		reason = errClosedByShutdown
 	}
-	if d.at, d.timer = at, nil; !at.IsZero() && !d.passed() {
-		d.timer = time.AfterFunc(time.Until(at), func() { v.change(func() {}) })
-	}
+	v.writeErr = cmp.Or(cause, v.conn.opError("write", reason))
+	v.readErr = cmp.Or(v.readErr, cause, v.conn.opError("read", reason))
+	v.reads.stop()
+	v.writes.stop()
 }
 
-func (v *view) change(edit func()) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	edit()
-	v.changed.Broadcast()
-}
-
-// awaitLocked returns nil once ready is true.
-func (v *view) awaitLocked(op string, d *deadline, ready func() bool) error {
-	for {
-		switch {
-		case v.closed:
-			return v.conn.opError(op, net.ErrClosed)
-		case d.passed():
-			return v.conn.opError(op, os.ErrDeadlineExceeded)
-		case ready():
-			return nil
-		case goroutine.OnExecutor():
-			return v.conn.opError(op, promise.ErrWouldBlock)
-		}
-		v.changed.Wait()
-	}
-}
+var errClosedByShutdown = fmt.Errorf("%w: %w", net.ErrClosed, executor.ErrShutdown)
 
 func (v *view) onData(c *Conn, in []byte) int {
-	v.change(func() {
-		if v.in.Append(in); len(v.in.Bytes()) >= viewAhead {
-			c.PauseRead()
-		}
-	})
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	n := copy(v.target[v.filled:], in)
+	v.filled += n
+	if v.in.Append(in[n:]); len(v.in.Bytes()) >= viewAhead {
+		c.PauseRead()
+	}
+	v.wakeLocked()
 	return len(in)
 }
 
-func (v *view) Read(p []byte) (int, error) {
+func (v *view) Read(p []byte) (n int, err error) {
+	defer noteFailure(&err)
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if len(p) == 0 && !v.closed {
 		return 0, nil
 	}
-	if err := v.awaitLocked("read", &v.reads, func() bool { return len(v.in.Bytes()) > 0 || v.readErr != nil }); err != nil {
-		return 0, err
+	direct := v.target == nil && len(v.in.Bytes()) == 0
+	if direct {
+		v.target = p
+		defer func() { v.target, v.filled = nil, 0 }()
 	}
-	n := copy(p, v.in.Bytes())
-	if n == 0 {
+	err = v.awaitLocked("read", &v.reads, func() bool { return direct && v.filled > 0 || len(v.in.Bytes()) > 0 || v.readErr != nil })
+	switch {
+	case direct && v.filled > 0:
+		return v.filled, nil
+	case err != nil:
+		return 0, err
+	case len(v.in.Bytes()) == 0:
 		return 0, v.readErr
 	}
+	n = copy(p, v.in.Bytes())
 	if v.in.Consume(n); len(v.in.Bytes()) <= viewAhead/2 && v.conn.requested(requestPause) {
 		v.conn.ResumeRead()
 	}
@@ -140,16 +138,14 @@ func (v *view) Read(p []byte) (int, error) {
 
 // Write counts the bytes that it has queued even if it then fails at its deadline, since they are going to be sent.
 func (v *view) Write(p []byte) (n int, err error) {
+	defer noteFailure(&err)
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if err := v.awaitLocked("write", &v.writes, func() bool { return !v.writing }); err != nil {
 		return 0, err
 	}
 	v.writing = true
-	defer func() {
-		v.writing = false
-		v.changed.Broadcast()
-	}()
+	defer v.endWriteLocked()
 	c := v.conn
 	for more := true; more; more = n < len(p) {
 		piece := p[n:][:min(len(p)-n, viewPiece, c.cfg.MaxOutput)]
@@ -163,10 +159,18 @@ func (v *view) Write(p []byte) (n int, err error) {
 			return n, cmp.Or(v.writeErr, c.writeError(), err)
 		}
 	}
-	if n == 0 || goroutine.OnExecutor() {
+	if n == 0 || goroutine.Find() != nil {
 		return n, nil
 	}
 	return n, v.flushLocked()
+}
+
+// endWriteLocked wakes other writers, of which there can be any only if this one has waited.
+func (v *view) endWriteLocked() {
+	if v.writing = false; v.writersWaiting {
+		v.writersWaiting = false
+		v.wakeLocked()
+	}
 }
 
 // flushLocked waits until the kernel has taken what was written.
@@ -176,9 +180,10 @@ func (v *view) flushLocked() error {
 		v.flushed.OnComplete(func(struct{}, error) { v.change(func() {}) })
 	}
 	flushed := v.flushed
+	v.writersWaiting = true
 	err := v.awaitLocked("write", &v.writes, func() bool { return flushed.IsDone() || v.shut })
 	switch _, outcome := flushed.Result(); {
-	case flushed.IsDone() && (outcome == nil || err == nil):
+	case !errors.Is(outcome, promise.ErrPending) && (outcome == nil || err == nil):
 		return outcome
 	case err == nil:
 		return v.conn.opError("write", net.ErrClosed)
@@ -192,31 +197,19 @@ func (v *view) CloseWrite() error {
 }
 
 func (v *view) Close() error {
+	v.release()
+	return v.conn.Close()
+}
+
+// release ends the calls that are waiting, and lets go of the input.
+func (v *view) release() {
 	v.change(func() {
 		v.closed = true
-		v.reads.set(v, time.Time{})
-		v.writes.set(v, time.Time{})
+		v.reads.stop()
+		v.writes.stop()
 		v.in.Consume(len(v.in.Bytes()))
 	})
-	return v.conn.Close()
 }
 
 func (v *view) LocalAddr() net.Addr  { return v.conn.LocalAddr() }
 func (v *view) RemoteAddr() net.Addr { return v.conn.RemoteAddr() }
-
-func (v *view) SetDeadline(at time.Time) error      { return v.setDeadlines(at, &v.reads, &v.writes) }
-func (v *view) SetReadDeadline(at time.Time) error  { return v.setDeadlines(at, &v.reads) }
-func (v *view) SetWriteDeadline(at time.Time) error { return v.setDeadlines(at, &v.writes) }
-
-func (v *view) setDeadlines(at time.Time, deadlines ...*deadline) (err error) {
-	v.change(func() {
-		if v.closed {
-			err = v.conn.opError("set", net.ErrClosed)
-			return
-		}
-		for _, d := range deadlines {
-			d.set(v, at)
-		}
-	})
-	return err
-}

@@ -64,6 +64,21 @@ func Catch[T any](f *Future[T], fn func(error) *Future[T]) *Future[T] {
 	})
 }
 
+// Finally returns a future with f's result, which completes after fn has run. fn runs once, on f's executor, when f
+// ends in any way. It does so even if the result was canceled, so use it to release what f's work was given.
+// Canceling the result tries to cancel f. A panic in fn fails the result.
+func Finally[T any](f *Future[T], fn func()) *Future[T] {
+	if f == nil || fn == nil {
+		return chain[T, T](f, true, nil)
+	}
+	p := Derive[T](f)
+	f.OnComplete(func(v T, err error) {
+		trap.Pass(fn, func(fault *PanicError) { p.Reject(fault) })
+		p.Complete(v, err)
+	})
+	return p.Future()
+}
+
 // On returns a future with f's result, whose listeners run on ex.
 func (f *Future[T]) On(ex Executor) *Future[T] {
 	p := untraced[T](ex)

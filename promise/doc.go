@@ -2,7 +2,7 @@
 //
 // A [Promise] is the side that produces a result, and its [Future] is the side that receives it. A future
 // completes once, with a value or an error. Code on an executor adds a listener with [Future.OnComplete];
-// any other goroutine may also block in [Future.Await].
+// a routine, and any other goroutine, may also wait in [Future.Await].
 //
 // Listeners run once each, in the order added, on the future's executor. They are always queued, never called
 // from inside the call that completes the future, so a chain of any length runs on a small stack. They are never

@@ -14,7 +14,7 @@ var (
 	ErrPending = errors.New("promise: not complete yet")
 
 	// ErrWouldBlock is returned by a call that would have blocked an executor's goroutine.
-	ErrWouldBlock = errors.New("promise: this call would block an executor; use a listener")
+	ErrWouldBlock = errors.New("promise: this call would block an executor; use a listener or a routine")
 
 	errNilReason     = errors.New("promise: rejected with a nil error")
 	errNilFn         = errors.New("promise: fn is nil")

@@ -1,14 +1,11 @@
 package promise
 
 import (
-	"context"
 	"sync"
 	"sync/atomic"
 
-	"github.com/eddy/eddy/internal/core/goroutine"
 	"github.com/eddy/eddy/internal/core/list"
 	"github.com/eddy/eddy/internal/core/serial"
-	"github.com/eddy/eddy/internal/core/spin"
 )
 
 // The states of a future only advance, and only under its mutex. Readers take no lock, except that one who
@@ -105,32 +102,4 @@ func (f *Future[T]) Done() <-chan struct{} {
 		}
 	}
 	return f.doneChan
-}
-
-// awaiters is shared by every Await in the process.
-var awaiters spin.Spinner
-
-// Await blocks until f completes, and returns its result. If ctx ends first, it returns ctx's error and leaves
-// f as it is. On any executor's goroutine it does not wait: if f is pending, it returns [ErrWouldBlock].
-func (f *Future[T]) Await(ctx context.Context) (T, error) {
-	if f.IsDone() {
-		return f.value, f.err
-	}
-	var zero T
-	if ctx == nil {
-		return zero, errNilContext
-	}
-	if ex := f.Executor(); goroutine.OnExecutor() || ex != nil && ex.InLoop() {
-		return zero, ErrWouldBlock
-	}
-	if !awaiters.Wait(spin.DefaultLimit, f.IsDone, func() bool { return ctx.Err() != nil }) {
-		select {
-		case <-f.Done():
-		case <-ctx.Done():
-		}
-	}
-	if f.IsDone() {
-		return f.value, f.err
-	}
-	return zero, ctx.Err()
 }

@@ -4,6 +4,7 @@ import (
 	"log/slog"
 	"sync/atomic"
 
+	"github.com/eddy/eddy/internal/core/goroutine"
 	"github.com/eddy/eddy/internal/core/list"
 	"github.com/eddy/eddy/internal/core/serial"
 	"github.com/eddy/eddy/internal/core/trap"
@@ -38,6 +39,10 @@ func (f *Future[T]) OnComplete(fn func(T, error)) Listener {
 
 // dispatch queues l as a task of its own. It is called with f locked, which is what keeps listeners in order.
 func (f *Future[T]) dispatch(l *listener[T]) {
+	if l.routine != nil {
+		l.routine.Wake()
+		return
+	}
 	if ex := f.Executor(); ex != nil {
 		ex.Dispatch(l.run)
 		return
@@ -58,9 +63,10 @@ func callAndLog(listener func()) {
 // A listener belongs to the first of run and remove to swap its future for nil. That one clears fn too, so a handle
 // that is kept afterwards holds on to nothing.
 type listener[T any] struct {
-	future atomic.Pointer[Future[T]]
-	fn     func(T, error)
-	node   list.Node[*listener[T]] // guarded by the future's mu
+	future  atomic.Pointer[Future[T]]
+	fn      func(T, error)
+	routine goroutine.Routine       // is woken in place of a call of fn; or nil
+	node    list.Node[*listener[T]] // guarded by the future's mu
 }
 
 // take returns nils to all but its first caller.

@@ -3,8 +3,9 @@ package testkit
 import (
 	"context"
 	"slices"
-	"sync"
 	"time"
+
+	"github.com/eddy/eddy/internal/core/deadline"
 )
 
 // A watcher is the library waiting for a context to end. It is polled between steps, since context.AfterFunc would
@@ -50,63 +51,11 @@ func (s *Sim) noticeContexts() bool {
 
 // WithTimeout is [context.WithTimeout] of the background context, on the virtual clock.
 func (s *Sim) WithTimeout(d time.Duration) (context.Context, context.CancelFunc) {
-	c := &timeout{deadline: s.Now().Add(d), done: make(chan struct{})}
-	if d <= 0 {
-		c.end(context.DeadlineExceeded)
-	}
-	stop := s.after(d, func() { c.end(context.DeadlineExceeded) })
-	return c, func() {
-		stop()
-		c.end(context.Canceled)
-	}
+	return s.withTimeout(context.Background(), nil, d)
 }
 
-type timeout struct {
-	deadline time.Time
-	done     chan struct{}
-
-	mu       sync.Mutex
-	err      error
-	children []*func()
-}
-
-func (c *timeout) Deadline() (time.Time, bool) { return c.deadline, true }
-func (c *timeout) Done() <-chan struct{}       { return c.done }
-func (c *timeout) Value(any) any               { return nil }
-
-func (c *timeout) Err() error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.err
-}
-
-// AfterFunc is how package context ends derived contexts. Without it, that would take a goroutine each.
-func (c *timeout) AfterFunc(fn func()) (stop func() bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.err != nil {
-		go fn() // the caller holds a lock that fn takes
-	} else {
-		c.children = append(c.children, &fn)
-	}
-	return func() bool {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		before := len(c.children)
-		c.children = slices.DeleteFunc(c.children, func(child *func()) bool { return child == &fn })
-		return len(c.children) < before
-	}
-}
-
-func (c *timeout) end(err error) {
-	c.mu.Lock()
-	children := c.children
-	if c.err == nil {
-		c.err, c.children = err, nil
-		close(c.done)
-	}
-	c.mu.Unlock()
-	for _, fn := range children {
-		(*fn)()
-	}
+// withTimeout needs m only for a parent that can end.
+func (s *Sim) withTimeout(parent context.Context, m *member, d time.Duration) (context.Context, context.CancelFunc) {
+	c := deadline.New(parent, s.Now(), d)
+	return c, c.Start(s.after(d, c.Expire), m.AfterDone)
 }

@@ -33,6 +33,7 @@ func (s *Sim) newMember(cfg *executor.Config) *member {
 	cfg.Name = cmp.Or(cfg.Name, "eddy")
 	m := &member{sim: s, track: cfg.Name}
 	m.untraced = func() { m.running(origin{}) }
+	cfg.Manual = false
 	cfg.Unlocked, cfg.Spin, cfg.CPUs, cfg.OnThread = true, -1, nil, nil
 	if cfg.OnPanic == nil {
 		cfg.OnPanic = m.failTest
@@ -80,6 +81,10 @@ func (m *member) Go(ctx context.Context, work func(rejoin func())) { m.sim.spawn
 
 func (m *member) AfterDone(ctx context.Context, fn func()) func() bool {
 	return m.sim.watch(ctx, m, fn)
+}
+
+func (m *member) WithTimeout(ctx context.Context, d time.Duration) (context.Context, context.CancelFunc) {
+	return m.sim.withTimeout(ctx, m, d)
 }
 
 func (m *member) Float64() float64 {

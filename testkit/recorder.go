@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/eddy/eddy/internal/core/goroutine"
+	"github.com/eddy/eddy/internal/core/site"
 	"github.com/eddy/eddy/internal/core/trap"
 	"github.com/eddy/eddy/promise"
 )
@@ -76,21 +77,21 @@ func (r *recorder) Context() context.Context { return r.ctx }
 func (r *recorder) Helper() {
 	var pc [1]uintptr
 	runtime.Callers(2, pc[:])
-	if f := frameAt(pc[0]); f.site != "" {
+	if f := site.At(pc[0]); f.Line != "" {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		if r.helpers == nil {
 			r.helpers = map[string]bool{}
 		}
-		r.helpers[f.function] = true
+		r.helpers[f.Function] = true
 	}
 }
 
 func (r *recorder) print(text string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if f, _ := userFrame(r.helpers); f.site != "" {
-		text = f.site + ": " + text
+	if f, _ := userFrame(r.helpers); f.Line != "" {
+		text = f.Line + ": " + text
 	}
 	r.log.WriteString(strings.TrimRight(text, "\n") + "\n")
 }
@@ -108,7 +109,7 @@ func (r *recorder) Fail() {
 	defer r.mu.Unlock()
 	if !r.failed {
 		f, _ := userFrame(r.helpers)
-		r.failed, r.failedAt = true, f.site
+		r.failed, r.failedAt = true, f.Line
 		r.onFail()
 	}
 }

@@ -118,7 +118,7 @@ func (s *Sim) Executor(name string) *executor.Executor {
 
 // ExecutorWith is [Sim.Executor] with a configuration. Unless cfg.OnPanic is set, a callback that panics or calls
 // [runtime.Goexit] fails the test; unless cfg.Logger is, logs go to the test's. What concerns a real thread is
-// ignored: Unlocked, CPUs, OnThread, Spin and StallThreshold.
+// ignored: Unlocked, Manual, CPUs, OnThread, Spin and StallThreshold.
 func (s *Sim) ExecutorWith(cfg executor.Config) *executor.Executor {
 	s.t.Helper()
 	m := s.newMember(&cfg)

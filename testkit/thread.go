@@ -79,6 +79,9 @@ func (s *Sim) pause(d time.Duration) {
 
 // stopThreads ends the threads that a shutdown could not.
 func (s *Sim) stopThreads() {
+	for _, m := range s.members {
+		m.core.Halt()
+	}
 	for th := range s.threads {
 		s.running = th
 		isolate(th.stop)

@@ -17,8 +17,8 @@ type Event struct {
 	Step  int           // from 1
 	At    time.Duration // of virtual time since the start
 	Track string        // the executor's name, "network" or "clock"
-	What  string        // "task", "listener", "timer", "channel", "function", or what the network or the clock did
-	Site  string        // the file and line that submitted the task, completed the future, or made the timer or channel
+	What  string        // "task", "listener", "timer", "channel", "routine", "function", or what the network or the clock did
+	Site  string        // the file and line that submitted the task, completed the future, made the timer or channel, or waited
 	Cause int           // the step in which that happened, or zero
 }
 

@@ -2,6 +2,7 @@ package goroutine
 
 import (
 	"bytes"
+	"iter"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -34,7 +35,7 @@ func AwaitDumpTime() time.Duration {
 	return DumpTime()
 }
 
-// A Request asks for the stack trace of one goroutine. Its maker calls Poll until that asks for no more waiting.
+// A Request asks for the stack trace of one goroutine, or of the coroutine that it has resumed. Its maker calls Poll until that asks for no more waiting.
 type Request struct {
 	Number uint64 // of the goroutine
 
@@ -80,10 +81,37 @@ func serveWaitingLocked() {
 		}
 	}
 	dumps.waiting = nil
-	for trace := range bytes.SplitSeq(Stacks(), []byte("\n\n")) {
-		number, _, _ := bytes.Cut(bytes.TrimPrefix(trace, []byte("goroutine ")), []byte(" "))
-		for _, r := range wanted[string(number)] {
+	for number, trace := range atWork(Stacks()) {
+		for _, r := range wanted[number] {
 			r.trace = bytes.Clone(trace)
+		}
+	}
+}
+
+// atWork yields the traces of a dump by their goroutines' numbers. A goroutine that has resumed a coroutine shows
+// only that call. So a coroutine that is at work is yielded too, afterwards, for each goroutine that it descends from.
+func atWork(dump []byte) iter.Seq2[string, []byte] {
+	return func(yield func(string, []byte) bool) {
+		creators, running := map[string]string{}, map[string][]byte{}
+		for trace := range bytes.SplitSeq(dump, []byte("\n\n")) {
+			number, state, _ := bytes.Cut(bytes.TrimPrefix(trace, []byte("goroutine ")), []byte(" "))
+			if !yield(string(number), trace) {
+				return
+			}
+			if _, origin, ok := bytes.Cut(trace, []byte("\ncreated by iter.Pull")); ok {
+				origin, _, _ = bytes.Cut(origin, []byte("\n"))
+				creators[string(number)] = string(origin[bytes.LastIndexByte(origin, ' ')+1:])
+				if !bytes.HasPrefix(state, []byte("[coroutine")) {
+					running[string(number)] = trace
+				}
+			}
+		}
+		for number, trace := range running {
+			for creator, ok := creators[number]; ok; creator, ok = creators[creator] {
+				if !yield(creator, trace) {
+					return
+				}
+			}
 		}
 	}
 }

@@ -23,17 +23,22 @@ func Check(quiet, timeout time.Duration) error {
 	return err
 }
 
-// Shutdown implements Shutdown in terms of ShutdownGracefully.
-func Shutdown[R any](ctx context.Context, gracefully func(quiet, timeout time.Duration) *promise.Future[R]) error {
+// Shutdown implements Shutdown in terms of ShutdownGracefully. inside reports whether the caller is on one of the
+// executors that are to be shut down.
+func Shutdown[R any](ctx context.Context, inside func() bool, gracefully func(quiet, timeout time.Duration) *promise.Future[R]) error {
 	if ctx == nil {
 		return errors.New("executor: ctx is nil")
 	}
+	local := goroutine.Find()
+	canWait := local == nil || local.Routine != nil && !inside()
 	timeout := seam.Never
-	if deadline, ok := ctx.Deadline(); ok && goroutine.OnExecutor() {
+	if deadline, ok := ctx.Deadline(); ok && !canWait {
 		timeout = max(time.Until(deadline), 0) // nobody is going to stay and watch ctx
 	}
-	terminated := gracefully(0, timeout)
-	_, err := terminated.Await(ctx)
+	err := promise.ErrWouldBlock
+	if terminated := gracefully(0, timeout); canWait || terminated.IsDone() {
+		_, err = terminated.Await(ctx)
+	}
 	if ctx.Err() != nil {
 		gracefully(0, 0)
 	}

@@ -51,7 +51,7 @@ func TestShutdownTurnsItsContextIntoTimeouts(t *testing.T) {
 				defer time.AfterFunc(tc.takes, func() { terminated.Resolve(0) }).Stop()
 
 				var timeouts []time.Duration
-				err := graceful.Shutdown(ctx, func(quiet, timeout time.Duration) *promise.Future[int] {
+				err := graceful.Shutdown(ctx, func() bool { return false }, func(quiet, timeout time.Duration) *promise.Future[int] {
 					assert.Zero(t, quiet)
 					timeouts = append(timeouts, timeout)
 					return terminated.Future()
@@ -65,5 +65,5 @@ func TestShutdownTurnsItsContextIntoTimeouts(t *testing.T) {
 
 func TestShutdownRefusesANilContextBeforeItBegins(t *testing.T) {
 	var ctx context.Context
-	assert.ErrorContains(t, graceful.Shutdown[int](ctx, nil), "ctx is nil")
+	assert.ErrorContains(t, graceful.Shutdown[int](ctx, nil, nil), "ctx is nil")
 }

@@ -1,6 +1,7 @@
 package seam
 
 import (
+	"context"
 	"time"
 
 	"github.com/eddy/eddy/internal/core/goroutine"
@@ -20,6 +21,10 @@ type Core[S any] interface {
 	// AddTransfers counts the channels that are in the middle of sending during a shutdown. While there are any, the
 	// shutdown goes no further than ClosingIdle until its timeout.
 	AddTransfers(n int)
+	// Async starts a routine as executor.Async does, but for a channel: no bound on tasks refuses it.
+	Async(ctx context.Context, fn func(context.Context) error, done func(error))
+	// Halt is for a simulation that is about to end the executor's goroutine for good, with runtime.Goexit.
+	Halt()
 	// Local returns what the executor's goroutine knows itself by.
 	Local() *goroutine.Local
 

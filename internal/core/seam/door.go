@@ -27,10 +27,18 @@ func TracerOf(ex executor) Tracer {
 	return nil
 }
 
-// AfterDone is [Host.AfterDone] of the Host of ex.
-func AfterDone(ctx context.Context, ex executor, fn func()) (stop func() bool) {
+// HostOf returns the Host of ex, or nil.
+func HostOf(ex executor) Host {
 	if door, ok := ex.(interface{ host() Host }); ok {
-		return door.host().AfterDone(ctx, fn)
+		return door.host()
+	}
+	return nil
+}
+
+// AfterDone is [Host.AfterDone] of the Host of ex, if it has one.
+func AfterDone(ctx context.Context, ex executor, fn func()) (stop func() bool) {
+	if host := HostOf(ex); host != nil {
+		return host.AfterDone(ctx, fn)
 	}
 	return context.AfterFunc(ctx, fn)
 }

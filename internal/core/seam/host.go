@@ -24,6 +24,10 @@ func (*realHost) AfterDone(ctx context.Context, fn func()) func() bool {
 	return context.AfterFunc(ctx, fn)
 }
 
+func (*realHost) WithTimeout(ctx context.Context, d time.Duration) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(ctx, d)
+}
+
 func (*realHost) AfterFunc(d time.Duration, fn func()) func() bool {
 	return time.AfterFunc(d, fn).Stop
 }

@@ -44,6 +44,8 @@ type Host interface {
 	// Go starts a goroutine for work that may block until ctx ends. The work calls rejoin before it publishes a
 	// result, and a simulation holds it there until its step comes.
 	Go(ctx context.Context, work func(rejoin func()))
+	// WithTimeout is [context.WithTimeout] on the Host's clock.
+	WithTimeout(ctx context.Context, d time.Duration) (context.Context, context.CancelFunc)
 	// AfterDone is [context.AfterFunc], except that a simulation makes fn one of its steps.
 	AfterDone(ctx context.Context, fn func()) (stop func() bool)
 

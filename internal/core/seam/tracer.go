@@ -18,4 +18,6 @@ const (
 	Promise  Kind = "promise"
 	Timer    Kind = "timer"
 	Channel  Kind = "channel"
+	Routine  Kind = "routine" // one wait of a routine
+	Hold     Kind = "hold"
 )

@@ -58,3 +58,6 @@ func Pin(cpus []int) error {
 
 // Yield lets another thread that is waiting for this CPU have it. Unlike runtime.Gosched, it keeps the P.
 func Yield() { _, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0) }
+
+// ID tells the calling thread from every other that is alive.
+func ID() (id int, ok bool) { return unix.Gettid(), true }

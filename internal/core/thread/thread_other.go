@@ -23,3 +23,6 @@ func Pin([]int) error { return errAffinity }
 
 // Yield does nothing outside Linux.
 func Yield() {}
+
+// ID fails outside Linux.
+func ID() (id int, ok bool) { return 0, false }

@@ -1,0 +1,96 @@
+package executor
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/eddy/eddy/internal/core/seam"
+	"github.com/eddy/eddy/promise"
+)
+
+// Async runs fn as a routine on s, and returns a future for its result. A routine is straight-line code that runs on
+// the executor's own thread, so it shares the executor's state with no lock. It is suspended while it waits in
+// [promise.Future.Await], [Yield], [Receive], [WaitDone], [Scope.Wait] or a view of a connection, and the executor
+// does other work meanwhile. Anything else that blocks holds up the executor, as it would in a task.
+//
+// A routine must not wait while it holds a lock that other code on the executor takes. And once a program has
+// routines, none of its callbacks may change how often the thread is locked with [runtime.LockOSThread], other than
+// between two waits: the runtime ends the process.
+//
+// The routine starts as a task of [Submit] does, and can be refused or canceled like one. Once it has started,
+// canceling the future cancels fn's context and returns false. The future completes when fn returns, after its
+// deferred calls. A panic or a [runtime.Goexit] fails this routine only.
+//
+// A graceful shutdown waits for the routine. At the timeout its context ends, its waits fail at once with
+// [ErrShutdown], and [Report.Abandoned] counts it. If it keeps waiting, it is ended with runtime.Goexit.
+func Async[T any](ctx context.Context, s Service, fn func(context.Context) (T, error)) *promise.Future[T] {
+	e, err := checkCall(ctx, s, fn == nil)
+	if err != nil {
+		return rejected[T](e, err)
+	}
+	a := &async[T]{promise: *promise.New[T](e), fn: fn}
+	a.init(e, ctx, a)
+	if err := e.submit(e.trace(seam.Task, (*routineStart)(&a.routine)), func() {}); err != nil {
+		a.complete(err)
+	}
+	return a.promise.Future()
+}
+
+// checkCall returns the executor for a function that takes a context, and why it cannot be run, if it cannot.
+func checkCall(ctx context.Context, s Service, nilFn bool) (*Executor, error) {
+	switch {
+	case s == nil:
+		return nil, errNilService
+	case ctx == nil:
+		return s.NextExecutor(), errNilContext
+	case nilFn:
+		return s.NextExecutor(), errNilFn
+	}
+	return s.NextExecutor(), nil
+}
+
+func rejected[T any](e *Executor, err error) *promise.Future[T] {
+	if e == nil {
+		return promise.Rejected[T](nil, err)
+	}
+	return promise.Rejected[T](e, err)
+}
+
+// async is a routine, its promise and its result in one allocation.
+type async[T any] struct {
+	promise promise.Promise[T]
+	routine
+	fn    func(context.Context) (T, error)
+	value T
+	err   error
+}
+
+func (a *async[T]) begin() bool {
+	a.promise.OnInterrupt(func() { a.interrupt(promise.ErrCanceled) })
+	return a.promise.SetUncancelable()
+}
+
+func (a *async[T]) call() { a.value, a.err = a.fn(a.ctx) }
+
+func (a *async[T]) complete(fault error) {
+	a.fn = nil
+	a.promise.Complete(a.value, cmp.Or(fault, explainCancel(a.ctx, a.err)))
+}
+
+// A served is the routine of a channel.
+type served struct {
+	routine
+	fn   func(context.Context) error
+	done func(error)
+	err  error
+}
+
+func (c core) Async(ctx context.Context, fn func(context.Context) error, done func(error)) {
+	s := &served{fn: fn, done: done}
+	s.init(c.e, ctx, s)
+	c.e.Dispatch(s.start)
+}
+
+func (*served) begin() bool            { return true }
+func (s *served) call()                { s.err = s.fn(s.ctx) }
+func (s *served) complete(fault error) { s.done(cmp.Or(fault, s.err)) }

@@ -1,0 +1,266 @@
+package executor
+
+import (
+	"context"
+	"runtime"
+	"sync/atomic"
+
+	"github.com/eddy/eddy/internal/core/goroutine"
+	"github.com/eddy/eddy/internal/core/list"
+	"github.com/eddy/eddy/internal/core/seam"
+	"github.com/eddy/eddy/internal/core/site"
+	"github.com/eddy/eddy/internal/core/trap"
+	"github.com/eddy/eddy/promise"
+)
+
+// A routine is a coroutine that the executor's goroutine resumes, each time as one task. Only that goroutine and the
+// coroutine use it, except as noted.
+//
+// The coroutine has a small stack, which only grows. So what needs a deep one, such as watching a context, is left
+// to the executor's goroutine.
+type routine struct {
+	e    *Executor
+	body body
+	node list.Node[*routine] // in routines.live from its start to its end
+
+	ctx    context.Context // the parent until it starts
+	cancel context.CancelCauseFunc
+	// endsByItself says that the parent can end, so that interrupt is not the only way in which ctx does.
+	endsByItself bool
+
+	coroutine trap.Coroutine
+	id        goroutine.ID
+	creator   uint64      // the number of the goroutine that started the coroutine
+	queued    atomic.Bool // a resumption is in the queue; any goroutine may set it
+	idle      bool        // see SetIdle
+
+	waitCtx      context.Context // of the Suspend that has just begun, if that needs watching
+	watched      <-chan struct{} // the Done channel of the context that was watched last
+	stopWatching func() bool
+	trace        *waitTrace // of the current wait, in a simulation
+
+	abandoned bool  // a shutdown has given up on it
+	failures  int32 // waits that have failed since
+	unwinding bool  // it is being ended with Goexit
+	fault     *promise.PanicError
+}
+
+// A body is what a routine runs.
+type body interface {
+	// begin reports whether the body is still wanted.
+	begin() bool
+	call()
+	// complete is the last call. fault is nil if call returned.
+	complete(fault error)
+}
+
+func (r *routine) init(e *Executor, parent context.Context, b body) { //nolint:revive // the receiver's context
+	r.e, r.ctx, r.body, r.node.Value = e, parent, b, r
+}
+
+// A routineStart is a routine as the task that starts it.
+type routineStart routine
+
+func (*routineStart) counted() bool { return true }
+func (s *routineStart) run()        { (*routine)(s).start() }
+
+func (s *routineStart) fail(err error) {
+	if s.cancel == nil { // otherwise it has started, and it is OnPanic that did not return
+		s.body.complete(err)
+	}
+}
+
+// As a task, a routine is its own resumption.
+func (*routine) counted() bool { return false }
+func (*routine) fail(error)    {}
+
+func (r *routine) start() {
+	e := r.e
+	r.endsByItself = r.ctx.Done() != nil
+	r.ctx, r.cancel = context.WithCancelCause(r.ctx)
+	if !r.body.begin() {
+		r.cancel(nil)
+		r.ctx = context.Background()
+		r.body.complete(promise.ErrCanceled)
+		return
+	}
+	if e.routines.aborting.Load() {
+		r.cancel(ErrShutdown)
+	}
+	e.addRoutine(r)
+	r.coroutine.Start(r.main)
+	r.coroutine.Resume() // only to learn its ID
+	goroutine.Adopt(r.id, &e.local)
+	r.resume()
+}
+
+func (r *routine) main() {
+	r.id = goroutine.Current()
+	r.coroutine.Suspend()
+	defer goroutine.Forget(r.id)
+	trap.Run(r.body.call, func(fault *promise.PanicError) { r.fault = fault })
+}
+
+// run resumes the routine, unless it has ended. So one that comes late, even after termination, does nothing.
+func (r *routine) run() {
+	if r.queued.Store(false); r.id == 0 {
+		return
+	}
+	if t := r.trace; t != nil {
+		r.trace = nil
+		t.resumed()
+	}
+	r.resume()
+}
+
+func (r *routine) resume() {
+	e := r.e
+	owner, number := e.owner.Swap(uint64(r.id)), e.number.Load()
+	if number != r.creator {
+		e.number.Store(r.creator)
+	}
+	e.local.Routine = r
+	suspended := r.coroutine.Resume()
+	e.local.Routine = nil
+	if e.owner.Store(owner); number != r.creator {
+		e.number.Store(number)
+	}
+
+	if !suspended {
+		r.finish()
+	} else if r.waitCtx != nil {
+		r.watch()
+	}
+}
+
+// watch has the routine woken when the context of its wait ends. The watch stays for the next wait, which most often
+// has the same context.
+func (r *routine) watch() {
+	ctx := r.waitCtx
+	r.waitCtx = nil
+	if done := ctx.Done(); done != nil && done != r.watched {
+		r.unwatch()
+		r.watched, r.stopWatching = done, r.e.seams.Host.AfterDone(ctx, r.Wake)
+	}
+}
+
+func (r *routine) unwatch() {
+	if r.stopWatching != nil {
+		r.stopWatching()
+		r.watched, r.stopWatching = nil, nil
+	}
+}
+
+func (r *routine) finish() {
+	r.id = 0
+	r.unwatch()
+	r.SetIdle(false)
+	r.e.removeRoutine(r)
+	var fault error
+	defer func() { // even if OnPanic ends the goroutine
+		r.body.complete(fault)
+		r.cancel(nil)
+		r.ctx = context.Background() // the future is in the same allocation, and must not keep the parent alive
+	}()
+	switch {
+	case r.fault == nil:
+	case r.unwinding && r.fault.Value == nil:
+		fault = ErrShutdown
+	default:
+		fault = r.fault
+		r.e.report(r.fault)
+	}
+}
+
+// interrupt ends the routine's context. Any goroutine may call it.
+func (r *routine) interrupt(cause error) {
+	r.cancel(cause)
+	r.Wake()
+}
+
+// Context implements [goroutine.Routine].
+func (r *routine) Context() context.Context { return r.ctx }
+
+// Wake implements [goroutine.Routine].
+func (r *routine) Wake() {
+	if !r.queued.Swap(true) {
+		r.e.dispatch(r)
+	}
+}
+
+// Suspend implements [goroutine.Routine].
+func (r *routine) Suspend(ctx context.Context) error {
+	if r.e.routines.aborting.Load() {
+		r.NoteFailure()
+		return ErrShutdown
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if ctx != r.ctx || r.endsByItself {
+		r.waitCtx = ctx
+	}
+	if tracer := r.e.seams.Tracer; tracer != nil {
+		r.trace = traceWait(tracer)
+	}
+	r.coroutine.Suspend()
+	if r.e.routines.aborting.Load() {
+		r.abandon()
+	}
+	return nil
+}
+
+// maxFailures is how many waits may fail after a shutdown has given up on a routine, before it is ended by force.
+// Deferred calls then get as many again, and each is ended in turn if it keeps waiting.
+const maxFailures = 1000
+
+// NoteFailure implements [goroutine.Routine].
+func (r *routine) NoteFailure() {
+	if !r.e.routines.aborting.Load() {
+		return
+	}
+	r.abandon()
+	if r.failures++; r.failures > maxFailures {
+		r.failures, r.unwinding = 0, true
+		runtime.Goexit() // unlike a panic, it cannot be recovered
+	}
+}
+
+// abandon runs in the routine, whose stack says where it was waiting.
+func (r *routine) abandon() {
+	if !r.abandoned {
+		r.abandoned = true
+		r.cancel(ErrShutdown)
+		if !r.idle { // otherwise it is its connection that is counted
+			r.e.noteAbandoned("routine waiting at " + site.Caller())
+		}
+	}
+}
+
+// SetIdle implements [goroutine.Routine].
+func (r *routine) SetIdle(idle bool) {
+	switch {
+	case idle && !r.idle:
+		r.e.routines.busy--
+	case !idle && r.idle:
+		r.e.routines.busy++
+	}
+	r.idle = idle
+}
+
+// A waitTrace tells a simulation at which line a routine waits, and for how long that holds.
+type waitTrace struct {
+	over    atomic.Bool
+	running func()
+}
+
+func traceWait(tracer seam.Tracer) *waitTrace {
+	t := new(waitTrace)
+	t.running = tracer.Trace(seam.Routine, func() bool { return !t.over.Load() })
+	return t
+}
+
+func (t *waitTrace) resumed() {
+	t.over.Store(true)
+	t.running()
+}

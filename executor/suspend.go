@@ -1,0 +1,155 @@
+package executor
+
+import (
+	"cmp"
+	"context"
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"github.com/eddy/eddy/internal/core/goroutine"
+	"github.com/eddy/eddy/internal/core/list"
+	"github.com/eddy/eddy/internal/core/seam"
+	"github.com/eddy/eddy/promise"
+)
+
+// These are the waits that are not for a future. Like Await, each suspends a routine, blocks a goroutine that is no
+// executor's, and returns [promise.ErrWouldBlock] in any other callback.
+
+// Yield lets the executor run the work that is queued, and then goes on. Call it now and then in a routine that
+// computes for long. It returns ctx's error if that has ended.
+func Yield(ctx context.Context) error {
+	if ctx == nil {
+		return errNilContext
+	}
+	local := goroutine.Find()
+	switch r, inRoutine := local.Running().(*routine); {
+	case inRoutine:
+		if !r.queued.Swap(true) {
+			r.e.dispatch(r)
+			return cmp.Or(r.Suspend(ctx), ctx.Err())
+		}
+		due := false // a wake-up that is left over from an earlier wait is further ahead in the queue
+		r.e.Dispatch(func() {
+			due = true
+			r.Wake()
+		})
+		for !due {
+			if err := r.Suspend(ctx); err != nil {
+				return err
+			}
+		}
+	case local != nil:
+		return promise.ErrWouldBlock
+	default:
+		runtime.Gosched()
+	}
+	return ctx.Err()
+}
+
+// WaitDone is <-ctx.Done() for a routine. It returns ctx's error, or else why it could not wait.
+func WaitDone(ctx context.Context) error {
+	_, _, err := Receive[struct{}](ctx, nil)
+	return err
+}
+
+// Receive is "v, ok := <-ch" for a routine. It fails if ctx ends first, and then takes nothing from ch. While it
+// waits it has a goroutine, so between an executor's own routines a future is cheaper.
+func Receive[T any](ctx context.Context, ch <-chan T) (v T, ok bool, err error) {
+	if ctx == nil {
+		return v, false, errNilContext
+	}
+	select {
+	case v, ok = <-ch:
+		if r := goroutine.Mine().Running(); r != nil && !ok {
+			r.NoteFailure()
+		}
+		return v, ok, nil
+	default:
+	}
+	local := goroutine.Find()
+	switch r, inRoutine := local.Running().(*routine); {
+	case inRoutine && ch != nil:
+		return receive(ctx, r, ch)
+	case inRoutine:
+		for err == nil {
+			err = r.Suspend(ctx)
+		}
+		return v, false, err
+	case local != nil:
+		return v, false, cmp.Or(ctx.Err(), promise.ErrWouldBlock)
+	}
+	select {
+	case v, ok = <-ch:
+		return v, ok, nil
+	case <-ctx.Done():
+		return v, false, ctx.Err()
+	}
+}
+
+// receive leaves the waiting to a goroutine. When the routine stops waiting it stops that goroutine, and waits the
+// moment that this takes: a value that was received meanwhile must not be lost.
+func receive[T any](ctx context.Context, r *routine, ch <-chan T) (v T, ok bool, err error) {
+	var (
+		receiving sync.Mutex // is held by the goroutine for as long as it may take from ch
+		received  bool
+		published atomic.Bool
+	)
+	stopped, stop := context.WithCancel(context.Background())
+	defer stop()
+	r.e.seams.Host.Go(stopped, func(rejoin func()) {
+		if receiving.Lock(); stopped.Err() == nil {
+			select {
+			case v, ok = <-ch:
+				received = true
+			case <-stopped.Done():
+			}
+		}
+		receiving.Unlock()
+		if rejoin(); stopped.Err() == nil {
+			published.Store(true)
+			r.Wake()
+		}
+	})
+	for err == nil && !published.Load() {
+		err = r.Suspend(ctx)
+	}
+	stop()
+	receiving.Lock()
+	defer receiving.Unlock()
+	if received {
+		return v, ok, nil
+	}
+	return v, false, err
+}
+
+// UntilShutdown returns a context that ends with ctx, or when s begins to shut down, with [ErrShutdown] as its cause.
+// A routine's own context lasts until the shutdown's timeout, so that it can finish its work. Use this one for the
+// waits that should end at once, such as that for the next job. Call cancel when it is no longer needed.
+func UntilShutdown(ctx context.Context, s Service) (_ context.Context, cancel context.CancelFunc) {
+	e, err := checkCall(ctx, s, false)
+	if ctx == nil {
+		ctx = context.Background()
+	}
+	ctx, end := context.WithCancelCause(ctx)
+	if err != nil {
+		end(err)
+		return ctx, func() {}
+	}
+	node := &list.Node[context.CancelCauseFunc]{Value: end}
+	e.mu.Lock()
+	serving := e.shutdown.stage == seam.Serving
+	if serving {
+		e.shutdown.contexts.Push(node)
+	}
+	e.mu.Unlock()
+	if !serving {
+		end(ErrShutdown)
+	}
+	return ctx, func() {
+		e.mu.Lock()
+		e.shutdown.contexts.Remove(node)
+		e.mu.Unlock()
+		end(nil)
+	}
+}

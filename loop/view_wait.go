@@ -1,0 +1,138 @@
+package loop
+
+import (
+	"context"
+	"net"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/eddy/eddy/internal/core/goroutine"
+	"github.com/eddy/eddy/internal/core/seam"
+	"github.com/eddy/eddy/promise"
+)
+
+// This file is how a view's calls wait, and their deadlines.
+
+// A deadline is guarded by its view's mu. It has a timer only once a call has had to wait, and one that is set for
+// sooner stays. So to put it off before each request costs little.
+type deadline struct {
+	at        time.Time
+	timerAt   time.Time
+	stopTimer func() bool // nil if no timer is set
+}
+
+func (d *deadline) stop() {
+	if d.stopTimer != nil {
+		d.stopTimer()
+		d.stopTimer = nil
+	}
+}
+
+// A clock is an executor's, which is virtual in a simulation, or else package time's.
+type clock interface {
+	Now() time.Time
+	AfterFunc(d time.Duration, fn func()) (stop func() bool)
+}
+
+// clock returns the loop's for a routine. A goroutine lives on the real clock even in a simulation.
+func (v *view) clock() clock {
+	if l := v.conn.Loop(); l != nil && goroutine.Mine().Running() != nil {
+		return l.reactor.host
+	}
+	return seam.Real()
+}
+
+func (v *view) setTimerLocked(d *deadline) {
+	if d.at.IsZero() || d.stopTimer != nil && !d.timerAt.After(d.at) {
+		return
+	}
+	d.stop()
+	clock := v.clock()
+	d.timerAt = d.at
+	d.stopTimer = clock.AfterFunc(d.at.Sub(clock.Now()), func() { v.change(d.stop) })
+}
+
+func (v *view) SetDeadline(at time.Time) error      { return v.setDeadlines(at, &v.reads, &v.writes) }
+func (v *view) SetReadDeadline(at time.Time) error  { return v.setDeadlines(at, &v.reads) }
+func (v *view) SetWriteDeadline(at time.Time) error { return v.setDeadlines(at, &v.writes) }
+
+func (v *view) setDeadlines(at time.Time, deadlines ...*deadline) error {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.closed {
+		return v.conn.opError("set", net.ErrClosed)
+	}
+	for _, d := range deadlines {
+		d.at = at
+	}
+	v.wakeLocked()
+	return nil
+}
+
+func (v *view) change(edit func()) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	edit()
+	v.wakeLocked()
+}
+
+func (v *view) wakeLocked() {
+	v.changed.Broadcast()
+	for i, r := range v.routines {
+		r.Wake()
+		v.routines[i] = nil
+	}
+	v.routines = v.routines[:0]
+}
+
+// awaitLocked returns nil once ready is true.
+func (v *view) awaitLocked(op string, d *deadline, ready func() bool) (err error) {
+	for err == nil {
+		switch {
+		case v.closed:
+			err = net.ErrClosed
+		case !d.at.IsZero() && !v.clock().Now().Before(d.at):
+			err = os.ErrDeadlineExceeded
+		case ready():
+			return nil
+		default:
+			err = v.waitLocked(d)
+		}
+	}
+	return v.conn.opError(op, err)
+}
+
+// waitLocked returns after the next change, or for no reason.
+func (v *view) waitLocked(d *deadline) error {
+	local := goroutine.Find()
+	if local != nil && local.Routine == nil {
+		return promise.ErrWouldBlock
+	}
+	v.setTimerLocked(d)
+	if local == nil {
+		v.changed.Wait()
+		return nil
+	}
+	r := local.Routine
+	if !slices.Contains(v.routines, r) {
+		v.routines = append(v.routines, r)
+	}
+	// A shutdown has its own rules for a connection, and ends this wait by closing it.
+	if r == v.served && v.conn.Loop().reactor.core.Local() == local {
+		r.SetIdle(true)
+		defer r.SetIdle(false)
+	}
+	v.mu.Unlock()
+	defer v.mu.Lock()
+	return r.Suspend(context.Background())
+}
+
+// noteFailure lets a shutdown end a routine that keeps calling a view whatever it returns.
+func noteFailure(err *error) {
+	if *err != nil {
+		if r := goroutine.Mine().Running(); r != nil {
+			r.NoteFailure()
+		}
+	}
+}

@@ -1,0 +1,31 @@
+package scheduled
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/eddy/eddy/internal/core/deadline"
+	"github.com/eddy/eddy/internal/core/seam"
+	"github.com/eddy/eddy/internal/core/timers"
+	"github.com/eddy/eddy/promise"
+)
+
+// WithTimeout is [context.WithTimeout] on s's clock, so it is virtual in a simulation.
+//
+// A group, or a Scheduler of your own, keeps the time with a timer. If that is refused or cut short by a shutdown, the
+// context is canceled, since nobody is left to end it. So it is if an argument is nil.
+func WithTimeout(ctx context.Context, s Scheduler, d time.Duration) (context.Context, context.CancelFunc) {
+	if ctx == nil || s == nil {
+		ctx, cancel := context.WithCancelCause(context.Background())
+		cancel(errors.New("scheduled: ctx or the scheduler is nil"))
+		return ctx, func() {}
+	}
+	if ex, ok := s.(promise.Executor); ok && seam.HostOf(ex) != nil {
+		return seam.HostOf(ex).WithTimeout(ctx, d)
+	}
+	c := deadline.New(ctx, s.Now(), d)
+	timer := schedule(s, nil, d, c.Expire)
+	timer.Future().OnComplete(func(struct{}, error) { c.End(context.Canceled) })
+	return c, c.Start(timer.Cancel, (*timers.Timer)(timer).Host().AfterDone)
+}

@@ -1,0 +1,38 @@
+package scheduled
+
+import (
+	"context"
+	"errors"
+
+	"github.com/eddy/eddy/internal/core/timers"
+)
+
+// RetryFunc is [Retry] for straight-line code, in a routine or on a goroutine. It calls attempt until that succeeds,
+// fails in a way that is not retryable, or has failed cfg.Attempts times, and returns what the last call did. Between
+// the calls it waits on s's clock. If ctx ends or s closes meanwhile, the error is that reason joined with the last
+// attempt's error.
+func RetryFunc[T any](ctx context.Context, s Scheduler, cfg RetryConfig, attempt func(context.Context) (T, error)) (v T, err error) {
+	cfg, err = cfg.withDefaults()
+	switch {
+	case s == nil:
+		return v, errNilScheduler
+	case ctx == nil || attempt == nil:
+		return v, errors.New("scheduled: ctx or attempt is nil")
+	case err != nil:
+		return v, err
+	}
+	for n := 1; ; n++ {
+		if v, err = attempt(ctx); err == nil || n == cfg.Attempts || !cfg.Retryable(err) {
+			return v, err
+		}
+		// The randomness is that of the executor which has the timer, so the jitter is taken off afterwards.
+		wait := schedule(s, nil, cfg.backoff(n, 0), func() {})
+		if cfg.Jitter > 0 {
+			wait.Reschedule(cfg.backoff(n, (*timers.Timer)(wait).Host().Float64()))
+		}
+		if _, cut := wait.Future().Await(ctx); cut != nil {
+			wait.Cancel()
+			return v, errors.Join(cut, err)
+		}
+	}
+}
