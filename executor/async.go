@@ -66,7 +66,11 @@ type async[T any] struct {
 }
 
 func (a *async[T]) begin() bool {
-	a.promise.OnInterrupt(func() { a.interrupt(promise.ErrCanceled) })
+	cancel := a.cancel // the field belongs to the executor's goroutine
+	a.promise.OnInterrupt(func() {
+		cancel(promise.ErrCanceled)
+		a.Wake()
+	})
 	return a.promise.SetUncancelable()
 }
 

@@ -55,6 +55,12 @@ var callbacks = map[string]func(e *executor.Executor, fn func()) *done{
 	"Go": func(e *executor.Executor, fn func()) *done {
 		return executor.Go(context.Background(), e, func(context.Context) (struct{}, error) { return returning(fn)() })
 	},
+	"Async": func(e *executor.Executor, fn func()) *done {
+		return executor.Async(context.Background(), e, func(context.Context) (struct{}, error) { return returning(fn)() })
+	},
+	"Finally": func(e *executor.Executor, fn func()) *done {
+		return promise.Finally(promise.Resolved(e, struct{}{}), fn)
+	},
 	"Ask": func(e *executor.Executor, fn func()) *done {
 		return executor.Ask(newCounter(e, executor.ActorConfig{}), func(*int) (struct{}, error) { return returning(fn)() })
 	},

@@ -52,8 +52,9 @@ type Executor struct {
 	// Guarded by mu too.
 	parent    Service
 	member    Service             // what parent knows the executor as
-	functions list.List[function] // started by Go and not yet returned, and holds
-	ran       bool                // Run was called
+	functions list.List[function] // started by Go and not yet returned
+	holds     list.List[*hold]
+	ran       bool // Run was called
 	shutdown  shutdown
 	rejected  uint64
 	wakeups   uint64

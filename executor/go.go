@@ -28,7 +28,7 @@ func Go[T any](ctx context.Context, s Service, fn func(context.Context) (T, erro
 	return f
 }
 
-// A function is blocking work, or a hold, that its executor waits for until it closes.
+// A function is blocking work that its executor waits for until it closes.
 type function interface {
 	// abandon fails the future and cancels the context. It returns false if the future was complete.
 	abandon() bool
@@ -54,7 +54,7 @@ func newBlocking[T any](ctx context.Context, s Service, fn func(context.Context)
 	b := &blocking[T]{e: e, promise: promise.New[T](e), fn: fn}
 	b.node.Value = b
 	b.ctx, b.cancel = context.WithCancelCause(ctx)
-	if !e.track(&b.node) {
+	if !track(e, &e.functions, &b.node) {
 		b.abandon()
 		return nil, b.promise.Future()
 	}
@@ -87,7 +87,7 @@ func (b *blocking[T]) start(returned func()) bool {
 func (b *blocking[T]) finish(v T, err error) {
 	b.promise.Complete(v, explainCancel(b.ctx, err)) // first, so that its listeners are queued before the executor can seem quiet
 	b.cancel(nil)
-	b.e.untrack(&b.node)
+	untrack(b.e, &b.e.functions, &b.node)
 }
 
 // explainCancel makes a function's error match [promise.ErrCanceled] if it comes of canceling its future.
@@ -110,30 +110,6 @@ func (b *blocking[T]) abandon() bool {
 
 func (b *blocking[T]) describe() string {
 	return "function " + runtime.FuncForPC(reflect.ValueOf(b.fn).Pointer()).Name()
-}
-
-// track makes a shutdown wait for a function. It returns false if that is too late.
-func (e *Executor) track(function *list.Node[function]) bool {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if e.State() >= Closed {
-		e.rejected++
-		return false
-	}
-	e.functions.Push(function)
-	if !e.started {
-		e.signalLocked()
-	}
-	return true
-}
-
-func (e *Executor) untrack(function *list.Node[function]) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if e.functions.Remove(function) && e.State() == ShuttingDown {
-		e.shutdown.lastActive = e.Now()
-		e.signalLocked()
-	}
 }
 
 // abandonFunctions gives up on those that a closed executor still has, and counts them.

@@ -17,7 +17,7 @@ import (
 // Any goroutine may call release, and to call it twice is harmless. Once e is [Closed], Hold returns [ErrShutdown],
 // with a release that does nothing.
 func (e *Executor) Hold() (release func(), err error) {
-	return e.hold(func() bool { return false })
+	return e.hold(nil)
 }
 
 // HoldFor holds s, as [Executor.Hold] does, until f has completed and the listeners that it has by then have run.
@@ -29,25 +29,24 @@ func HoldFor[T any](s Service, f *promise.Future[T]) *promise.Future[T] {
 	case f == nil:
 		return promise.Rejected[T](s.NextExecutor(), errors.New("executor: the future is nil"))
 	}
-	if release, err := s.NextExecutor().hold(f.IsDone); err == nil {
+	if release, err := s.NextExecutor().hold(f.Done()); err == nil {
 		f.OnComplete(func(T, error) { f.OnComplete(func(T, error) { release() }) })
 	}
 	return f
 }
 
-// A hold is tracked as a function of Go is.
 type hold struct {
-	node     list.Node[function]
+	node     list.Node[*hold] // in e.holds until it is released or abandoned
 	callers  [3]uintptr
-	finished func() bool // it is only the release that is missing
+	finished <-chan struct{} // is closed once only the release is missing; or nil
 	released atomic.Bool
 }
 
-func (e *Executor) hold(finished func() bool) (release func(), err error) {
+func (e *Executor) hold(finished <-chan struct{}) (release func(), err error) {
 	h := &hold{finished: finished}
 	h.node.Value = h
 	runtime.Callers(3, h.callers[:])
-	if !e.track(&h.node) {
+	if !track(e, &e.holds, &h.node) {
 		return func() {}, ErrShutdown
 	}
 	if tracer := e.seams.Tracer; tracer != nil {
@@ -57,10 +56,43 @@ func (e *Executor) hold(finished func() bool) (release func(), err error) {
 	return func() {
 		if !h.released.Swap(true) {
 			e.meters.holds.Add(-1)
-			e.untrack(&h.node)
+			untrack(e, &e.holds, &h.node)
 		}
 	}, nil
 }
 
-func (h *hold) abandon() bool    { return !h.released.Load() && !h.finished() }
-func (h *hold) describe() string { return "hold taken at " + site.First(h.callers[:]...) }
+// abandonHoldsLocked counts the holds that a shutdown gives up on. It comes before anything is cut short, since that
+// would release some of them.
+func (e *Executor) abandonHoldsLocked() {
+	for h := range e.holds.Drain() {
+		select {
+		case <-h.finished:
+		default:
+			e.noteAbandonedLocked("hold taken at " + site.First(h.callers[:]...))
+		}
+	}
+}
+
+// track makes a shutdown wait for an entry in one of e's lists. It returns false if that is too late.
+func track[T any](e *Executor, entries *list.List[T], entry *list.Node[T]) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.State() >= Closed {
+		e.rejected++
+		return false
+	}
+	entries.Push(entry)
+	if !e.started {
+		e.signalLocked()
+	}
+	return true
+}
+
+func untrack[T any](e *Executor, entries *list.List[T], entry *list.Node[T]) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if entries.Remove(entry) && e.State() == ShuttingDown {
+		e.shutdown.lastActive = e.Now()
+		e.signalLocked()
+	}
+}

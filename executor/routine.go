@@ -25,7 +25,7 @@ type routine struct {
 
 	ctx    context.Context // the parent until it starts
 	cancel context.CancelCauseFunc
-	// endsByItself says that the parent can end, so that interrupt is not the only way in which ctx does.
+	// endsByItself says that the parent can end, so that ctx may end with no call of Wake.
 	endsByItself bool
 
 	coroutine trap.Coroutine
@@ -79,8 +79,7 @@ func (r *routine) start() {
 	r.endsByItself = r.ctx.Done() != nil
 	r.ctx, r.cancel = context.WithCancelCause(r.ctx)
 	if !r.body.begin() {
-		r.cancel(nil)
-		r.ctx = context.Background()
+		r.endContext()
 		r.body.complete(promise.ErrCanceled)
 		return
 	}
@@ -159,8 +158,7 @@ func (r *routine) finish() {
 	var fault error
 	defer func() { // even if OnPanic ends the goroutine
 		r.body.complete(fault)
-		r.cancel(nil)
-		r.ctx = context.Background() // the future is in the same allocation, and must not keep the parent alive
+		r.endContext()
 	}()
 	switch {
 	case r.fault == nil:
@@ -172,10 +170,10 @@ func (r *routine) finish() {
 	}
 }
 
-// interrupt ends the routine's context. Any goroutine may call it.
-func (r *routine) interrupt(cause error) {
-	r.cancel(cause)
-	r.Wake()
+// endContext lets go of the context too. The future is in the same allocation, and must not keep the parent alive.
+func (r *routine) endContext() {
+	r.cancel(nil)
+	r.ctx, r.cancel = context.Background(), func(error) {}
 }
 
 // Context implements [goroutine.Routine].

@@ -15,7 +15,7 @@ import (
 //	                 once all is quiet but for transfers: the hooks of OnQuiet are queued, and the wait begins again
 //	ClosingIdle      once all is quiet but for transfers to slow peers: the connections that are at rest are closed
 //	ClosingChannels  once all is quiet: the channels that are left are closed gracefully
-//	Aborting         at the timeout: the channels that are left are aborted, and the waits of routines fail
+//	Aborting         at the timeout: holds are given up, the channels that are left are aborted, and waits fail
 //	Closed           once no channel is left: work is refused, and timers and Go functions fail
 //	Finishing        straight after: the accepted tasks run, routines return, and a few rounds of listeners
 //	Terminated       after those: the poller is closed, and the report is published
@@ -101,11 +101,13 @@ func (e *Executor) enterLocked(stage seam.Stage) (rest func()) {
 	case seam.ClosingIdle, seam.ClosingChannels:
 		e.announceLocked(stage)
 	case seam.Aborting:
+		e.abandonHoldsLocked()
 		e.routines.aborting.Store(true)
 		e.watchForStuckLocked()
 		e.queueHooksLocked(&s.quietHooks)
 		e.announceLocked(stage)
 	case seam.Closed:
+		e.abandonHoldsLocked()
 		e.routines.aborting.Store(true)
 		e.state.Store(int32(Closed))
 		return func() {
@@ -163,7 +165,8 @@ func (e *Executor) idleLocked() bool {
 		return false
 	}
 	// And working comes before routines: a turn says whether they hold the shutdown, and then clears working.
-	return e.incoming.len == 0 && !e.working.Load() && !e.routines.holding.Load() && e.functions.Front() == nil
+	return e.incoming.len == 0 && !e.working.Load() && !e.routines.holding.Load() &&
+		e.functions.Front() == nil && e.holds.Front() == nil
 }
 
 // maxLastBatches bounds the Finishing stage. The first batch holds the last of the accepted tasks. The others are

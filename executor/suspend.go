@@ -17,7 +17,7 @@ import (
 // executor's, and returns [promise.ErrWouldBlock] in any other callback.
 
 // Yield lets the executor run the work that is queued, and then goes on. Call it now and then in a routine that
-// computes for long. It returns ctx's error if that has ended.
+// computes for long. It gives way even if ctx has ended, and then returns ctx's error.
 func Yield(ctx context.Context) error {
 	if ctx == nil {
 		return errNilContext
@@ -25,19 +25,8 @@ func Yield(ctx context.Context) error {
 	local := goroutine.Find()
 	switch r, inRoutine := local.Running().(*routine); {
 	case inRoutine:
-		if !r.queued.Swap(true) {
-			r.e.dispatch(r)
-			return cmp.Or(r.Suspend(ctx), ctx.Err())
-		}
-		due := false // a wake-up that is left over from an earlier wait is further ahead in the queue
-		r.e.Dispatch(func() {
-			due = true
-			r.Wake()
-		})
-		for !due {
-			if err := r.Suspend(ctx); err != nil {
-				return err
-			}
+		if err := r.yield(); err != nil {
+			return err
 		}
 	case local != nil:
 		return promise.ErrWouldBlock
@@ -45,6 +34,22 @@ func Yield(ctx context.Context) error {
 		runtime.Gosched()
 	}
 	return ctx.Err()
+}
+
+func (r *routine) yield() (err error) {
+	if !r.queued.Swap(true) {
+		r.e.dispatch(r)
+		return r.Suspend(context.Background())
+	}
+	due := false // a wake-up that is left over from an earlier wait is further ahead in the queue
+	r.e.Dispatch(func() {
+		due = true
+		r.Wake()
+	})
+	for !due && err == nil {
+		err = r.Suspend(context.Background())
+	}
+	return err
 }
 
 // WaitDone is <-ctx.Done() for a routine. It returns ctx's error, or else why it could not wait.

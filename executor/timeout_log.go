@@ -18,6 +18,10 @@ import (
 func (e *Executor) noteAbandoned(what string) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	e.noteAbandonedLocked(what)
+}
+
+func (e *Executor) noteAbandonedLocked(what string) {
 	s := &e.shutdown
 	if s.report.Abandoned++; s.abandoned == nil {
 		s.abandoned = map[string]int{}

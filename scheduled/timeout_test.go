@@ -155,3 +155,35 @@ func TestNilArgumentsAreNamed(t *testing.T) {
 		assert.EqualError(t, errOf(scheduled.Retry(r, cfg, nothing)), "scheduled: attempt returned a nil future")
 	})
 }
+
+func TestTimeoutOnIsHeardWhileTheInputsExecutorIsStuck(t *testing.T) {
+	bubble(t, func(t *testing.T, r *rig) {
+		stuck := newRig(t)
+		stuck.busy(time.Hour)
+		work := executor.Submit(stuck, func() (int, error) { return 1, nil })
+		scheduled.TimeoutOn(r, work, time.Second).OnComplete(func(_ int, err error) {
+			assert.ErrorIs(t, err, scheduled.ErrTimeout)
+			r.mark()
+		})
+		assert.Equal(t, times{time.Second}, r.marksUntil(time.Minute))
+		assert.ErrorIs(t, errOf(work), promise.ErrCanceled)
+	})
+}
+
+func TestTimeoutOnPassesOnAResultAndACancel(t *testing.T) {
+	bubble(t, func(t *testing.T, r *rig) {
+		other := newRig(t)
+		for _, f := range []*promise.Future[struct{}]{promise.Resolved(other, struct{}{}), scheduled.Sleep(other, 5)} {
+			scheduled.TimeoutOn(r, f, 10).OnComplete(func(_ struct{}, err error) {
+				assert.NoError(t, err)
+				r.mark()
+			})
+		}
+		assert.Equal(t, times{0, 5}, r.marksUntil(6))
+
+		work := promise.New[int](other).Future()
+		assert.True(t, scheduled.TimeoutOn(r, work, 10).Cancel())
+		assert.ErrorIs(t, errOf(work), promise.ErrCanceled)
+		assert.Zero(t, r.Stats().Timers)
+	})
+}
