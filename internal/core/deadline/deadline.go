@@ -2,32 +2,34 @@
 package deadline
 
 import (
+	"cmp"
 	"context"
-	"slices"
 	"sync"
 	"time"
-
-	"github.com/eddy/eddy/internal/core/list"
 )
 
 // A Context ends when its parent does, or when it is told to. Contexts derived from it end within the same call, so
 // that a simulation needs no goroutine for them.
+//
+// Package context promises that only for its own contexts, once a [context.WithValue] comes between. So a Context is
+// one of those, made from a source that decides when and why it ends.
 type Context struct {
-	context.Context // the parent
-	at              time.Time
-	done            chan struct{}
+	context.Context
+	cancel context.CancelFunc // is never needed, since the source ends the context
+	source source
+	ending sync.Once
 
-	mu       sync.Mutex
-	err      error
-	children list.List[func()]
+	mu      sync.Mutex
+	cleanUp func() // is set by Start, and taken by whoever finds the context ended
 }
 
 // New returns a context that is due to end d after now. The caller sets a timer for Expire, and calls Start.
 func New(parent context.Context, now time.Time, d time.Duration) *Context {
-	c := &Context{Context: parent, at: now.Add(d), done: make(chan struct{})}
-	if at, ok := parent.Deadline(); ok && at.Before(c.at) {
-		c.at = at
+	c := &Context{source: source{Context: parent, at: now.Add(d), done: make(chan struct{})}}
+	if at, ok := parent.Deadline(); ok && at.Before(c.source.at) {
+		c.source.at = at
 	}
+	c.Context, c.cancel = context.WithCancel(&c.source)
 	if c.Err() == nil && d <= 0 {
 		c.Expire()
 	}
@@ -36,75 +38,80 @@ func New(parent context.Context, now time.Time, d time.Duration) *Context {
 
 // Start watches the parent with afterDone, and returns the function that cancels c. The timer is stopped when c ends.
 func (c *Context) Start(stopTimer func() bool, afterDone func(context.Context, func()) (stop func() bool)) context.CancelFunc {
+	cancel := func() { c.End(context.Canceled) }
 	stopWatching := func() bool { return false }
-	if c.Context.Done() != nil {
-		stopWatching = afterDone(c.Context, func() { c.End(c.Context.Err()) })
+	if parent := c.source.Context; parent.Done() != nil {
+		stopWatching = afterDone(parent, cancel)
 	}
-	stop := func() {
+	c.mu.Lock()
+	c.cleanUp = func() {
 		stopTimer()
 		stopWatching()
 	}
-	if c.whileLive(stop) == nil {
-		stop()
+	c.mu.Unlock()
+	if c.Context.Err() != nil {
+		c.runCleanUp()
 	}
-	return func() { c.End(context.Canceled) }
+	return cancel
 }
 
-// Deadline implements [context.Context].
-func (c *Context) Deadline() (time.Time, bool) { return c.at, true }
-
-// Done implements [context.Context].
-func (c *Context) Done() <-chan struct{} { return c.done }
-
-// Err does not wait to be told that the parent has ended.
+// Err does not wait to be told that the parent has ended. So it may call the functions that were given to Start.
 func (c *Context) Err() error {
-	if err := c.Context.Err(); err != nil {
+	if err := c.source.Context.Err(); err != nil {
 		c.End(err)
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.err
-}
-
-// AfterFunc is how package context ends derived contexts.
-func (c *Context) AfterFunc(fn func()) (stop func() bool) {
-	node := c.whileLive(fn)
-	if node == nil {
-		go fn() // the caller holds a lock that fn takes
-		return func() bool { return false }
-	}
-	return func() bool {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		return c.children.Remove(node)
-	}
-}
-
-// whileLive has fn called when c ends. It returns nil if that is past.
-func (c *Context) whileLive(fn func()) *list.Node[func()] {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.err != nil {
-		return nil
-	}
-	node := &list.Node[func()]{Value: fn}
-	c.children.Push(node)
-	return node
+	return c.Context.Err()
 }
 
 // Expire ends c with [context.DeadlineExceeded].
 func (c *Context) Expire() { c.End(context.DeadlineExceeded) }
 
-// End ends c with err, unless it has ended.
+// End ends c with err, unless it has ended. If the parent has, the parent's error comes first.
 func (c *Context) End(err error) {
+	err = cmp.Or(c.source.Context.Err(), err)
+	c.ending.Do(func() { c.source.end(err) })
+	c.runCleanUp()
+}
+
+func (c *Context) runCleanUp() {
 	c.mu.Lock()
-	if c.err == nil {
-		c.err = err
-		close(c.done)
-	}
-	children := slices.Collect(c.children.Drain())
+	cleanUp := c.cleanUp
+	c.cleanUp = nil
 	c.mu.Unlock()
-	for _, fn := range children {
-		fn()
+	if cleanUp != nil {
+		cleanUp()
 	}
+}
+
+// A source has the parent's values, and one child, which it ends with an error of its own choice.
+type source struct {
+	context.Context // the parent
+	at              time.Time
+	done            chan struct{}
+	err             error  // is set before done is closed
+	endChild        func() // with err
+}
+
+func (s *source) Deadline() (time.Time, bool) { return s.at, true }
+func (s *source) Done() <-chan struct{}       { return s.done }
+
+func (s *source) Err() error {
+	select {
+	case <-s.done:
+		return s.err
+	default:
+		return nil
+	}
+}
+
+// AfterFunc is called by package context, once, when it makes the child.
+func (s *source) AfterFunc(fn func()) (stop func() bool) {
+	s.endChild = fn
+	return func() bool { return false }
+}
+
+func (s *source) end(err error) {
+	s.err = err
+	close(s.done)
+	s.endChild()
 }

@@ -58,6 +58,13 @@ var (
 		_, file, _, _ := runtime.Caller(0)
 		return strings.TrimSuffix(file, "internal/core/site/site.go")
 	}()
+	// So is the standard library.
+	standardRoot = func() string {
+		var pc [1]uintptr
+		runtime.Callers(0, pc[:])
+		callers, _ := runtime.CallersFrames(pc[:]).Next()
+		return strings.TrimSuffix(path.Dir(callers.File), "runtime")
+	}()
 	libraryDirs = []string{"promise", "scheduled", "executor", "netpoll", "loop", "group", "testkit", "internal"}
 
 	// These call into the library, or into a test, on a user's behalf.
@@ -73,5 +80,11 @@ func isUsers(f runtime.Frame) bool {
 	if ok && slices.Contains(libraryDirs, dir) {
 		return strings.HasSuffix(f.File, "_test.go")
 	}
-	return !slices.ContainsFunc(middlemen, func(prefix string) bool { return strings.HasPrefix(f.Function, prefix) })
+	home := ""
+	if file, ok := strings.CutPrefix(f.File, standardRoot); ok {
+		home = path.Dir(file) + "."
+	}
+	return !slices.ContainsFunc(middlemen, func(prefix string) bool {
+		return strings.HasPrefix(f.Function, prefix) || strings.HasPrefix(home, prefix)
+	})
 }
