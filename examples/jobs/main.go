@@ -1,56 +1,61 @@
-// Jobs is a small service that keeps track of how large some directories are.
+// Jobs is a small service whose jobs each take a lock, call a flaky service with retries and a timeout, and release
+// the lock.
 //
-//	go run ./examples/jobs [-every 2s] [-timeout 5s] [directory ...]
+//	go run ./examples/jobs [-every 500ms] [-timeout 2s]
 //
-// Repeating timers start the scans and print summaries. A scan blocks, so it runs in a pool, under a timeout and
-// with retries. SIGINT or SIGTERM lets the scans under way finish, and exits 0; a second signal ends it at once.
+// SIGINT or SIGTERM lets the jobs under way finish, and exits 0. A second signal ends the program at once.
 package main
 
 import (
 	"context"
+	"errors"
 	"flag"
-	"io/fs"
 	"log"
+	"math/rand/v2"
 	"os"
 	"os/signal"
 	"syscall"
 	"time"
+
+	"github.com/eddy/eddy/executor"
+	"github.com/eddy/eddy/promise"
+	"github.com/eddy/eddy/scheduled"
 )
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop)
-	if err := run(ctx, configure(os.Args[1:])); err != nil {
+	every := flag.Duration("every", 500*time.Millisecond, "time between the starts of two jobs")
+	timeout := flag.Duration("timeout", 2*time.Second, "time limit for a job, with all its retries")
+	flag.Parse()
+	if *every <= 0 || *timeout <= 0 {
+		log.Fatalf("-every %v and -timeout %v must both be positive", *every, *timeout)
+	}
+	e, err := executor.New(executor.Config{Name: "jobs", Manual: true})
+	if err != nil {
 		log.Fatal(err)
 	}
-}
-
-func configure(args []string) config {
-	cfg := config{measure: sizeOf, log: log.New(os.Stdout, "", log.Ltime)}
-	flags := flag.NewFlagSet("jobs", flag.ExitOnError)
-	flags.DurationVar(&cfg.every, "every", 2*time.Second, "time between two scans of a directory")
-	flags.DurationVar(&cfg.timeout, "timeout", 5*time.Second, "time limit for one attempt at a scan")
-	_ = flags.Parse(args) // it exits on an error
-	if cfg.dirs = flags.Args(); len(cfg.dirs) == 0 {
-		cfg.dirs = []string{"."}
-	}
-	return cfg
-}
-
-// sizeOf returns the bytes in the regular files under dir.
-func sizeOf(ctx context.Context, dir string) (size int64, err error) {
-	err = fs.WalkDir(os.DirFS(dir), ".", func(_ string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		}
-		if entry.Type().IsRegular() {
-			info, err := entry.Info()
-			if err != nil {
-				return err
-			}
-			size += info.Size()
-		}
-		return ctx.Err()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, func() {
+		stop()
+		e.ShutdownGracefully(0, *timeout+time.Second) // It waits for routines, so it needs no quiet period.
 	})
-	return size, err
+	s := &service{e: e, remote: pretend{e}, timeout: *timeout, log: log.New(os.Stdout, "", log.Ltime)}
+	if err := s.start(*every); err != nil {
+		log.Fatal(err)
+	}
+	if report, err := e.Run(); err != nil || report.TimedOut {
+		log.Fatalf("the shutdown was not clean: %+v, %v", report, err)
+	}
+}
+
+// pretend stands in for a client of a real service. One that blocks would wrap each call in [executor.Go].
+type pretend struct{ e *executor.Executor }
+
+func (p pretend) Lock(int) *reply   { return scheduled.Sleep(p.e, 10*time.Millisecond) }
+func (p pretend) Unlock(int) *reply { return scheduled.Sleep(p.e, 10*time.Millisecond) }
+
+func (p pretend) Call(int) *reply {
+	if rand.IntN(2) == 0 {
+		return promise.Rejected[struct{}](p.e, errors.New("the service is busy"))
+	}
+	return scheduled.Sleep(p.e, rand.N(2*time.Second))
 }

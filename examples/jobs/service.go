@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log"
 	"time"
 
@@ -12,96 +11,64 @@ import (
 	"github.com/eddy/eddy/scheduled"
 )
 
-// A pending timer does not hold up a shutdown. So that a scan which is waiting to retry is not cut off, the quiet
-// period is longer than any back-off.
-const (
-	maxBackOff  = 200 * time.Millisecond
-	quietPeriod = 250 * time.Millisecond
-)
+type reply = promise.Future[struct{}]
 
-type config struct {
-	dirs           []string
-	every, timeout time.Duration
-	measure        func(ctx context.Context, dir string) (int64, error) // may block
-	log            *log.Logger
+// A remote handles requests in the order in which they were sent. To unlock what a job does not hold is harmless.
+type remote interface {
+	Lock(job int) *reply
+	Call(job int) *reply
+	Unlock(job int) *reply
 }
 
 type service struct {
-	config
-	e    *executor.Executor
-	pool *executor.Pool
+	e       *executor.Executor
+	remote  remote
+	timeout time.Duration
+	log     *log.Logger
 
-	// Only e touches these, so they need no lock.
-	scanning        map[string]bool
-	scanned, failed int
+	started, done, failed int // Only e touches these, so they need no mutex.
 }
 
-// run serves until ctx ends, and then shuts down gracefully.
-func run(ctx context.Context, cfg config) error {
-	switch {
-	case cfg.every <= 0:
-		return fmt.Errorf("-every %v is not positive", cfg.every)
-	case cfg.timeout <= 0:
-		return fmt.Errorf("-timeout %v is not positive", cfg.timeout)
-	}
-	pool, err := executor.NewPool(executor.PoolConfig{MaxRunning: 4})
-	if err != nil {
-		return err
-	}
-	e, err := executor.New(executor.Config{Name: "jobs", StallThreshold: time.Second})
-	if err != nil {
-		return err
-	}
-	s := &service{config: cfg, e: e, pool: pool, scanning: map[string]bool{}}
-	if err = s.start(); err == nil {
-		<-ctx.Done()
-	}
-
-	terminated := e.ShutdownGracefully(quietPeriod, executor.DefaultShutdownTimeout)
-	_, stopErr := promise.Map(terminated, func(report executor.Report) (struct{}, error) {
-		s.summarize()
-		s.log.Printf("stopped, %d scans abandoned", report.Abandoned)
-		return struct{}{}, nil
-	}).Await(context.Background())
-	return errors.Join(err, stopErr)
+// start begins a job at each tick, until a shutdown ends the timer.
+func (s *service) start(every time.Duration) error {
+	_, err := s.e.ScheduleAtFixedRate(0, every, s.startJob, scheduled.SkipMissed())
+	return errors.Join(err, s.e.OnQuiet(func() { s.log.Printf("stopped: %d done, %d failed", s.done, s.failed) }))
 }
 
-func (s *service) start() error {
-	if _, err := s.e.ScheduleAtFixedRate(0, s.every, s.scanAll, scheduled.SkipMissed()); err != nil {
-		return err
-	}
-	if _, err := s.e.ScheduleWithFixedDelay(5*s.every, 5*s.every, s.summarize); err != nil {
-		return err
-	}
-	return s.e.OnShutdown(func() { s.log.Print("shutting down") })
-}
-
-func (s *service) scanAll() {
-	for _, dir := range s.dirs {
-		if !s.scanning[dir] {
-			s.scanning[dir] = true
-			s.scan(dir).OnComplete(func(size int64, err error) { s.record(dir, size, err) })
+func (s *service) startJob() {
+	s.started++
+	job := s.started
+	s.log.Printf("job %d started", job)
+	executor.Async(context.Background(), s.e, func(ctx context.Context) (struct{}, error) {
+		return struct{}{}, s.work(ctx, job)
+	}).OnComplete(func(_ struct{}, err error) {
+		if err != nil {
+			s.failed++
+			s.log.Printf("job %d failed: %v", job, err)
+			return
 		}
-	}
-}
-
-func (s *service) scan(dir string) *promise.Future[int64] {
-	measure := func(ctx context.Context) (int64, error) { return s.measure(ctx, dir) }
-	retry := scheduled.RetryConfig{Attempts: 3, MaxDelay: maxBackOff, Jitter: 0.2}
-	return scheduled.Retry(s.e, retry, func(int) *promise.Future[int64] {
-		return scheduled.Timeout(s.e, executor.GoIn(context.Background(), s.e, s.pool, measure), s.timeout)
+		s.done++
+		s.log.Printf("job %d done", job)
 	})
 }
 
-func (s *service) record(dir string, size int64, err error) {
-	delete(s.scanning, dir)
-	if err != nil {
-		s.failed++
-		s.log.Printf("%s: %v", dir, err)
-		return
-	}
-	s.scanned++
-	s.log.Printf("%s: %d bytes", dir, size)
-}
+// work runs as a routine: while it waits, e runs the other jobs.
+func (s *service) work(ctx context.Context, job int) (err error) {
+	ctx, cancel := scheduled.WithTimeout(ctx, s.e, s.timeout)
+	defer cancel()
 
-func (s *service) summarize() { s.log.Printf("%d scans done, %d failed", s.scanned, s.failed) }
+	// The release is deferred first, since the lock may still be granted after the wait for it has timed out.
+	defer func() {
+		_, unlockErr := s.remote.Unlock(job).Await(context.WithoutCancel(ctx))
+		err = errors.Join(err, unlockErr)
+	}()
+	if _, err := s.remote.Lock(job).Await(ctx); err != nil {
+		return err
+	}
+
+	retry := scheduled.RetryConfig{Attempts: 4, Delay: 200 * time.Millisecond, Jitter: 0.2}
+	_, err = scheduled.RetryFunc(ctx, s.e, retry, func(ctx context.Context) (struct{}, error) {
+		return s.remote.Call(job).Await(ctx)
+	})
+	return err
+}
