@@ -12,12 +12,12 @@ import (
 // call it on a goroutine of its own, at a moment that no tape records.
 type watcher struct {
 	*activity
-	ctx context.Context
+	done <-chan struct{} // The context's Err will not do, since that of a timeout may take the Sim's lock.
 }
 
 func (s *Sim) watch(ctx context.Context, m *member, fn func()) (stop func() bool) {
 	o := s.originOf("context ends")
-	w := &watcher{ctx: ctx, activity: once(func() {
+	w := &watcher{done: ctx.Done(), activity: once(func() {
 		s.beginCallback(m.track, o)
 		fn()
 	})}
@@ -40,11 +40,13 @@ func (s *Sim) noticeContexts() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.watchers = slices.DeleteFunc(s.watchers, func(w *watcher) bool {
-		ended := w.ctx.Err() != nil
-		if ended {
+		select {
+		case <-w.done:
 			s.enqueue(w.activity)
+			return true
+		default:
+			return false
 		}
-		return ended
 	})
 	return len(s.ready) > 0
 }

@@ -106,10 +106,14 @@ func (s *Sim) settle(fs ...*function) error {
 	}
 }
 
+// maxUnseenSteps keeps a simulation that is never idle from starving its parked functions.
+const maxUnseenSteps = 1000
+
 // noticeFunctions gives a step to each parked function that has returned. To know that is slow, so it looks only when
-// a context has ended or all is idle, which are the same moments in every replay.
+// a context has ended, all is idle or many steps have passed, which are the same moments in every replay.
 func (s *Sim) noticeFunctions(idle bool) error {
-	look := idle
+	s.unseenSteps++
+	look := idle || s.unseenSteps > maxUnseenSteps
 	for _, f := range s.parked {
 		if !f.canceled && f.ctx.Err() != nil {
 			f.canceled, look = true, true
@@ -118,6 +122,7 @@ func (s *Sim) noticeFunctions(idle bool) error {
 	if !look {
 		return nil
 	}
+	s.unseenSteps = 0
 	err := s.settle(s.parked...)
 	s.parked = slices.DeleteFunc(s.parked, func(f *function) bool {
 		returned := f.returned.Load()

@@ -23,6 +23,7 @@ type member struct {
 	executor *executor.Executor
 	core     seam.Core[executor.Service]
 	network  transport.Network      // of a loop
+	main     atomic.Pointer[func()] // what each of its threads runs
 	thread   atomic.Pointer[thread] // that serves the executor
 	woken    atomic.Bool            // by another goroutine, just before Sleep could say which thread that is
 	untraced func()                 // what Trace returns when the journal keeps no details
@@ -71,7 +72,11 @@ func (m *member) failTest(err error) {
 func (m *member) Now() time.Time         { return m.sim.Now() }
 func (m *member) Elapsed() time.Duration { return m.sim.elapsed() }
 func (m *member) Epoch() time.Time       { return epoch }
-func (m *member) Start(run func())       { m.sim.start(run) }
+
+func (m *member) Start(run func()) {
+	m.main.Store(&run)
+	m.sim.start(run)
+}
 
 func (m *member) Network() transport.Network { return m.network }
 

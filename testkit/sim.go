@@ -37,11 +37,12 @@ type Sim struct {
 	overgrown atomic.Bool // the ledger is due for a sweep
 
 	// The driver's own, and the coroutine's that it is waiting for.
-	threads   map[*thread]struct{}
-	running   *thread
-	callbacks int
-	slipped   time.Duration
-	parked    []*function
+	threads     map[*thread]struct{}
+	running     *thread
+	callbacks   int
+	slipped     time.Duration
+	parked      []*function
+	unseenSteps int // since the last look at the parked functions
 
 	// Guarded by mu, which is taken last: executors and the network call in with their own locks held.
 	mu       sync.Mutex

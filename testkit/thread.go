@@ -87,6 +87,18 @@ func (s *Sim) stopThreads() {
 		isolate(th.stop)
 	}
 	clear(s.threads)
+	for _, m := range s.members {
+		m.unwindRoutines()
+	}
+}
+
+// unwindRoutines is for a halted executor that was between two threads, after a Goexit. A thread unwinds the routines
+// as it ends, so this gives it one that ends at its first pause, which comes before any callback.
+func (m *member) unwindRoutines() {
+	if m.executor.Stats().Routines > 0 {
+		m.sim.running = &thread{called: true, yield: func(struct{}) bool { return false }}
+		isolate(*m.main.Load())
+	}
 }
 
 // isolate calls fn, and returns even if that ends its goroutine.
