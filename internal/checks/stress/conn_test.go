@@ -53,7 +53,7 @@ var (
 )
 
 func (r *round) dial(l *loop.Loop, rng *rand.Rand) {
-	follow(r, l.Dial(context.Background(), r.network, r.address, r.handler(rand.New(rand.NewPCG(rng.Uint64(), 0))), r.client))
+	follow(r, l.Dial(context.Background(), r.plain.network, r.plain.address, r.handler(rand.New(rand.NewPCG(rng.Uint64(), 0))), r.client))
 }
 
 // handler is for one dialed connection, which decides with rng, or if that is nil for all accepted ones.
@@ -190,7 +190,7 @@ func (e *end) check() error {
 	}
 	if p := e.peer; p != nil {
 		// Only a reset tells a peer that it has a part. A Unix socket has none, and a failing call may prevent it.
-		whole := e.eofs == 1 && (p.closeErr == nil || e.round.network != "unix" && !e.round.faulty)
+		whole := e.eofs == 1 && (p.closeErr == nil || e.round.plain.network != "unix" && !e.round.faulty)
 		errs = append(errs, expect(e.received == p.written || !whole && e.received < p.written, "received %d of %d bytes", e.received, p.written))
 	}
 	return errors.Join(errs...)

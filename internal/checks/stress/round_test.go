@@ -37,14 +37,16 @@ type round struct {
 	rng     *rand.Rand
 	faulty  bool // system calls may fail
 
-	loops            *group.Loops
-	network, address string
-	client           loop.ConnConfig
-	unlocked         map[*loop.Loop]*int // each touched by its loop alone, for the race detector to check
-	report           executor.Report
-	abrupt           bool
+	loops       *group.Loops
+	plain, echo endpoint // of the servers with callbacks and with routines
+	client      loop.ConnConfig
+	unlocked    map[*loop.Loop]*int // each touched by its loop alone, for the race detector to check
+	report      executor.Report
+	abrupt      bool
+	stubborn    bool // routines may wait until they are ended by force
 
 	accepted, submitted, ran, raised, reported atomic.Int64
+	forced, echoed                             atomic.Int64
 
 	mu       sync.Mutex
 	entries  []entry
@@ -53,6 +55,8 @@ type round struct {
 	futures  []interface{ Cancel() bool }
 	listened sync.WaitGroup
 }
+
+type endpoint struct{ network, address string }
 
 // An entry is one line of the audit, which is checked when all is over.
 type entry struct {
@@ -86,6 +90,7 @@ func (r *round) play() {
 		r.unlocked[l] = new(int)
 	}
 	defer r.listen()()
+	r.stubborn = r.rng.IntN(8) == 0
 
 	var workers sync.WaitGroup
 	steps := 50 + r.rng.IntN(600)
@@ -109,8 +114,7 @@ func (r *round) play() {
 func (r *round) listen() (cleanUp func()) {
 	dir, err := os.MkdirTemp("", "eddy")
 	require.NoError(r.t, err)
-	r.network = pick(r.rng, "tcp", "tcp", "unix", "local")
-	r.address = map[string]string{"tcp": "127.0.0.1:0", "unix": filepath.Join(dir, "s"), "local": dir}[r.network]
+	network := pick(r.rng, "tcp", "tcp", "unix", "local")
 	r.client = loop.ConnConfig{
 		HighWater: pick(r.rng, 0, 512), MaxOutput: 1 << 20, WhileUnwritable: loop.KeepReading,
 		IdleTimeout: pick(r.rng, 0, 0, 5*time.Millisecond), CloseTimeout: pick(r.rng, 0, 10*time.Millisecond),
@@ -121,13 +125,24 @@ func (r *round) listen() (cleanUp func()) {
 	if r.rng.IntN(4) == 0 {
 		server.Conn.TLS, r.client.TLS = testcert.Pair(r.t)
 	}
-	if ln, err := server.Listen(r.network, r.address); err == nil {
-		r.address = ln.Addr().String()
-	} else {
-		require.True(r.t, r.faulty, err)
-		r.network, r.address = "local", dir // so that every dial is refused
-	}
+	r.plain = r.bind(server, network, filepath.Join(dir, "plain"))
+	server.Handler = r.echoHandler()
+	r.echo = r.bind(server, network, filepath.Join(dir, "echo"))
 	return func() { assert.NoError(r.t, os.RemoveAll(dir)) }
+}
+
+// bind has server listen at path, or for TCP on a free port.
+func (r *round) bind(server group.Server, network, path string) endpoint {
+	address := path
+	if network == "tcp" {
+		address = "127.0.0.1:0"
+	}
+	ln, err := server.Listen(network, address)
+	if err != nil {
+		require.True(r.t, r.faulty, err)
+		return endpoint{"local", path} // so that every dial is refused
+	}
+	return endpoint{network, ln.Addr().String()}
 }
 
 func (r *round) shutDown(rng *rand.Rand) {
@@ -198,11 +213,14 @@ func (r *round) audit(total tally) {
 	if r.loops == nil {
 		return
 	}
-	unrun, dropped := r.accepted.Load()-r.ran.Load(), int64(r.report.Dropped) // which counts those of Submit too
+	unrun, dropped := r.accepted.Load()-r.ran.Load(), int64(r.report.Dropped) // which counts those of Submit and Async too
 	assert.True(r.t, 0 <= unrun && unrun <= dropped && dropped <= unrun+r.submitted.Load(), "%d tasks did not run, and %d were dropped", unrun, dropped)
 	assert.True(r.t, dropped == 0 || r.abrupt, "only ShutdownNow drops tasks")
 	assert.Equal(r.t, r.raised.Load(), r.reported.Load(), "panics raised, and reported")
 	assert.Zero(r.t, r.loops.Stats().Channels)
+	assert.Zero(r.t, r.loops.Stats().Routines, "routines")
+	assert.Zero(r.t, r.loops.Stats().Holds, "holds")
+	assert.GreaterOrEqual(r.t, int64(r.report.Abandoned), r.forced.Load(), "a shutdown counts each routine that it ends by force")
 	for _, e := range r.entries {
 		total[e.kind]++
 		assert.NoError(r.t, e.check(), e.kind)
@@ -216,6 +234,8 @@ func (r *round) audit(total tally) {
 	}
 	total["cuts"] += int64(cut)
 	assert.GreaterOrEqual(r.t, r.report.AbortedChannels, cut, "a shutdown counts each connection that it cuts")
+	total["echoed"] += r.echoed.Load()
+	total["forced"] += r.forced.Load()
 	total["tasks"] += r.ran.Load()
 	total["panics"] += r.raised.Load()
 }

@@ -61,6 +61,14 @@ func (r *round) act(rng *rand.Rand) {
 		follow(r, l.RebuildPoller())
 	case n < 33:
 		r.dial(l, rng)
+	case n < 40:
+		r.async(l, rng, (*routine).wander)
+	case n < 42:
+		r.async(l, rng, (*routine).converse)
+	case n < 44:
+		r.hold(l, rng)
+	case n < 45:
+		r.onQuiet(l, rng)
 	default:
 		if e, ok := sample(r, rng, &r.ends); ok {
 			e.act(l, rng)
