@@ -21,8 +21,8 @@ type Config struct {
 	// Name appears in logs, as the pprof label "executor" and, on Linux, as the thread's name. Empty is "eddy".
 	Name string
 
-	// MaxPending bounds the tasks that wait to start: those of Execute, Submit, AfterTurn, Tell and Ask, but never
-	// listeners, timers or channel operations. Zero is unbounded.
+	// MaxPending bounds the tasks that wait to start: those of Execute, Submit, AfterTurn, Async, Tell and Ask, but
+	// never listeners, timers or channel operations. Zero is unbounded.
 	MaxPending int
 
 	// OnFull says what a submission does when MaxPending tasks are waiting. Nil refuses it with [ErrQueueFull].

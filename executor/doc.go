@@ -1,7 +1,8 @@
 // Package executor runs tasks and timers one at a time, in order, on a goroutine locked to a thread.
 //
 // State that only one [Executor] touches needs no lock. Give the executor work with [Executor.Execute], [Submit]
-// or a timer, keep its tasks short, and hand whatever blocks to [Go]. An [Actor] wraps such state in a type.
+// or a timer, keep its tasks short, and hand whatever blocks to [Go]. Work that waits is a routine, which [Async]
+// starts. An [Actor] wraps such state in a type.
 //
 // Accepted work is never lost: a task for which Execute returned nil runs exactly once, through panics in other
 // tasks and through shutdown, unless [Executor.ShutdownNow] is asked to drop it.

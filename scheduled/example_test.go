@@ -145,3 +145,26 @@ func ExampleRetry() {
 	fmt.Println(reply.Await(context.Background()))
 	// Output: answered attempt 3 <nil>
 }
+
+func ExampleRetryFunc() {
+	e, _ := executor.New(executor.Config{})
+	defer e.ShutdownNow()
+	ctx, calls := context.Background(), 0
+	fetch := func(context.Context) (string, error) {
+		if calls++; calls < 3 {
+			return "", errors.New("busy")
+		}
+		return "pong", nil
+	}
+
+	cfg := scheduled.RetryConfig{Attempts: 5, Delay: time.Millisecond}
+	reply := executor.Async(ctx, e, func(ctx context.Context) (string, error) {
+		return scheduled.RetryFunc(ctx, e, cfg, func(ctx context.Context) (string, error) {
+			ctx, cancel := scheduled.WithTimeout(ctx, e, time.Second) // a limit for each attempt
+			defer cancel()
+			return executor.Go(ctx, e, fetch).Await(ctx)
+		})
+	})
+	fmt.Println(reply.Await(ctx))
+	// Output: pong <nil>
+}
