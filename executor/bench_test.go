@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/eddy/eddy/executor"
+	"github.com/eddy/eddy/promise"
 )
 
 func benchExecutor(b *testing.B) *executor.Executor {
@@ -137,6 +138,66 @@ func BenchmarkScheduleCancel(b *testing.B) {
 		}
 		for i := 0; b.Loop(); i++ {
 			time.AfterFunc(delay(i), nothing).Stop()
+		}
+	})
+}
+
+func BenchmarkChain(b *testing.B) {
+	chain := func(b *testing.B, submit func(task func())) {
+		done, left := make(chan struct{}), b.N
+		var hop func()
+		hop = func() {
+			if left--; left < 0 {
+				close(done)
+				return
+			}
+			submit(hop)
+		}
+		submit(hop)
+		<-done
+	}
+	b.Run("eddy", func(b *testing.B) {
+		e := benchExecutor(b)
+		chain(b, func(task func()) { _ = e.Execute(task) })
+	})
+	b.Run("channel", func(b *testing.B) {
+		tasks := worker(b)
+		chain(b, func(task func()) { tasks <- task })
+	})
+}
+
+func BenchmarkRoutinesBackAndForth(b *testing.B) {
+	b.Run("eddy", func(b *testing.B) {
+		e := benchExecutor(b)
+		turns := [2]*promise.Promise[int]{promise.New[int](e), promise.New[int](e)}
+		scope := executor.NewScope(context.Background(), e, 0)
+		turns[0].Resolve(0)
+		for side := range 2 {
+			scope.Async(func(ctx context.Context) error {
+				for range b.N {
+					n, err := turns[side].Future().Await(ctx)
+					if err != nil {
+						return err
+					}
+					turns[side] = promise.New[int](e)
+					turns[1-side].Resolve(n + 1)
+				}
+				return nil
+			})
+		}
+		require.NoError(b, scope.Wait())
+	})
+	b.Run("channel", func(b *testing.B) {
+		there, back := make(chan int), make(chan int)
+		defer close(there)
+		go func() {
+			for n := range there {
+				back <- n + 1
+			}
+		}()
+		for n := range b.N {
+			there <- n
+			<-back
 		}
 	})
 }

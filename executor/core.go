@@ -57,7 +57,8 @@ func (c core) Stage() seam.Stage {
 func (c core) Load() int {
 	c.e.mu.Lock()
 	defer c.e.mu.Unlock()
-	return int(c.e.accepted-c.e.meters.tasks.ended()) + c.e.shutdown.channels
+	ended := c.e.meters.tasks.ended()
+	return int(c.e.acceptedLocked()-ended) + c.e.shutdown.channels
 }
 
 func (c core) SetParent(parent, member Service) {

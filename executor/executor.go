@@ -66,18 +66,21 @@ type Executor struct {
 	routines routines
 
 	// The goroutine's own. They live here, not on its stack, so that another can take over after a Goexit.
-	local       goroutine.Local
-	phase       phase
-	batch       fifo // taken from incoming
-	endings     fifo // the AfterTurn tasks of this turn, behind any that earlier turns left
-	due         int  // how many of endings the phase may run
-	begun       int  // how many of those it has begun
-	budget      time.Duration
-	stopAt      time.Duration // when the tasks of the current phase have had their budget
-	active      bool          // this turn ran something
-	spinner     spin.Spinner
-	ioStage     seam.Stage // the last that the I/O layer was told of
-	lastBatches int        // taken in the Finishing stage
+	local         goroutine.Local
+	phase         phase
+	batch         fifo // comes before incoming; see queuesOwn
+	spare         fifo // is empty, and keeps a block to swap with incoming
+	round         round
+	pollAt        time.Duration // until when the I/O layer need not be asked for events again
+	endings       fifo          // the AfterTurn tasks of this turn, behind any that earlier turns left
+	due           int           // how many of endings the phase may run
+	begun         int           // how many of those it has begun
+	budget        time.Duration
+	endingsStopAt time.Duration // when the AfterTurn tasks of this turn have had their budget
+	active        bool          // this turn ran something
+	spinner       spin.Spinner
+	ioStage       seam.Stage // the last that the I/O layer was told of
+	lastBatches   int        // taken in the Finishing stage
 }
 
 var ranks atomic.Uint64
@@ -92,6 +95,9 @@ func New(cfg Config) (*Executor, error) {
 	e.seams.Core = core{e}
 	if e.seams.Host == nil {
 		e.seams.Host = seam.Real()
+	}
+	if e.seams.IO == nil {
+		e.pollAt = seam.Never
 	}
 	if e.seams.Waiter == nil {
 		e.seams.Waiter = seam.NewWaiter()

@@ -44,6 +44,28 @@ func (q *fifo) pushFront(t task) {
 	q.len++
 }
 
+// take moves the tasks of later to the back of q. It copies the shorter of the two queues.
+func (q *fifo) take(later *fifo) {
+	if q.len >= later.len {
+		for later.len > 0 {
+			q.push(later.pop())
+		}
+		return
+	}
+	*q, *later = *later, *q
+	if earlier := later.len; earlier > 0 {
+		for range earlier {
+			q.pushFront(nil)
+		}
+		for b, i := q.head, q.first; later.len > 0; i++ {
+			if i == blockSize {
+				b, i = b.next, 0
+			}
+			b.tasks[i] = later.pop()
+		}
+	}
+}
+
 func (q *fifo) grow() {
 	b := blocks.Get()
 	if q.tail == nil {

@@ -51,7 +51,21 @@ func (e *Executor) Dispatch(task func()) {
 	e.dispatch(e.trace(seam.Listener, dispatched(task)))
 }
 
+// queuesOwn reports whether the caller may add a task straight to the batch, which needs no lock and no signal.
+//
+// The batch runs before incoming, so this keeps the order of tasks only while incoming is empty. It is if signaled
+// is clear: a submission that happened before this one has set that, and it stays set until the executor takes the
+// queue. A later submission goes to incoming, and so behind. A shutdown knows of the task because the turn is active,
+// and stays so while anything is left in the batch. If the executor closes meanwhile, it still runs the batch.
+func (e *Executor) queuesOwn() bool {
+	return goroutine.Cheap && e.InLoop() && e.active && !e.signaled.Load() && e.State() == Running && !e.cfg.MeasureDelay
+}
+
 func (e *Executor) dispatch(t task) {
+	if e.queuesOwn() {
+		e.batch.push(t)
+		return
+	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.orphaned {
@@ -69,7 +83,7 @@ func (e *Executor) orphanListeners() {
 		e.orphans.Dispatch(e.incoming.pop().run)
 	}
 	e.orphaned = true
-	e.incoming, e.batch, e.endings = fifo{}, fifo{}, fifo{}
+	e.incoming, e.batch, e.spare, e.endings = fifo{}, fifo{}, fifo{}, fifo{}
 }
 
 func (e *Executor) trace(kind seam.Kind, t task) task {
@@ -82,6 +96,11 @@ func (e *Executor) trace(kind seam.Kind, t task) task {
 // submit queues a counted task, consulting the policy if the queue is full. If the task is not queued, submit
 // calls refused, even when the policy panics.
 func (e *Executor) submit(t task, refused func()) error {
+	if _, ends := t.(ending); !ends && e.cfg.MaxPending == 0 && e.queuesOwn() {
+		e.meters.queuedOwn.Store(e.meters.queuedOwn.Load() + 1)
+		e.batch.push(t)
+		return nil
+	}
 	if err := e.offer(t); err != nil {
 		return e.refuse(t, err, refused)
 	}
@@ -117,6 +136,8 @@ func (e *Executor) offer(t task) error {
 	if end, ok := t.(ending); ok && e.InLoop() {
 		e.noteActivity() // a SelectStrategy is no callback, so a shutdown would not know of its task
 		e.endings.push(end.task)
+	} else if e.cfg.MaxPending > 0 && e.queuesOwn() {
+		e.batch.push(t)
 	} else {
 		e.pushLocked(t)
 	}
@@ -125,8 +146,11 @@ func (e *Executor) offer(t task) error {
 
 // pendingLocked returns how many counted tasks wait to start.
 func (e *Executor) pendingLocked() int {
-	return int(e.accepted - e.meters.tasks.begun() - e.meters.dropped.Load())
+	gone := e.meters.tasks.begun() + e.meters.dropped.Load() // first, since the executor goes on meanwhile
+	return int(e.acceptedLocked() - gone)
 }
+
+func (e *Executor) acceptedLocked() uint64 { return e.accepted + e.meters.queuedOwn.Load() }
 
 // pushLocked adds t to the queue.
 func (e *Executor) pushLocked(t task) {

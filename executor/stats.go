@@ -54,6 +54,7 @@ func (e *Executor) Stats() Stats {
 // meters are the counters that the executor's goroutine keeps.
 type meters struct {
 	tasks           tally
+	queuedOwn       atomic.Uint64 // counted tasks that were accepted without the lock
 	dropped, panics atomic.Uint64
 	delay, maxDelay atomic.Int64
 	holds           atomic.Int64 // any goroutine may write this one

@@ -1,7 +1,6 @@
 package executor
 
 import (
-	"slices"
 	"time"
 
 	"github.com/eddy/eddy/internal/core/seam"
@@ -39,7 +38,7 @@ func (e *Executor) takeTurns() {
 			e.phase = runningTimers
 		case runningTimers:
 			e.timers.RunDue()
-			e.takeTasks()
+			e.beginTasks()
 			e.phase = runningTasks
 		case runningTasks:
 			e.runTasks()
@@ -74,46 +73,6 @@ func (e *Executor) setAsideTimers() {
 	}
 }
 
-// takeTasks swaps the queue for an empty one, unless the last turn left some of its batch.
-func (e *Executor) takeTasks() {
-	if e.batch.len == 0 && e.signaled.Load() {
-		e.mu.Lock()
-		e.signaled.Store(false)
-		e.batch, e.incoming = e.incoming, e.batch
-		queuedAt := e.queuedAt
-		if e.batch.len > 0 {
-			e.noteActivity() // under mu, so that a shutdown sees the tasks in one place or the other
-		}
-		e.mu.Unlock()
-		if e.cfg.MeasureDelay && e.batch.len > 0 {
-			e.meters.waited(e.seams.Host.Elapsed() - queuedAt)
-		}
-	}
-	e.stopAt = seam.Never
-	if e.batch.len > 1 {
-		e.stopAt = e.seams.Host.Elapsed() + e.budget
-	}
-}
-
-// runTasks runs the batch until it is empty or its time is up. Reading the clock costs more than a short task,
-// so that is done after 1, 2, 4 and so on up to 64 of them.
-func (e *Executor) runTasks() {
-	for ran, look := 0, 1; e.batch.len > 0; ran++ {
-		if ran == look {
-			if e.seams.Host.Elapsed() >= e.stopAt {
-				return
-			}
-			look += min(look, 64)
-		}
-		t := e.batch.pop()
-		if end, ok := t.(ending); ok {
-			e.endings.push(end.task)
-		} else {
-			e.run(t)
-		}
-	}
-}
-
 const (
 	// minEndings is how many AfterTurn tasks a turn runs however long they take, so that a slow one, or a thread that
 	// lost its CPU, does not part the others from their turn's flush.
@@ -128,21 +87,13 @@ func (e *Executor) runEndings() {
 	for e.begun < e.due {
 		switch {
 		case e.begun == minEndings:
-			e.stopAt = e.seams.Host.Elapsed() + seam.MaxTaskBudget
-		case e.begun > minEndings && e.begun%endingsPerLook == 0 && e.seams.Host.Elapsed() >= e.stopAt:
+			e.endingsStopAt = e.seams.Host.Elapsed() + seam.MaxTaskBudget
+		case e.begun > minEndings && e.begun%endingsPerLook == 0 && e.seams.Host.Elapsed() >= e.endingsStopAt:
 			return
 		}
 		e.begun++
 		e.run(e.endings.pop())
 	}
-}
-
-// runNext puts tasks at the front of the batch, in their order. Only a task may call it.
-func (e *Executor) runNext(tasks []task) {
-	for _, t := range slices.Backward(tasks) {
-		e.batch.pushFront(t)
-	}
-	e.stopAt = min(e.stopAt, e.seams.Host.Elapsed()+e.budget)
 }
 
 // run leaves it to the next run, or to the end of the phase, to count t as ended.

@@ -9,7 +9,7 @@ import (
 
 // wait returns when there is something to do: a signal, an event or a deadline.
 func (e *Executor) wait() {
-	if e.poll() || e.leftover() || e.signaled.Load() {
+	if e.passed(e.pollAt) && e.poll() || e.leftover() || e.signaled.Load() {
 		return
 	}
 	host, deadline := e.seams.Host, e.deadline()
@@ -38,7 +38,21 @@ func (e *Executor) passed(deadline time.Duration) bool {
 	return deadline != seam.Never && deadline <= e.seams.Host.Elapsed()
 }
 
-func (e *Executor) poll() bool { return e.seams.IO != nil && e.seams.IO.Poll() }
+// pollEvery is for how long a look for events that found none stands, while there are tasks to run. It is a system
+// call, and costs as much as dozens of short tasks.
+const pollEvery = 20 * time.Microsecond
+
+func (e *Executor) poll() bool {
+	if e.seams.IO == nil {
+		return false
+	}
+	if e.seams.IO.Poll() {
+		e.pollAt = 0
+		return true
+	}
+	e.pollAt = e.seams.Host.Elapsed() + pollEvery
+	return false
+}
 
 // keepPolling spins for as long as the user's strategy says, and reports whether it found something to do.
 //

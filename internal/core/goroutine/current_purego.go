@@ -2,5 +2,8 @@
 
 package goroutine
 
+// Cheap is false because [Current] takes microseconds.
+const Cheap = false
+
 // Current returns the calling goroutine's ID: its number.
 func Current() ID { return ID(Number()) }

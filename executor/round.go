@@ -1,0 +1,115 @@
+package executor
+
+import (
+	"slices"
+	"time"
+
+	"github.com/eddy/eddy/internal/core/seam"
+)
+
+// This file is the task phase of a turn.
+//
+// The phase runs a round: the tasks that were queued when it began. Those that they queue make up the next round,
+// which belongs to the next turn. But while the other phases would find nothing to do they are skipped, and one
+// round follows another.
+
+// A round is how far the task phase has come.
+type round struct {
+	left   int           // tasks, at the front of the batch; a turn that runs out of time leaves some for the next
+	stopAt time.Duration // when they have had their budget
+
+	// Reading the clock costs more than a short task, so that is done after 1, 2, 4 and so on of them.
+	ran, lookAt, maxGap int
+	now                 time.Duration // at the last look
+	turnAt              time.Duration // when a whole turn is due, as found at the end of the last round
+}
+
+// The most tasks between two looks at the clock: in a turn's first round, and in those that follow it at once.
+const (
+	firstRoundGap = 64
+	laterRoundGap = 16
+)
+
+// beginTasks makes a round of all that is queued, unless the last turn left some of its round.
+func (e *Executor) beginTasks() {
+	r := &e.round
+	if r.left == 0 {
+		if e.signaled.Load() {
+			e.takeIncoming()
+		}
+		r.left = e.batch.len
+	}
+	r.stopAt, r.ran, r.lookAt, r.maxGap = seam.Never, 0, 1, firstRoundGap
+	if r.left > 1 {
+		r.stopAt = e.seams.Host.Elapsed() + e.budget
+	}
+}
+
+// takeIncoming moves the shared queue to the end of the batch.
+func (e *Executor) takeIncoming() {
+	e.mu.Lock()
+	e.signaled.Store(false)
+	e.spare, e.incoming = e.incoming, e.spare
+	queuedAt := e.queuedAt
+	if e.spare.len > 0 {
+		e.noteActivity() // under mu, so that a shutdown sees the tasks in one place or the other
+	}
+	e.mu.Unlock()
+	if e.cfg.MeasureDelay && e.spare.len > 0 {
+		e.meters.waited(e.seams.Host.Elapsed() - queuedAt)
+	}
+	e.batch.take(&e.spare)
+}
+
+// runTasks runs rounds until there is none, or it is time for the rest of the turn.
+func (e *Executor) runTasks() {
+	for r := &e.round; e.batch.len > 0; {
+		looked := r.ran == r.lookAt
+		if looked {
+			r.now = e.seams.Host.Elapsed()
+			r.lookAt += min(r.lookAt, r.maxGap)
+		}
+		if r.left == 0 {
+			if !e.skipToNextRound(looked) {
+				return
+			}
+		} else if looked && r.now >= r.stopAt {
+			return
+		}
+		r.left--
+		r.ran++
+		t := e.batch.pop()
+		if end, ok := t.(ending); ok {
+			e.endings.push(end.task)
+		} else {
+			e.run(t)
+		}
+	}
+}
+
+// skipToNextRound begins another round, if nothing else is due. The start of a shutdown is a signal like any other.
+func (e *Executor) skipToNextRound(looked bool) bool {
+	if e.endings.len > 0 || e.signaled.Load() || e.seams.Tracer != nil { // a simulation's clock can jump at any step
+		return false
+	}
+	r := &e.round
+	if turnAt := min(e.deadline(), e.pollAt); turnAt != r.turnAt {
+		if r.turnAt = turnAt; !looked { // a timer that has just been set may be due already
+			r.now = e.seams.Host.Elapsed()
+		}
+	}
+	if r.now >= r.turnAt {
+		return false
+	}
+	r.left, r.stopAt, r.maxGap = e.batch.len, r.now+e.budget, laterRoundGap
+	return true
+}
+
+// runNext puts tasks at the front of the current round, in their order. Only a task may call it.
+func (e *Executor) runNext(tasks []task) {
+	for _, t := range slices.Backward(tasks) {
+		e.batch.pushFront(t)
+	}
+	e.round.left += len(tasks)
+	e.round.stopAt = min(e.round.stopAt, e.seams.Host.Elapsed()+e.budget)
+}
