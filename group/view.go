@@ -17,7 +17,8 @@ var errBacklog = errors.New("group: too many connections are waiting for Accept"
 
 // NetListener is [Server.Listen] for code that wants a [net.Listener], such as [net/http.Serve]. Accept returns each
 // connection's [loop.Conn.NetConn], and [net.ErrClosed] once the listener has closed or a shutdown has begun.
-// Up to 4,096 connections wait for it, and further ones are reset.
+// Up to 4,096 connections wait for it, and further ones are reset. Accept suspends a routine and blocks a goroutine,
+// and in any other callback it fails if it would have to wait.
 //
 // The views do the handling, so of the server's Handler only OnHandshakeError may be set.
 func (s Server) NetListener(network, address string) (net.Listener, error) {

@@ -72,7 +72,11 @@ func (c *Conn) endpoint() transport.Endpoint        { return c.stream() }
 // callback, it applies at once. A nil h is a Handler with no callbacks.
 func (c *Conn) SetHandler(h *Handler) {
 	c.handler.Store(cmp.Or(h, &noHandler))
-	c.request(requestReoffer | requestRescan)
+	c.requests.set(requestReoffer | requestRescan)
+	if c.requests.clear(requestHandlerFirst) {
+		c.requests.clear(requestPause)
+	}
+	c.requestUpdate()
 }
 
 // call runs one of the handler's callbacks, and reports whether there was one.

@@ -119,7 +119,12 @@ func (c *Conn) closeIfInputDone(r *reactor) {
 }
 
 func (c *Conn) releaseLocked(cause error) error {
-	if cause = cmp.Or(cause, c.peekExtras().serveErr); cause != nil {
+	if err := c.peekExtras().serveErr; err != nil && cause != nil {
+		cause = errors.Join(err, cause)
+	} else if err != nil {
+		cause = err
+	}
+	if cause != nil {
 		_ = c.stream().Reset() // cause says more
 	} else if err := c.stream().Close(); err != nil {
 		cause = c.opError("close", err)

@@ -14,14 +14,17 @@ import (
 // PauseRead stops OnData and OnEOF until ResumeRead, and leaves what the peer sends to the kernel, whose full
 // buffer slows the peer down. On the loop it applies at once. It is independent of the pause of an unwritable
 // connection.
-func (c *Conn) PauseRead() { c.request(requestPause) }
+func (c *Conn) PauseRead() {
+	c.requests.clear(requestHandlerFirst)
+	c.request(requestPause)
+}
 
 // ResumeRead undoes PauseRead, if it was called, and has the unconsumed bytes offered again. Within the
 // connection's own OnData, which is looking at them, it does nothing unless there is a pause to undo.
 func (c *Conn) ResumeRead() {
 	if c.requested(requestPause) || !c.inOnData() {
 		c.requests.set(requestReoffer) // first, or the loop might find the end of input with these bytes still to be offered
-		c.requests.clear(requestPause)
+		c.requests.clear(requestPause | requestHandlerFirst)
 		c.requestUpdate()
 	}
 }

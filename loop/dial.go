@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/eddy/eddy/executor"
+	"github.com/eddy/eddy/internal/core/goroutine"
 	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/netpoll"
 	"github.com/eddy/eddy/promise"
@@ -22,6 +23,9 @@ import (
 //
 // The future succeeds after OnOpen, and the listeners that it has by then run before the first OnData. If it fails
 // or is canceled before that, h sees nothing. ctx and Cancel matter only until OnOpen begins.
+//
+// If a routine dials with a nil h, reads are paused until [Conn.NetConn], [Conn.SetHandler] or [Conn.ResumeRead]. So
+// no input is lost, whichever executor the routine is on and whatever it waits for first.
 func (l *Loop) Dial(ctx context.Context, network, address string, h *Handler, cfg ConnConfig) *promise.Future[*Conn] {
 	conn, err := cfg.complete(true)
 	if err != nil {
@@ -29,13 +33,17 @@ func (l *Loop) Dial(ctx context.Context, network, address string, h *Handler, cf
 	}
 	conn.nameServer(strings.TrimSpace(address))
 	d := &dial[*Conn]{loop: l, timeout: conn.ConnectTimeout}
+	first := requestDialFirst
+	if h == nil && goroutine.Find().Running() != nil {
+		first |= requestPause | requestHandlerFirst
+	}
 	d.connect = func(to net.Addr) (*Conn, error) {
 		stream, err := l.reactor.network.Connect(to, conn.Socket)
 		if err != nil {
 			return nil, err
 		}
 		c := newConn(stream, h, conn)
-		c.requests.set(requestDialFirst)
+		c.requests.set(first)
 		return c, nil
 	}
 	return d.start(ctx, network, address, streamNetworks)

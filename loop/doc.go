@@ -12,5 +12,8 @@
 // wanted, and the loop sees to it by the end of its turn. So callbacks never nest, and all that a turn writes to a
 // connection goes out in one system call.
 //
+// [Serve] is the other way to handle a connection: as straight-line code on a [net.Conn], in a routine that is
+// suspended while it waits.
+//
 // Errors are those of package net, for [errors.Is] and [errors.As].
 package loop

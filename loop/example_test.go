@@ -1,6 +1,7 @@
 package loop_test
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"fmt"
@@ -8,8 +9,11 @@ import (
 	"log"
 	"net"
 	"net/netip"
+	"net/textproto"
 	"os"
+	"time"
 
+	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/loop"
 )
 
@@ -46,6 +50,90 @@ func ExampleLoop_Listen() {
 	exchange(ln.Addr(), "hello")
 	check(l.Shutdown(context.Background()))
 	// Output: HELLO
+}
+
+func ExampleServe() {
+	l, err := loop.New(loop.Config{})
+	check(err)
+	lines := 0 // all the connections share it, with no lock
+	number := loop.Serve(func(_ context.Context, nc net.Conn) error {
+		in := bufio.NewScanner(nc)
+		for in.Scan() { // the loop serves the others meanwhile
+			lines++
+			if _, err := fmt.Fprintf(nc, "%d: %s\n", lines, in.Text()); err != nil {
+				return err
+			}
+		}
+		return in.Err()
+	})
+	ln, err := l.Listen("tcp", "127.0.0.1:0", number, loop.ConnConfig{})
+	check(err)
+
+	exchange(ln.Addr(), "one\ntwo\n")
+	exchange(ln.Addr(), "three\n")
+	check(l.Shutdown(context.Background()))
+	// Output:
+	// 1: one
+	// 2: two
+	// 3: three
+}
+
+// A routine that waits for something other than its connection holds a shutdown, and so has to watch for one.
+func ExampleServe_shutdown() {
+	l, err := loop.New(loop.Config{})
+	check(err)
+	news := make(chan string)
+	subscribe := loop.Serve(func(ctx context.Context, nc net.Conn) error {
+		ctx, cancel := executor.UntilShutdown(ctx, loop.ConnOf(nc).Loop())
+		defer cancel()
+		for {
+			item, _, err := executor.Receive(ctx, news)
+			if err != nil {
+				_, err = fmt.Fprintln(nc, "goodbye")
+				return err
+			}
+			if _, err := fmt.Fprintln(nc, item); err != nil {
+				return err
+			}
+		}
+	})
+	ln, err := l.Listen("tcp", "127.0.0.1:0", subscribe, loop.ConnConfig{})
+	check(err)
+
+	go func() {
+		news <- "extra"
+		l.ShutdownGracefully(0, time.Minute)
+	}()
+	exchange(ln.Addr(), "")
+	<-l.Terminated().Done()
+	// Output:
+	// extra
+	// goodbye
+}
+
+// A client library that works on its caller's goroutine runs in a routine as it is.
+func ExampleConn_NetConn() {
+	ctx := context.Background()
+	l, err := loop.New(loop.Config{})
+	check(err)
+	ln, err := l.Listen("tcp", "127.0.0.1:0", loop.Serve(func(_ context.Context, nc net.Conn) error {
+		return textproto.NewConn(nc).PrintfLine("220 welcome")
+	}), loop.ConnConfig{})
+	check(err)
+
+	greeting, err := executor.Async(ctx, l, func(ctx context.Context) (string, error) {
+		c, err := l.Dial(ctx, "tcp", ln.Addr().String(), nil, loop.ConnConfig{}).Await(ctx)
+		if err != nil {
+			return "", err
+		}
+		text := textproto.NewConn(c.NetConn())
+		defer text.Close()
+		_, greeting, err := text.ReadResponse(220)
+		return greeting, err
+	}).Await(ctx)
+	fmt.Println(greeting, err)
+	check(l.Shutdown(ctx))
+	// Output: welcome <nil>
 }
 
 func ExampleLoop_Dial() {

@@ -54,7 +54,8 @@ const (
 )
 
 // Listen listens on a "tcp", "tcp4", "tcp6" or "unix" address, as [net.Listen] does, and serves the connections on
-// this loop. A host name has to be looked up, so on an executor's goroutine it gives [promise.ErrWouldBlock].
+// this loop. A host name has to be looked up, which suspends a routine and blocks a goroutine. In any other callback
+// of an executor it gives [promise.ErrWouldBlock].
 //
 // On the network "local" the address is any name, which [Loop.Dial] reaches from inside this process only. An empty
 // one is replaced by a name that is not in use.

@@ -67,7 +67,7 @@ type PacketConn struct {
 }
 
 // ListenPacket binds a "udp", "udp4" or "udp6" address, as [net.ListenPacket] does. A host name has to be looked
-// up, so on an executor's goroutine it gives [promise.ErrWouldBlock].
+// up, which suspends a routine and blocks a goroutine. In any other callback it gives [promise.ErrWouldBlock].
 func (l *Loop) ListenPacket(network, address string, h *PacketHandler, cfg PacketConfig) (*PacketConn, error) {
 	cfg, err := cfg.complete()
 	if err != nil {

@@ -26,6 +26,9 @@ const (
 	requestPause
 	// requestDialFirst stops the input until the Dial future's listeners have run, and the dial withdraws it.
 	requestDialFirst
+	// requestHandlerFirst says that the pause is a routine's Dial's, and so ends with SetHandler. That withdraws it,
+	// as PauseRead and ResumeRead do.
+	requestHandlerFirst
 	// requestMove stops the input and hands the connection to another loop, which withdraws it.
 	requestMove
 	// requestReoffer has the unconsumed input offered to OnData. The loop withdraws it as it does so.

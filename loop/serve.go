@@ -12,15 +12,19 @@ import (
 // Serve returns a Handler that runs fn as a routine for each connection, and closes the connection when fn returns.
 // nc is a view, as from [Conn.NetConn], whose calls suspend the routine. See [executor.Async] for what a routine may do.
 //
-// If fn returns nil or [io.EOF], the connection is closed as by [Conn.Close]. After any other error, the peer gets
-// what was written and then a reset, so that it does not take that for the whole. ctx ends if the connection fails.
+// If fn returns nil, [io.EOF], or the error of a Read that met nc.Close, the connection is closed as by [Conn.Close].
+// After any other error, a panic or a [runtime.Goexit], the peer gets what was written and then a reset, so that it
+// does not take that for the whole. A Unix socket has no reset, so there the peer cannot tell. ctx ends if the
+// connection fails, with the failure as its cause.
 //
-// A routine that is waiting for its own connection does not hold a shutdown. Once all is quiet the connection is
-// closed, and the call fails with an error that matches [executor.ErrShutdown]. A routine that waits for anything
-// else is waited for; [executor.UntilShutdown] tells it when to stop.
+// While fn itself is waiting in a call of nc, it does not hold a shutdown, even in the middle of a request. Once all
+// is quiet the connection is closed, and a Read fails with an error that matches [executor.ErrShutdown]. Any other
+// wait holds the shutdown, as do the routines that fn starts; [executor.UntilShutdown] tells them when to stop.
 //
-// You may set the Handler's OnClose, which gets fn's error, and its OnWritable, OnIdle, OnShutdown and
-// OnHandshakeError.
+// The routine stays on the loop on which the connection opened, also after [Conn.MoveTo].
+//
+// You may set the Handler's OnClose, OnWritable, OnIdle, OnShutdown and OnHandshakeError. OnClose gets fn's error,
+// which is not logged. If the connection ends before fn returns, OnClose comes then, and fn's error is dropped.
 func Serve(fn func(ctx context.Context, nc net.Conn) error) *Handler {
 	h := new(Handler)
 	h.OnOpen = func(c *Conn) {
@@ -39,7 +43,9 @@ func Serve(fn func(ctx context.Context, nc net.Conn) error) *Handler {
 			v.change(func() { v.served = goroutine.Mine().Running() })
 			return fn(ctx, v.netConn())
 		}, func(err error) {
-			v.release()
+			if v.release(); v.isCleanEnd(err) {
+				err = nil
+			}
 			c.closeAfterServing(err)
 			cancel(nil)
 		})
@@ -58,11 +64,19 @@ func ConnOf(nc net.Conn) *Conn {
 	return nil
 }
 
-// closeAfterServing is Close, with err as the outcome unless that is only the end of input or of the connection.
+// isCleanEnd reports whether err, from the view's routine, only passes on that the input has ended or that a Read met
+// the view's own Close.
+func (v *view) isCleanEnd(err error) bool {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return err == io.EOF || v.refused && errors.Is(err, net.ErrClosed) //nolint:errorlint // a wrapped EOF is not a clean one
+}
+
+// closeAfterServing is Close, with err as the outcome unless the connection has ended already.
 func (c *Conn) closeAfterServing(err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if err != nil && err != io.EOF && !c.requested(requestAbort) { //nolint:errorlint // a wrapped EOF is not a clean one
+	if err != nil && !c.requested(requestAbort) {
 		c.ownExtras().serveErr = err
 	}
 	c.request(requestClose)

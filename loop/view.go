@@ -21,12 +21,13 @@ const (
 )
 
 // NetConn returns a view of c, for code that wants a [net.Conn]. It becomes c's handler and resumes reading, so call
-// it once: in a callback, or while reads are paused, lest input go to the old handler first. A routine that has just
-// awaited c's Dial is in time too.
+// it once: in a callback, or while reads are paused, lest input go to the old handler first. A routine that has dialed
+// with a nil Handler is always in time.
 //
 // Its calls suspend a routine and block a goroutine. In any other callback, a call that would wait returns
 // [promise.ErrWouldBlock]. On a goroutine, Write returns when the kernel has the bytes, as in package net. On an
-// executor it only queues them, and waits only while c is unwritable.
+// executor it only queues them, and waits only while c is unwritable. As in package net, no context ends a call: a
+// deadline or Close does. On an executor, deadlines are on the loop's clock, which is virtual in a simulation.
 //
 // The view reads about 64 KiB ahead. Close is [Conn.Close], and there is a CloseWrite too, and with TLS a
 // ConnectionState.
@@ -73,6 +74,7 @@ type view struct {
 	target  []byte // the buffer of a Read that is waiting, so that input can go straight there; or nil
 	filled  int    // how much of target has been
 	readErr error  // follows what is left of in
+	refused bool   // a Read has failed because of Close
 
 	writing        bool                      // a Write is under way, and its pieces have to stay together
 	flushed        *promise.Future[struct{}] // for all that the view has written, once a Write has had to wait; or nil
@@ -125,6 +127,7 @@ func (v *view) Read(p []byte) (n int, err error) {
 	case direct && v.filled > 0:
 		return v.filled, nil
 	case err != nil:
+		v.refused = v.closed
 		return 0, err
 	case len(v.in.Bytes()) == 0:
 		return 0, v.readErr

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/eddy/eddy/internal/core/goroutine"
-	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/promise"
 )
 
@@ -35,12 +34,18 @@ type clock interface {
 	AfterFunc(d time.Duration, fn func()) (stop func() bool)
 }
 
-// clock returns the loop's for a routine. A goroutine lives on the real clock even in a simulation.
+type realClock struct{}
+
+func (realClock) Now() time.Time { return time.Now() }
+
+func (realClock) AfterFunc(d time.Duration, fn func()) func() bool { return time.AfterFunc(d, fn).Stop }
+
+// clock returns the loop's on an executor. A goroutine lives on the real clock even in a simulation.
 func (v *view) clock() clock {
-	if l := v.conn.Loop(); l != nil && goroutine.Mine().Running() != nil {
+	if l := v.conn.Loop(); l != nil && goroutine.OnExecutor() {
 		return l.reactor.host
 	}
-	return seam.Real()
+	return realClock{}
 }
 
 func (v *view) setTimerLocked(d *deadline) {
@@ -118,8 +123,9 @@ func (v *view) waitLocked(d *deadline) error {
 	if !slices.Contains(v.routines, r) {
 		v.routines = append(v.routines, r)
 	}
-	// A shutdown has its own rules for a connection, and ends this wait by closing it.
-	if r == v.served && v.conn.Loop().reactor.core.Local() == local {
+	// A shutdown has its own rules for a connection, and ends this wait by closing it. If the connection has moved,
+	// its loop may be no part of the shutdown, and then nothing but the routine would make that wait for a transfer.
+	if r == v.served && (d == &v.reads || v.conn.Loop().reactor.core.Local() == local) {
 		r.SetIdle(true)
 		defer r.SetIdle(false)
 	}
