@@ -53,8 +53,8 @@ func forwardTo(peer *loop.Conn) *loop.Handler {
 		OnEOF: func(*loop.Conn) { _ = peer.CloseWrite() }, // each closes by itself once both directions have ended
 
 		// A loop that is quiet closes its connections cleanly, and only the two ends know whether a silent stream
-		// is complete. Waiting for this one counts as activity.
-		OnShutdown: func(c *loop.Conn) { executor.Go(context.Background(), c.Loop(), c.Closed().Await) },
+		// is complete. So the shutdown has to wait for this one.
+		OnShutdown: func(c *loop.Conn) { executor.HoldFor(c.Loop(), c.Closed()) },
 	}
 }
 
