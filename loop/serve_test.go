@@ -82,7 +82,7 @@ func TestCryptoTLSRunsOverViewsInRoutines(t *testing.T) {
 			back, err := io.ReadAll(secured)
 			return back, errors.Join(err, sc.Wait())
 		}))
-		assert.True(t, text == string(back), "the bytes differ")
+		assert.True(t, bytes.Equal([]byte(text), back), "the bytes differ")
 		assert.NoError(t, r.Closed(server))
 	})
 }

@@ -73,10 +73,11 @@ func (s *session) exchange(handle handler) (keepAlive bool, err error) {
 	req, body, status := s.readRequest()
 	var resp *http.Response
 	if status == http.StatusOK {
-		resp = handle(req, body)
+		resp = handle(req, body) //nolint:bodyclose // Write closes it
 		keepAlive = req.ProtoAtLeast(1, 1) && !req.Close && s.loop.State() < executor.ShuttingDown
 	} else {
-		resp = refusal(status) // and there is no telling where the next request begins
+		// There is no telling where the next request begins, so this is the last.
+		resp = refusal(status) //nolint:bodyclose // Write closes it
 	}
 	resp.ProtoMajor, resp.ProtoMinor, resp.Request, resp.Close = 1, 1, req, !keepAlive
 	resp.Header.Set("Date", s.loop.Now().UTC().Format(http.TimeFormat))

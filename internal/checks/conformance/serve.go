@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -309,12 +310,12 @@ func aServedRoutineThatDoesNotReadHoldsItsPeerBack(r *Rig) {
 	r.Pass(moment)
 	assert.Positive(r.T, c.Unsent())
 	proceed.Resolve(struct{}{})
-	assert.True(r.T, text == string(Must(r, heard.Future())), "the bytes differ")
+	assert.True(r.T, bytes.Equal([]byte(text), Must(r, heard.Future())), "the bytes differ")
 }
 
 // The peer echoes and stops reading while it is unwritable, so the writer can go on only if the reader does.
 //
-// Guarantees R2, R6.
+// Guarantee R2.
 func aReaderAndAWriterShareOneView(r *Rig) {
 	text := r.flood()
 	server, client := Serving(func(ctx context.Context, nc net.Conn) error {
@@ -323,7 +324,7 @@ func aReaderAndAWriterShareOneView(r *Rig) {
 		sc.Async(func(context.Context) error {
 			back := make([]byte, len(text))
 			_, err := io.ReadFull(nc, back)
-			assert.True(r.T, text == string(back), "the bytes differ")
+			assert.True(r.T, bytes.Equal([]byte(text), back), "the bytes differ")
 			return err
 		})
 		return sc.Wait()
