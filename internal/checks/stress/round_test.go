@@ -44,6 +44,7 @@ type round struct {
 	report      executor.Report
 	abrupt      bool
 	stubborn    bool // routines may wait until they are ended by force
+	patient     bool // all work ends by itself, and the shutdown waits for it, so a lost wake-up shows
 
 	accepted, submitted, ran, raised, reported atomic.Int64
 	forced, echoed                             atomic.Int64
@@ -78,7 +79,7 @@ func (r *round) play() {
 	var err error
 	r.loops, err = group.NewLoops(1+r.rng.IntN(3), loop.Config{Backend: r.backend, IORatio: 1 + r.rng.IntN(100), Executor: executor.Config{
 		Name: loopName, MaxPending: pick(r.rng, 0, 0, 16), Spin: pick(r.rng, 0, -1*time.Second),
-		Logger: slog.New(slog.DiscardHandler), OnPanic: r.onPanic,
+		Logger: slog.New(slog.DiscardHandler), OnPanic: r.onPanic, Unlocked: r.rng.IntN(4) == 0,
 	}})
 	if err != nil {
 		require.True(r.t, r.faulty, err)
@@ -90,7 +91,8 @@ func (r *round) play() {
 		r.unlocked[l] = new(int)
 	}
 	defer r.listen()()
-	r.stubborn = r.rng.IntN(8) == 0
+	mood := r.rng.IntN(8)
+	r.stubborn, r.patient = mood == 0, mood > 5
 
 	var workers sync.WaitGroup
 	steps := 50 + r.rng.IntN(600)
@@ -147,6 +149,10 @@ func (r *round) bind(server group.Server, network, path string) endpoint {
 
 func (r *round) shutDown(rng *rand.Rand) {
 	quiet := pick(rng, 0, time.Millisecond)
+	if r.patient {
+		r.loops.ShutdownGracefully(quiet, patience/4)
+		return
+	}
 	switch rng.IntN(6) {
 	case 0:
 		r.abrupt = true
@@ -221,6 +227,7 @@ func (r *round) audit(total tally) {
 	assert.Zero(r.t, r.loops.Stats().Routines, "routines")
 	assert.Zero(r.t, r.loops.Stats().Holds, "holds")
 	assert.GreaterOrEqual(r.t, int64(r.report.Abandoned), r.forced.Load(), "a shutdown counts each routine that it ends by force")
+	assert.False(r.t, r.patient && (r.report.TimedOut || r.report.Abandoned > 0), "a patient shutdown gave up: %+v", r.report)
 	for _, e := range r.entries {
 		total[e.kind]++
 		assert.NoError(r.t, e.check(), e.kind)

@@ -135,6 +135,7 @@ func (ro *routine) wait(ctx context.Context) (err error) {
 
 func (ro *routine) sleep(ctx context.Context) error {
 	_, err := scheduled.Sleep(ro.loop, moment(ro.rng)).Await(ctx)
+	assert.False(ro.round.t, ro.round.patient && errors.Is(err, executor.ErrShutdown), "a shutdown did not wait for a routine")
 	return err
 }
 

@@ -39,10 +39,10 @@ func (ro *routine) echo(ctx context.Context, nc net.Conn) error {
 
 // distract at times waits for something else, or moves the connection away from its routine.
 func (ro *routine) distract(ctx context.Context, nc net.Conn) {
-	switch r := ro.round; ro.rng.IntN(30) {
-	case 0:
+	switch r, n := ro.round, ro.rng.IntN(30); {
+	case n == 0:
 		ro.resumed(ro.sleep(ctx))
-	case 1:
+	case n == 1 && !r.patient: // A served routine whose connection is on another loop holds a shutdown.
 		follow(r, loop.ConnOf(nc).MoveTo(r.loops.At(ro.rng.IntN(r.loops.Len()))))
 	}
 }

@@ -59,7 +59,7 @@ func (r *round) act(rng *rand.Rand) {
 		}
 	case n < 28:
 		follow(r, l.RebuildPoller())
-	case n < 33:
+	case n < 33 && !r.patient: // such a connection may stop reading for good
 		r.dial(l, rng)
 	case n < 40:
 		r.async(l, rng, (*routine).wander)
