@@ -19,6 +19,8 @@
 //  6. flush: send what the turn wrote (event loops only)
 //  7. shutdown check
 //
+// While the other phases have nothing to do they are skipped, so a task that queues the next costs little.
+//
 // # Shutdown
 //
 // [Executor.ShutdownGracefully] lets the executor work on until it has been idle for a quiet period, or until

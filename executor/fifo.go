@@ -44,25 +44,15 @@ func (q *fifo) pushFront(t task) {
 	q.len++
 }
 
-// take moves the tasks of later to the back of q. It copies the shorter of the two queues.
+// take moves the tasks of later, from which none has been popped, to the back of q.
 func (q *fifo) take(later *fifo) {
-	if q.len >= later.len {
-		for later.len > 0 {
-			q.push(later.pop())
-		}
-		return
-	}
-	*q, *later = *later, *q
-	if earlier := later.len; earlier > 0 {
-		for range earlier {
-			q.pushFront(nil)
-		}
-		for b, i := q.head, q.first; later.len > 0; i++ {
-			if i == blockSize {
-				b, i = b.next, 0
-			}
-			b.tasks[i] = later.pop()
-		}
+	switch {
+	case q.len == 0:
+		*q, *later = *later, *q
+	case later.len > 0: // this leaves the rest of q's last block empty, and pop skips that
+		q.tail.next = later.head
+		q.tail, q.last, q.len = later.tail, later.last, q.len+later.len
+		*later = fifo{}
 	}
 }
 
@@ -86,7 +76,7 @@ func (q *fifo) pop() task {
 	switch {
 	case q.len == 0: // keep the last block
 		q.first, q.last = 0, 0
-	case q.first == blockSize:
+	case q.first == blockSize || b.tasks[q.first] == nil:
 		q.head, q.first, b.next = b.next, 0, nil
 		blocks.Put(b)
 	}

@@ -19,9 +19,23 @@ type round struct {
 	stopAt time.Duration // when they have had their budget
 
 	// Reading the clock costs more than a short task, so that is done after 1, 2, 4 and so on of them.
-	ran, lookAt, maxGap int
-	now                 time.Duration // at the last look
-	turnAt              time.Duration // when a whole turn is due, as found at the end of the last round
+	ran, lookAt int
+	later       bool          // it is not the turn's first round
+	now         time.Duration // at the last look
+	turnAt      time.Duration // when a whole turn is due, as found at the end of the last round
+}
+
+// look takes a reading of the clock, and settles when the next is due.
+func (r *round) look(now time.Duration) {
+	switch {
+	case !r.later:
+		r.lookAt += min(r.lookAt, firstRoundGap)
+	case now-r.now < pollEvery:
+		r.lookAt += min(r.lookAt, laterRoundGap)
+	default: // a long computation that gives way between its pieces must be seen to do so
+		r.ran, r.lookAt = 0, 1
+	}
+	r.now = now
 }
 
 // The most tasks between two looks at the clock: in a turn's first round, and in those that follow it at once.
@@ -39,7 +53,7 @@ func (e *Executor) beginTasks() {
 		}
 		r.left = e.batch.len
 	}
-	r.stopAt, r.ran, r.lookAt, r.maxGap = seam.Never, 0, 1, firstRoundGap
+	r.stopAt, r.ran, r.lookAt, r.later = seam.Never, 0, 1, false
 	if r.left > 1 {
 		r.stopAt = e.seams.Host.Elapsed() + e.budget
 	}
@@ -66,8 +80,7 @@ func (e *Executor) runTasks() {
 	for r := &e.round; e.batch.len > 0; {
 		looked := r.ran == r.lookAt
 		if looked {
-			r.now = e.seams.Host.Elapsed()
-			r.lookAt += min(r.lookAt, r.maxGap)
+			r.look(e.seams.Host.Elapsed())
 		}
 		if r.left == 0 {
 			if !e.skipToNextRound(looked) {
@@ -101,7 +114,7 @@ func (e *Executor) skipToNextRound(looked bool) bool {
 	if r.now >= r.turnAt {
 		return false
 	}
-	r.left, r.stopAt, r.maxGap = e.batch.len, r.now+e.budget, laterRoundGap
+	r.left, r.stopAt, r.later = e.batch.len, r.now+e.budget, true
 	return true
 }
 

@@ -2,7 +2,7 @@
  * An executor's sleep and wake protocol, and the race of submitting against closing, for the Spin model checker.
  * Each statement outside an atomic block is one step of the Go code that the comments name.
  *
- * Defining NO_RECHECK, NO_WOKEN_FLAG or CHECK_OUTSIDE_LOCK plants a bug, which the check must find.
+ * Defining NO_RECHECK, NO_WOKEN_FLAG, CHECK_OUTSIDE_LOCK or LEFTOVER_IGNORED plants a bug, which the check must find.
  */
 
 #define SUBMITTERS 2
@@ -79,32 +79,39 @@ end_parked:		if
 
 proctype executor() { /* Executor.takeTurns */
 	byte batch;
-	bool sleeping, last, mayWakeForNoReason;
+	bool sleeping, last, mayWakeForNoReason, queuedOne;
 	if :: mayWakeForNoReason = true :: skip fi;
 	do
 	:: last -> break
 	:: else ->
 		if /* wait */
 		:: signaled
+#ifndef LEFTOVER_IGNORED
+		:: batch > 0
+#endif
 		:: else ->
 			if
 			:: outside
 			:: else -> sleep()
 			fi
 		fi;
-		if /* takeTasks */
+		if /* beginTasks */
 		:: signaled ->
 			lock();
 			signaled = false;
-			batch = incoming;
+			batch = batch + incoming;
 			incoming = 0;
 			unlock()
 		:: else
 		fi;
-		atomic { ran = ran + batch; batch = 0 }; /* runTasks */
+		if /* runTasks; one task may queue another, which Executor.queuesOwn lets it do without the lock */
+		:: atomic { ran = ran + batch; batch = 0 }
+		:: atomic { batch > 0 && !queuedOne && !signaled && !closed -> queuedOne = true };
+			atomic { ran = ran + batch; accepted++; batch = 1 }
+		fi;
 		outside = false; /* Flush */
 		lock(); /* checkShutdown */
-		last = released && incoming == 0;
+		last = released && incoming == 0 && batch == 0;
 		unlock()
 	od;
 	terminated = true

@@ -77,7 +77,7 @@ active proctype executor() { /* Executor.takeTurns */
 	bool idle;
 end:	do
 	:: signaled ->
-		lock(); /* takeTasks */
+		lock(); /* takeIncoming */
 		signaled = false;
 		batch = incoming;
 		incoming = 0;
