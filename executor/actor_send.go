@@ -135,10 +135,10 @@ type message[S any] struct {
 	started bool
 }
 
-// counted is false for a message that is about to be held, which therefore keeps its place within MaxPending.
-func (m *message[S]) counted() bool { return !m.started && m.actor.held == nil }
+// Counted is false for a message that is about to be held, which therefore keeps its place within MaxPending.
+func (m *message[S]) Counted() bool { return !m.started && m.actor.held == nil }
 
-func (m *message[S]) run() {
+func (m *message[S]) Run() {
 	a := m.actor
 	if a.held != nil {
 		a.held.add(m)
@@ -156,7 +156,7 @@ func (m *message[S]) run() {
 	a.finished()
 }
 
-func (m *message[S]) fail(err error) {
+func (m *message[S]) Fail(err error) {
 	if m.started {
 		m.actor.crash(err) // first, so that whoever sees the failure finds the actor restarted or stopped
 	} else {

@@ -201,3 +201,38 @@ func BenchmarkRoutinesBackAndForth(b *testing.B) {
 		}
 	})
 }
+
+func BenchmarkEightMaps(b *testing.B) {
+	const stages = 8
+	b.Run("eddy", func(b *testing.B) {
+		e := benchExecutor(b)
+		done := promise.Repeat(e, func() func() *promise.Future[bool] {
+			left := b.N
+			return func() *promise.Future[bool] {
+				source := promise.New[bool](e)
+				last := source.Future()
+				for range stages {
+					last = promise.Map(last, func(more bool) (bool, error) { return more, nil })
+				}
+				left--
+				source.Resolve(left > 0)
+				return last
+			}
+		}())
+		_, err := done.Await(context.Background())
+		require.NoError(b, err)
+	})
+	b.Run("channel", func(b *testing.B) {
+		for b.Loop() {
+			source := make(chan bool, 1)
+			last := source
+			for range stages {
+				in, out := last, make(chan bool, 1)
+				go func() { out <- <-in }()
+				last = out
+			}
+			source <- true
+			<-last
+		}
+	})
+}

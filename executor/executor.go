@@ -93,6 +93,7 @@ func New(cfg Config) (*Executor, error) {
 	}
 	e := &Executor{cfg: cfg, seams: *seam.Of(&cfg.door), rank: ranks.Add(1), budget: seam.MaxTaskBudget}
 	e.seams.Core = core{e}
+	e.seams.Shortcut.Executor, e.seams.Shortcut.Dispatch, e.seams.Shortcut.Local = e, e.dispatchListener, &e.local
 	if e.seams.Host == nil {
 		e.seams.Host = seam.Real()
 	}

@@ -48,8 +48,10 @@ func (e *Executor) Dispatch(task func()) {
 	if task == nil {
 		return
 	}
-	e.dispatch(e.trace(seam.Listener, dispatched(task)))
+	e.dispatchListener(dispatched(task))
 }
+
+func (e *Executor) dispatchListener(t task) { e.dispatch(e.trace(seam.Listener, t)) }
 
 // queuesOwn reports whether the caller may add a task straight to the batch, which needs no lock and no signal.
 //
@@ -69,7 +71,7 @@ func (e *Executor) dispatch(t task) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.orphaned {
-		e.orphans.Dispatch(t.run)
+		e.orphans.Dispatch(t.Run)
 		return
 	}
 	e.pushLocked(t)
@@ -80,7 +82,7 @@ func (e *Executor) orphanListeners() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for e.incoming.len > 0 {
-		e.orphans.Dispatch(e.incoming.pop().run)
+		e.orphans.Dispatch(e.incoming.pop().Run)
 	}
 	e.orphaned = true
 	e.incoming, e.batch, e.spare, e.endings = fifo{}, fifo{}, fifo{}, fifo{}

@@ -34,8 +34,9 @@ type routine struct {
 	queued    atomic.Bool // a resumption is in the queue; any goroutine may set it
 	idle      bool        // see SetIdle
 
-	waitCtx      context.Context // of the Suspend that has just begun, if that needs watching
-	watched      <-chan struct{} // the Done channel of the context that was watched last
+	waiter       list.Node[goroutine.Waker] // guarded by the lock of the future that it awaits
+	waitCtx      context.Context            // of the Suspend that has just begun, if that needs watching
+	watched      <-chan struct{}            // the Done channel of the context that was watched last
 	stopWatching func() bool
 	trace        *waitTrace // of the current wait, in a simulation
 
@@ -55,24 +56,24 @@ type body interface {
 }
 
 func (r *routine) init(e *Executor, parent context.Context, b body) { //nolint:revive // the receiver's context
-	r.e, r.ctx, r.body, r.node.Value = e, parent, b, r
+	r.e, r.ctx, r.body, r.node.Value, r.waiter.Value = e, parent, b, r, r
 }
 
 // A routineStart is a routine as the task that starts it.
 type routineStart routine
 
-func (*routineStart) counted() bool { return true }
-func (s *routineStart) run()        { (*routine)(s).start() }
+func (*routineStart) Counted() bool { return true }
+func (s *routineStart) Run()        { (*routine)(s).start() }
 
-func (s *routineStart) fail(err error) {
+func (s *routineStart) Fail(err error) {
 	if s.cancel == nil { // otherwise it has started, and it is OnPanic that did not return
 		s.body.complete(err)
 	}
 }
 
 // As a task, a routine is its own resumption.
-func (*routine) counted() bool { return false }
-func (*routine) fail(error)    {}
+func (*routine) Counted() bool { return false }
+func (*routine) Fail(error)    {}
 
 func (r *routine) start() {
 	e := r.e
@@ -100,8 +101,8 @@ func (r *routine) main() {
 	trap.Run(r.body.call, func(fault *promise.PanicError) { r.fault = fault })
 }
 
-// run resumes the routine, unless it has ended. So one that comes late, even after termination, does nothing.
-func (r *routine) run() {
+// Run resumes the routine, unless it has ended. So one that comes late, even after termination, does nothing.
+func (r *routine) Run() {
 	if r.queued.Store(false); r.id == 0 {
 		return
 	}
@@ -178,6 +179,9 @@ func (r *routine) endContext() {
 
 // Context implements [goroutine.Routine].
 func (r *routine) Context() context.Context { return r.ctx }
+
+// Node implements [goroutine.Routine].
+func (r *routine) Node() *list.Node[goroutine.Waker] { return &r.waiter }
 
 // Wake implements [goroutine.Routine].
 func (r *routine) Wake() {

@@ -22,7 +22,7 @@ func Submit[T any](s Service, fn func() (T, error)) *promise.Future[T] {
 	}
 	t := &submitted[T]{promise: *promise.New[T](e), fn: fn} // a promise that nobody has seen can still be moved
 	if err := e.submit(e.trace(seam.Task, t), func() {}); err != nil {
-		t.fail(err)
+		t.Fail(err)
 	}
 	return t.promise.Future()
 }
@@ -33,9 +33,9 @@ type submitted[T any] struct {
 	fn      func() (T, error)
 }
 
-func (*submitted[T]) counted() bool { return true }
+func (*submitted[T]) Counted() bool { return true }
 
-func (t *submitted[T]) run() {
+func (t *submitted[T]) Run() {
 	fn := t.fn
 	t.fn = nil
 	if t.promise.SetUncancelable() {
@@ -43,7 +43,7 @@ func (t *submitted[T]) run() {
 	}
 }
 
-func (t *submitted[T]) fail(err error) {
+func (t *submitted[T]) Fail(err error) {
 	t.fn = nil
 	t.promise.Reject(err)
 }

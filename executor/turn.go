@@ -99,18 +99,18 @@ func (e *Executor) runEndings() {
 // run leaves it to the next run, or to the end of the phase, to count t as ended.
 func (e *Executor) run(t task) {
 	switch {
-	case !t.counted():
+	case !t.Counted():
 		e.meters.tasks.end()
 	case e.dropping.Load():
 		e.meters.dropped.Add(1)
-		t.fail(ErrShutdown)
+		t.Fail(ErrShutdown)
 		return
 	default:
 		e.meters.tasks.begin()
 	}
-	e.call(t.run, func(err error) {
+	e.call(t.Run, func(err error) {
 		e.meters.tasks.end()
-		t.fail(err)
+		t.Fail(err)
 	})
 }
 

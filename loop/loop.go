@@ -62,7 +62,7 @@ func New(cfg Config) (*Loop, error) {
 		}
 		r.poller, r.network = poller, system.Network()
 	}
-	seams.IO, seams.KeepPolling = r, cfg.Select
+	seams.IO, seams.KeepPolling, seams.Shortcut.Loop = r, cfg.Select, l
 	if r.poller != nil {
 		seams.Waiter = r
 	}

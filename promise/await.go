@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/eddy/eddy/internal/core/goroutine"
+	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/internal/core/spin"
 )
 
@@ -33,9 +34,9 @@ func (f *Future[T]) wait(ctx context.Context) error {
 	if ctx == nil {
 		return errNilContext
 	}
-	local := goroutine.Mine()
+	local, inLoop := f.caller()
 	if local == nil {
-		if f.executor != nil && f.executor.InLoop() {
+		if inLoop {
 			return ErrWouldBlock
 		}
 		if awaiters.Wait(spin.DefaultLimit, f.IsDone, func() bool { return ctx.Err() != nil }) {
@@ -56,33 +57,29 @@ func (f *Future[T]) wait(ctx context.Context) error {
 	return f.suspend(ctx, local.Routine)
 }
 
+// caller returns the Local of the executor on which the caller runs, if it is one of eddy's, and whether it is f's.
+func (f *Future[T]) caller() (local *goroutine.Local, inLoop bool) {
+	if inLoop = f.executor != nil && f.executor.InLoop(); inLoop {
+		if s := seam.ShortcutTo(f.executor); s != nil {
+			return s.Local, true
+		}
+	}
+	return goroutine.Mine(), inLoop
+}
+
 // suspend has r woken in its place among the listeners, but not by way of f's executor, which may be stuck.
 func (f *Future[T]) suspend(ctx context.Context, r goroutine.Routine) error {
-	l := f.addWaiter(r)
-	defer f.removeWaiter(l)
+	node := r.Node()
+	f.mu.Lock()
+	if f.state.Load() != done {
+		f.listeners.Push(node)
+	}
+	f.mu.Unlock()
+	defer f.forget(node)
 	for !f.IsDone() {
 		if err := r.Suspend(ctx); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func (f *Future[T]) addWaiter(r goroutine.Routine) *listener[T] {
-	l := &listener[T]{routine: r}
-	l.node.Value = l
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.state.Load() != done {
-		f.listeners.Push(&l.node)
-	}
-	return l
-}
-
-func (f *Future[T]) removeWaiter(l *listener[T]) {
-	if f.state.Load() != done {
-		f.mu.Lock()
-		defer f.mu.Unlock()
-		f.listeners.Remove(&l.node)
-	}
 }

@@ -14,6 +14,7 @@ type cancellation struct {
 	onInterrupt []func()
 	upstream    stage    // what the future waits on, to be canceled too
 	waiting     Listener // its listener there, to be removed
+	input       input    // stands for those two until it has run; or nil
 }
 
 // Cancel fails f with [ErrCanceled] and reports whether it did. It cannot once f is complete, or once the task
@@ -29,6 +30,9 @@ func (f *Future[T]) Cancel() bool {
 func (c cancellation) finish() {
 	for {
 		c.waiting.Remove()
+		if c.upstream == nil && c.input != nil {
+			c.upstream = c.input.detach()
+		}
 		for _, fn := range c.onCancel {
 			fn()
 		}
@@ -55,6 +59,7 @@ func (f *Future[T]) cancelOne() (rest cancellation, canceled bool) {
 		rest = f.extras.cancellation
 		rest.onInterrupt = nil
 	}
+	rest.input = f.input
 	var zero T
 	f.publish(zero, ErrCanceled)
 	return rest, true

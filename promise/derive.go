@@ -23,45 +23,22 @@ func Derive[U, T any](f *Future[T]) *Promise[U] {
 // Map returns a future for fn applied to f's value. If f fails, so does the result, and fn is not called.
 // Like the functions of [Then], [Recover] and [Catch], fn runs on f's executor, and its panic fails the result.
 func Map[T, U any](f *Future[T], fn func(T) (U, error)) *Future[U] {
-	return chain(f, fn == nil, func(p *Promise[U], v T, err error) {
-		if err != nil {
-			p.Reject(err)
-			return
-		}
-		p.Complete(fn(v))
-	})
+	return chain(f, fn == nil, mapping[T, U](fn))
 }
 
 // Then is like [Map] for a fn that starts more asynchronous work: the result follows the future fn returns.
 func Then[T, U any](f *Future[T], fn func(T) *Future[U]) *Future[U] {
-	return chain(f, fn == nil, func(p *Promise[U], v T, err error) {
-		if err != nil {
-			p.Reject(err)
-			return
-		}
-		p.follow(fn(v))
-	})
+	return chain(f, fn == nil, following[T, U](fn))
 }
 
 // Recover returns a future for f's value or, if f fails, for fn applied to its error.
 func Recover[T any](f *Future[T], fn func(error) (T, error)) *Future[T] {
-	return chain(f, fn == nil, func(p *Promise[T], v T, err error) {
-		if err != nil {
-			v, err = fn(err)
-		}
-		p.Complete(v, err)
-	})
+	return chain(f, fn == nil, recovering[T](fn))
 }
 
 // Catch is like [Recover] for a fn that starts more asynchronous work.
 func Catch[T any](f *Future[T], fn func(error) *Future[T]) *Future[T] {
-	return chain(f, fn == nil, func(p *Promise[T], v T, err error) {
-		if err != nil {
-			p.follow(fn(err))
-			return
-		}
-		p.Resolve(v)
-	})
+	return chain(f, fn == nil, catching[T](fn))
 }
 
 // Finally returns a future with f's result, which completes after fn has run. fn runs once, on f's executor, when f
@@ -151,24 +128,6 @@ func Repeat(ex Executor, step func() *Future[bool]) *Future[struct{}] {
 		})
 	}
 	Resolved(ex, true).OnComplete(again)
-	return p.Future()
-}
-
-// chain derives a future from f, which next completes or redirects once f has its result.
-func chain[T, U any](f *Future[T], nilFn bool, next func(p *Promise[U], v T, err error)) *Future[U] {
-	switch {
-	case f == nil:
-		return Rejected[U](nil, errNilFuture)
-	case nilFn:
-		return Rejected[U](f.Executor(), errNilFn)
-	}
-	p := Derive[U](f)
-	// The listener may redirect p before OnComplete has returned, so the first link is made under p's lock.
-	p.whilePending(func(c *cancellation) {
-		c.waiting = f.OnComplete(func(v T, err error) {
-			p.attempt(func() { next(p, v, err) })
-		})
-	})
 	return p.Future()
 }
 

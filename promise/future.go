@@ -4,6 +4,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/eddy/eddy/internal/core/goroutine"
 	"github.com/eddy/eddy/internal/core/list"
 	"github.com/eddy/eddy/internal/core/serial"
 )
@@ -30,14 +31,16 @@ type Future[T any] struct {
 
 	// Guarded by mu.
 	mu        sync.Mutex
-	listeners list.List[*listener[T]]
-	doneChan  chan struct{} // made on first use
-	extras    *extras       // made on first use
+	listeners list.List[goroutine.Waker]
+	extras    *extras // made on first use
+
+	input input // the link by which Map or the like made it; or nil. It is fixed at construction.
 }
 
 // extras is what most futures never need.
 type extras struct {
 	cancellation
+	doneChan chan struct{} // made on first use
 	orphans  *serial.Queue // runs the listeners when the executor is nil
 	complete *atomic.Bool  // tells a simulation that the promise was not leaked; nil outside one
 }
@@ -52,18 +55,19 @@ func (f *Future[T]) extra() *extras {
 // publish completes f, which is locked and pending.
 func (f *Future[T]) publish(v T, err error) {
 	f.value, f.err = v, err
+	var doneChan chan struct{}
 	if x := f.extras; x != nil {
-		if x.cancellation = (cancellation{}); x.complete != nil {
+		if doneChan, x.cancellation = x.doneChan, (cancellation{}); x.complete != nil {
 			x.complete.Store(true)
 		}
 	}
-	if f.doneChan != nil || f.listeners.Front() != nil {
+	if doneChan != nil || f.listeners.Front() != nil {
 		f.state.Store(publishing)
-		if f.doneChan != nil {
-			close(f.doneChan)
+		if doneChan != nil {
+			close(doneChan)
 		}
 		for l := range f.listeners.Drain() {
-			f.dispatch(l)
+			l.Wake()
 		}
 	}
 	f.state.Store(done)
@@ -95,11 +99,12 @@ func (f *Future[T]) Result() (T, error) {
 func (f *Future[T]) Done() <-chan struct{} {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.doneChan == nil {
-		f.doneChan = make(chan struct{})
+	x := f.extra()
+	if x.doneChan == nil {
+		x.doneChan = make(chan struct{})
 		if f.state.Load() == done {
-			close(f.doneChan)
+			close(x.doneChan)
 		}
 	}
-	return f.doneChan
+	return x.doneChan
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/eddy/eddy/internal/core/goroutine"
 	"github.com/eddy/eddy/internal/core/list"
+	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/internal/core/serial"
 	"github.com/eddy/eddy/internal/core/trap"
 )
@@ -23,35 +24,35 @@ func (f *Future[T]) OnComplete(fn func(T, error)) Listener {
 	if fn == nil {
 		return Listener{}
 	}
-	l := &listener[T]{fn: fn}
-	l.future.Store(f)
-	l.node.Value = l
-
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.state.Load() == done {
-		f.dispatch(l)
-	} else {
-		f.listeners.Push(&l.node)
-	}
-	return Listener{l}
+	c := &callback[T]{fn: fn}
+	c.listen(f, c)
+	return Listener{c}
 }
 
-// dispatch queues l as a task of its own. It is called with f locked, which is what keeps listeners in order.
-func (f *Future[T]) dispatch(l *listener[T]) {
-	if l.routine != nil {
-		l.routine.Wake()
+// dispatch queues a listener as a task of its own. It is called with f locked, which is what keeps listeners in order.
+func (f *Future[T]) dispatch(l seam.Job) {
+	if s := seam.ShortcutTo(f.executor); s != nil {
+		s.Dispatch(l)
 		return
 	}
-	if ex := f.Executor(); ex != nil {
-		ex.Dispatch(l.run)
+	if f.executor != nil {
+		f.executor.Dispatch(l.Run)
 		return
 	}
 	x := f.extra()
 	if x.orphans == nil {
 		x.orphans = &serial.Queue{Call: callAndLog}
 	}
-	x.orphans.Dispatch(l.run)
+	x.orphans.Dispatch(l.Run)
+}
+
+// forget takes node out of f's listeners. Those of a complete future are all out.
+func (f *Future[T]) forget(node *list.Node[goroutine.Waker]) {
+	if f.state.Load() != done {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		f.listeners.Remove(node)
+	}
 }
 
 func callAndLog(listener func()) {
@@ -60,34 +61,65 @@ func callAndLog(listener func()) {
 	})
 }
 
-// A listener belongs to the first of run and remove to swap its future for nil. That one clears fn too, so a handle
-// that is kept afterwards holds on to nothing.
+// A listener is the part of a callback or a link that waits for a future. It belongs to the first that takes it, to
+// run it or to remove it. That one clears the function too, so a handle that is kept afterwards holds on to nothing.
 type listener[T any] struct {
-	future  atomic.Pointer[Future[T]]
-	fn      func(T, error)
-	routine goroutine.Routine       // is woken in place of a call of fn; or nil
-	node    list.Node[*listener[T]] // guarded by the future's mu
+	future atomic.Pointer[Future[T]]
+	node   list.Node[goroutine.Waker] // guarded by the future's mu
 }
 
-// take returns nils to all but its first caller.
-func (l *listener[T]) take() (f *Future[T], fn func(T, error)) {
-	if f = l.future.Swap(nil); f == nil {
-		return nil, nil
-	}
-	f.mu.Lock() // which also keeps a listener from starting until those after it are queued
+// listen has whole, of which l is a part, woken once f is complete.
+func (l *listener[T]) listen(f *Future[T], whole goroutine.Waker) {
+	l.future.Store(f)
+	l.node.Value = whole
+	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.listeners.Remove(&l.node)
-	fn, l.fn = l.fn, nil
-	return f, fn
+	if f.state.Load() == done {
+		whole.Wake()
+	} else {
+		f.listeners.Push(&l.node)
+	}
 }
 
-func (l *listener[T]) remove() bool {
-	f, _ := l.take()
-	return f != nil
+// queue is how whole wakes.
+func (l *listener[T]) queue(whole seam.Job) {
+	if f := l.future.Load(); f != nil {
+		f.dispatch(whole)
+	}
 }
 
-func (l *listener[T]) run() {
-	if f, fn := l.take(); f != nil {
+// take returns the future to its first caller, and nil to the others.
+func (l *listener[T]) take() *Future[T] {
+	f := l.future.Swap(nil)
+	if f != nil {
+		f.forget(&l.node) // which also keeps a listener from starting until those after it are queued
+	}
+	return f
+}
+
+func (*listener[T]) Counted() bool { return false }
+func (*listener[T]) Fail(error)    {}
+
+// A callback is a function that was given to OnComplete.
+type callback[T any] struct {
+	listener[T]
+	fn func(T, error)
+}
+
+func (c *callback[T]) Wake() { c.queue(c) }
+
+func (c *callback[T]) Run() {
+	if f := c.take(); f != nil {
+		fn := c.fn
+		c.fn = nil
 		fn(f.value, f.err)
 	}
+}
+
+func (c *callback[T]) remove() bool {
+	if c.take() == nil {
+		return false
+	}
+	c.fn = nil
+	return true
 }

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/eddy/eddy/internal/core/list"
 	"github.com/eddy/eddy/internal/core/thread"
 )
 
@@ -33,12 +34,17 @@ type Routine interface {
 	Context() context.Context
 	// Wake ends the current Suspend, or else the next. Any goroutine may call it, with locks held.
 	Wake()
+	// Node returns the routine as an entry for a list of those that wait. It must be taken out before the wait returns.
+	Node() *list.Node[Waker]
 	// NoteFailure counts a wait that failed with no need to suspend, as Suspend counts those that fail there.
 	NoteFailure()
 	// SetIdle says whether the routine is about to wait for something that a shutdown ends by itself. If so, it
 	// does not hold the shutdown meanwhile.
 	SetIdle(idle bool)
 }
+
+// A Waker is a routine or a listener that is waiting for something.
+type Waker interface{ Wake() }
 
 var executors sync.Map // from the ID of each goroutine that must not block to its *Local
 

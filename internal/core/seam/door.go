@@ -10,6 +10,7 @@ type Door[S any] struct{ seams Seams[S] }
 
 func (d *Door[S]) open() *Seams[S]            { return &d.seams }
 func (d *Door[S]) memberIn(group Clock) Clock { return d.seams.Core.MemberIn(group) }
+func (d *Door[S]) shortcut() *Shortcut        { return &d.seams.Shortcut }
 func (d *Door[S]) host() Host                 { return d.seams.Host }
 func (d *Door[S]) tracer() Tracer             { return d.seams.Tracer }
 

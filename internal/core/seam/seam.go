@@ -24,8 +24,9 @@ type Seams[S any] struct {
 	// KeepPolling replaces adaptive spinning: an executor with nothing to do polls for as long as it says so.
 	KeepPolling func(idle time.Duration) bool
 
-	// Core is filled in by executor.New.
-	Core Core[S]
+	// These are filled in by executor.New, except for Shortcut.Loop.
+	Core     Core[S]
+	Shortcut Shortcut
 }
 
 // A Host provides an executor with time, goroutines and randomness. Any goroutine may call it, and with locks
