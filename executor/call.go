@@ -17,6 +17,65 @@ func (e *Executor) call(fn func(), failed func(error)) {
 	e.protect(fn, failed)
 }
 
+// run is call for a task, but leaves a panic to guard, since a deferred call for each would cost as much as a short
+// task. It leaves it to the next run, or to guard, to count t as ended.
+func (e *Executor) run(t task) {
+	fn, plain := t.(executed) // the most common kind, which is worth sparing two indirect calls
+	switch {
+	case !plain && !t.Counted():
+		e.meters.tasks.end()
+	case e.dropping.Load():
+		e.meters.dropped.Add(1)
+		t.Fail(ErrShutdown)
+		return
+	default:
+		e.meters.tasks.begin()
+	}
+	e.noteActivity()
+	observer := e.seams.Observer
+	if observer != nil {
+		observer.Begin()
+	}
+	if e.current = t; plain {
+		fn()
+	} else {
+		t.Run()
+	}
+	if e.current = nil; observer != nil {
+		observer.End()
+	}
+}
+
+// guard calls a phase that runs tasks, and again after each of them that panics.
+func (e *Executor) guard(phase func()) {
+	for again := true; again; {
+		again = false
+		trap.Run(phase, func(err *promise.PanicError) {
+			again = true
+			e.failCurrent(err)
+		})
+	}
+	e.meters.tasks.end()
+}
+
+func (e *Executor) failCurrent(err *promise.PanicError) {
+	t := e.current
+	if e.current = nil; t == nil {
+		if err.Value != nil {
+			panic(err) // the library's own
+		}
+		return // a simulation is ending the goroutine between two tasks
+	}
+	if observer := e.seams.Observer; observer != nil {
+		defer observer.End()
+	}
+	defer func() { // even if OnPanic ends the goroutine
+		e.meters.tasks.end()
+		t.Fail(err)
+	}()
+	e.report(err)
+}
+
 // callOrphan lets a listener block no more than it could have on the executor: what it waits for may be queued behind it.
 func (e *Executor) callOrphan(listener func()) {
 	goroutine.Enter(new(goroutine.Local))

@@ -71,6 +71,7 @@ type Executor struct {
 	batch         fifo // comes before incoming; see queuesOwn
 	spare         fifo // is empty, and keeps a block to swap with incoming
 	round         round
+	current       task          // is running; or nil
 	pollAt        time.Duration // until when the I/O layer need not be asked for events again
 	endings       fifo          // the AfterTurn tasks of this turn, behind any that earlier turns left
 	due           int           // how many of endings the phase may run

@@ -41,13 +41,15 @@ func (e *Executor) takeTurns() {
 			e.beginTasks()
 			e.phase = runningTasks
 		case runningTasks:
-			e.runTasks()
-			e.meters.tasks.end()
+			if e.batch.len > 0 {
+				e.guard(e.runTasks)
+			}
 			e.due, e.begun = e.endings.len, 0
 			e.phase = endingTurn
 		case endingTurn:
-			e.runEndings()
-			e.meters.tasks.end()
+			if e.due > 0 {
+				e.guard(e.runEndings)
+			}
 			e.phase = flushing
 		case flushing:
 			if io != nil {
@@ -94,24 +96,6 @@ func (e *Executor) runEndings() {
 		e.begun++
 		e.run(e.endings.pop())
 	}
-}
-
-// run leaves it to the next run, or to the end of the phase, to count t as ended.
-func (e *Executor) run(t task) {
-	switch {
-	case !t.Counted():
-		e.meters.tasks.end()
-	case e.dropping.Load():
-		e.meters.dropped.Add(1)
-		t.Fail(ErrShutdown)
-		return
-	default:
-		e.meters.tasks.begin()
-	}
-	e.call(t.Run, func(err error) {
-		e.meters.tasks.end()
-		t.Fail(err)
-	})
 }
 
 // noteActivity counts this turn as activity.

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/eddy/eddy/internal/core/goroutine"
+	"github.com/eddy/eddy/internal/core/list"
 	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/internal/core/spin"
 )
@@ -17,30 +18,44 @@ var awaiters spin.Spinner
 // In a routine, which executor.Async starts, it suspends the routine, and the executor does other work meanwhile. In
 // any other callback of any executor it does not wait: if f is pending, it returns [ErrWouldBlock]. Elsewhere it blocks.
 func (f *Future[T]) Await(ctx context.Context) (T, error) {
-	if !f.IsDone() {
-		if err := f.wait(ctx); err != nil && !f.IsDone() {
-			var zero T
-			return zero, err
+	if f.IsDone() {
+		if f.err != nil {
+			if r := goroutine.Mine().Running(); r != nil {
+				r.NoteFailure() // a closed executor refuses at once, and a routine may try again for ever
+			}
 		}
-	} else if f.err != nil {
-		if r := goroutine.Mine().Running(); r != nil {
-			r.NoteFailure() // a closed executor refuses at once, and a routine may try again for ever
+		return f.value, f.err
+	}
+	r, err := f.blockOrFindRoutine(ctx)
+	if r != nil {
+		// It is woken in its place among the listeners, but not by way of f's executor, which may be stuck. This is no
+		// function of its own because, after a switch of stacks, the processor mispredicts every return.
+		node := r.Node()
+		f.addWaiter(node)
+		defer f.forget(node)
+		for err == nil && !f.IsDone() {
+			err = r.Suspend(ctx)
 		}
+	}
+	if err != nil && !f.IsDone() {
+		var zero T
+		return zero, err
 	}
 	return f.value, f.err
 }
 
-func (f *Future[T]) wait(ctx context.Context) error {
+// blockOrFindRoutine does the waiting, unless the caller is a routine.
+func (f *Future[T]) blockOrFindRoutine(ctx context.Context) (goroutine.Routine, error) {
 	if ctx == nil {
-		return errNilContext
+		return nil, errNilContext
 	}
 	local, inLoop := f.caller()
 	if local == nil {
 		if inLoop {
-			return ErrWouldBlock
+			return nil, ErrWouldBlock
 		}
 		if awaiters.Wait(spin.DefaultLimit, f.IsDone, func() bool { return ctx.Err() != nil }) {
-			return ctx.Err()
+			return nil, ctx.Err()
 		}
 		local = goroutine.Find()
 	}
@@ -50,11 +65,11 @@ func (f *Future[T]) wait(ctx context.Context) error {
 		case <-f.Done():
 		case <-ctx.Done():
 		}
-		return ctx.Err()
+		return nil, ctx.Err()
 	case local.Routine == nil:
-		return ErrWouldBlock
+		return nil, ErrWouldBlock
 	}
-	return f.suspend(ctx, local.Routine)
+	return local.Routine, nil
 }
 
 // caller returns the Local of the executor on which the caller runs, if it is one of eddy's, and whether it is f's.
@@ -67,19 +82,10 @@ func (f *Future[T]) caller() (local *goroutine.Local, inLoop bool) {
 	return goroutine.Mine(), inLoop
 }
 
-// suspend has r woken in its place among the listeners, but not by way of f's executor, which may be stuck.
-func (f *Future[T]) suspend(ctx context.Context, r goroutine.Routine) error {
-	node := r.Node()
+func (f *Future[T]) addWaiter(node *list.Node[goroutine.Waker]) {
 	f.mu.Lock()
 	if f.state.Load() != done {
 		f.listeners.Push(node)
 	}
 	f.mu.Unlock()
-	defer f.forget(node)
-	for !f.IsDone() {
-		if err := r.Suspend(ctx); err != nil {
-			return err
-		}
-	}
-	return nil
 }
