@@ -39,6 +39,9 @@ type Actor[S any] struct {
 	e          *Executor
 	maxMailbox int
 
+	mailbox mailbox
+	slot    func(*S) // belongs to whoever has taken it in mailbox
+
 	// The executor's own.
 	init     func(self *Actor[S]) *S
 	state    *S
@@ -46,12 +49,12 @@ type Actor[S any] struct {
 	held     *heldMessages // nil unless init is being tried once a turn
 	ready    bool          // init has made state
 	tries    uint8         // calls of init since one returned, counted no further than one past maxTriesInPlace
+	inSlot   bool          // the message that is running came from the slot
 
-	// Guarded by mu. The flag comes first so that it shares a word with those above.
-	ended   bool // no message will run again
+	// Guarded by mu. These come first so that they share words with those above.
+	ended   bool  // no message will run again
+	posted  int32 // messages that no bound counts, and that have not finished
 	mu      sync.Mutex
-	mailbox int   // messages of Tell and Ask that have not started
-	queued  int   // messages of any kind that have not finished
 	refusal error // why sends are refused, once they are
 	fault   error // what ended the actor, if not Stop
 	timers  list.List[*scheduled.Timer]
@@ -100,7 +103,7 @@ func (a *Actor[S]) Stop() *promise.Future[struct{}] {
 	a.mu.Lock()
 	first := a.refusal == nil
 	if first {
-		a.refusal = ErrActorStopped
+		a.refuseLocked(ErrActorStopped)
 		a.cancelTimersLocked() // in the same step: a message that finishes next ends the actor, and takes the state
 	}
 	a.mu.Unlock()
@@ -136,9 +139,33 @@ func (a *Actor[S]) endLocked(fault error) {
 	a.state, a.init = nil, nil
 	a.ended, a.fault = true, fault
 	if fault != nil {
-		a.refusal = fmt.Errorf("%w: %w", ErrActorStopped, fault)
+		a.refuseLocked(fmt.Errorf("%w: %w", ErrActorStopped, fault))
 	}
 	if a.stopped != nil {
 		a.stopped.Complete(struct{}{}, fault)
+	}
+}
+
+func (a *Actor[S]) refuseLocked(why error) {
+	a.refusal = why
+	a.mailbox.close()
+}
+
+// refused returns why sends are refused, or nil.
+func (a *Actor[S]) refused() error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.refusal
+}
+
+// finished is called on the executor after each message. The last one after a Stop ends the actor.
+func (a *Actor[S]) finished() {
+	if !a.mailbox.drained() {
+		return
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.posted == 0 && a.held == nil && !a.ended {
+		a.endLocked(nil)
 	}
 }

@@ -15,7 +15,7 @@ import (
 // maxTriesInPlace is how many calls of init may fail in a row before the actor gives way to other work.
 const maxTriesInPlace = 8
 
-// heldMessages wait for init to return. Each still counts in its actor's queued, so a Stop waits for it.
+// heldMessages wait for init to return. A Stop waits for them.
 type heldMessages struct{ tasks []task }
 
 func (h *heldMessages) add(t task) { h.tasks = append(h.tasks, t) }
@@ -66,11 +66,7 @@ func (a *Actor[S]) makeState() {
 }
 
 // stopping reports whether Stop was called or a shutdown has begun. Once it is true, it stays so.
-func (a *Actor[S]) stopping() bool {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return a.refusal != nil || a.e.State() >= ShuttingDown
-}
+func (a *Actor[S]) stopping() bool { return a.refused() != nil || a.e.State() >= ShuttingDown }
 
 // crash restarts or stops the actor after a panic.
 func (a *Actor[S]) crash(fault error) {

@@ -17,7 +17,15 @@ func (a *Actor[S]) Tell(msg func(*S)) error {
 	if msg == nil {
 		return errNilMsg
 	}
-	return a.send(&message[S]{actor: a, fn: msg})
+	switch a.mailbox.enter(slotTicket, a.maxMailbox) {
+	case slotTicket:
+		a.slot = msg
+		return a.send((*slotted[S])(a), slotTicket)
+	case plainTicket:
+		return a.send(&message[S]{actor: a, fn: msg}, plainTicket)
+	default:
+		return a.notAdmitted()
+	}
 }
 
 // Ask is like [Actor.Tell], and returns a future for msg's result. A refusal or a panic fails the future, and so
@@ -30,11 +38,15 @@ func Ask[S, T any](a *Actor[S], msg func(*S) (T, error)) *promise.Future[T] {
 		return promise.Rejected[T](a.listeners(), errNilMsg)
 	}
 	p := promise.New[T](a.listeners())
+	if a.mailbox.enter(plainTicket, a.maxMailbox) == noTicket {
+		p.Reject(a.notAdmitted())
+		return p.Future()
+	}
 	err := a.send(&message[S]{actor: a, reply: p, fn: func(state *S) {
 		if p.SetUncancelable() {
 			p.Complete(msg(state))
 		}
-	}})
+	}}, plainTicket)
 	if err != nil {
 		p.Reject(err)
 	}
@@ -50,7 +62,7 @@ func (a *Actor[S]) Post(msg func(*S)) bool {
 	if msg == nil || a.ended {
 		return false
 	}
-	a.queued++
+	a.posted++
 	a.e.Dispatch(func() { a.runPosted(msg) })
 	return true
 }
@@ -60,9 +72,12 @@ func (a *Actor[S]) runPosted(msg func(*S)) {
 	defer func() {
 		if held {
 			a.holdPosted(msg)
-		} else {
-			a.finished()
+			return
 		}
+		a.mu.Lock()
+		a.posted--
+		a.mu.Unlock()
+		a.finished()
 	}()
 	if !a.ended { // only this executor sets it
 		trap.Pass(func() { held = !a.withState(msg) }, func(err *promise.PanicError) { a.crash(err) })
@@ -71,103 +86,24 @@ func (a *Actor[S]) runPosted(msg func(*S)) {
 
 func (a *Actor[S]) holdPosted(msg func(*S)) { a.held.add(dispatched(func() { a.runPosted(msg) })) }
 
-// send counts m before it queues it, and holds no lock meanwhile: the executor's policy may make it wait.
-func (a *Actor[S]) send(m *message[S]) error {
-	if err := a.admit(); err != nil {
+// send queues a message that the mailbox has counted. It holds no lock, since the executor's policy may make it wait.
+func (a *Actor[S]) send(m task, t ticket) error {
+	return a.e.submit(a.e.trace(seam.Task, m), func() { a.withdraw(t) })
+}
+
+func (a *Actor[S]) notAdmitted() error {
+	if err := a.refused(); err != nil {
 		return err
 	}
-	return a.e.submit(a.e.trace(seam.Task, m), a.withdraw)
+	return fmt.Errorf("%w: the actor has ActorConfig.MaxMailbox (%d) messages waiting", ErrQueueFull, a.maxMailbox)
 }
 
-func (a *Actor[S]) admit() error {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	switch {
-	case a.refusal != nil:
-		return a.refusal
-	case a.maxMailbox > 0 && a.mailbox >= a.maxMailbox:
-		return fmt.Errorf("%w: the actor has ActorConfig.MaxMailbox (%d) messages waiting", ErrQueueFull, a.mailbox)
+// withdraw takes back a message that the executor refused.
+func (a *Actor[S]) withdraw(t ticket) {
+	if t == slotTicket {
+		a.slot = nil
 	}
-	a.mailbox++
-	a.queued++
-	return nil
-}
-
-// withdraw undoes admit.
-func (a *Actor[S]) withdraw() {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.mailbox--
-	if a.queued == 1 && a.refusal != nil && !a.ended {
-		a.e.Dispatch(a.finished) // a Stop was waiting for this message alone, and only the executor may end the actor
-		return
-	}
-	a.queued--
-}
-
-// open takes a message from the mailbox, unless it was taken before, and returns why it cannot run, if it cannot.
-func (a *Actor[S]) open(taken bool) error {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if !taken {
-		a.mailbox--
-	}
-	if a.ended {
-		return a.refusal
-	}
-	return nil
-}
-
-// finished is called on the executor after each message.
-func (a *Actor[S]) finished() {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.queued--; a.queued == 0 && a.refusal != nil && !a.ended {
-		a.endLocked(nil)
-	}
-}
-
-// A message is the task of a Tell or an Ask.
-type message[S any] struct {
-	actor   *Actor[S]
-	fn      func(*S)
-	reply   interface{ Reject(error) bool } // nil for Tell
-	started bool
-}
-
-// Counted is false for a message that is about to be held, which therefore keeps its place within MaxPending.
-func (m *message[S]) Counted() bool { return !m.started && m.actor.held == nil }
-
-func (m *message[S]) Run() {
-	a := m.actor
-	if a.held != nil {
-		a.held.add(m)
-		return
-	}
-	err := a.open(m.started)
-	m.started = true
-	switch {
-	case err != nil:
-		m.reject(err)
-	case !a.withState(m.fn):
-		a.held.add(m)
-		return
-	}
-	a.finished()
-}
-
-func (m *message[S]) Fail(err error) {
-	if m.started {
-		m.actor.crash(err) // first, so that whoever sees the failure finds the actor restarted or stopped
-	} else {
-		_ = m.actor.open(false) // dropped, whatever the actor's state
-	}
-	m.reject(err)
-	m.actor.finished()
-}
-
-func (m *message[S]) reject(err error) {
-	if m.reply != nil {
-		m.reply.Reject(err)
+	if a.mailbox.leave(t); a.mailbox.drained() {
+		a.e.Dispatch(a.finished) // a Stop may be waiting for this message alone, and only the executor may end the actor
 	}
 }

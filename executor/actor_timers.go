@@ -67,7 +67,7 @@ func (a *Actor[S]) runFired(msg func(*S)) {
 	a.holdPosted(msg)
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.queued++
+	a.posted++
 }
 
 func (a *Actor[S]) refuseTimer(err error) (*scheduled.Timer, error) {

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/cpu"
 
+	"github.com/eddy/eddy/internal/core/alarm"
 	"github.com/eddy/eddy/internal/core/goroutine"
 	"github.com/eddy/eddy/internal/core/list"
 	"github.com/eddy/eddy/internal/core/seam"
@@ -80,6 +81,7 @@ type Executor struct {
 	endingsStopAt time.Duration // when the AfterTurn tasks of this turn have had their budget
 	active        bool          // this turn ran something
 	spinner       spin.Spinner
+	alarm         alarm.Alarm
 	ioStage       seam.Stage // the last that the I/O layer was told of
 	lastBatches   int        // taken in the Finishing stage
 }
@@ -101,8 +103,12 @@ func New(cfg Config) (*Executor, error) {
 	if e.seams.IO == nil {
 		e.pollAt = seam.Never
 	}
-	if e.seams.Waiter == nil {
-		e.seams.Waiter = seam.NewWaiter()
+	switch {
+	case e.seams.Waiter != nil:
+	case cfg.Unlocked: // a program may have more of those than it has descriptors
+		e.seams.Waiter = seam.NewWaiter(nil)
+	default:
+		e.seams.Waiter = seam.NewWaiter(&e.alarm)
 	}
 	if e.seams.Observer == nil && cfg.StallThreshold > 0 {
 		e.stalls = &stallWatch{e: e}
@@ -111,7 +117,10 @@ func New(cfg Config) (*Executor, error) {
 	e.terminated = promise.New[Report](e)
 	e.terminated.SetUncancelable()
 	*seam.Of(&e.door) = e.seams // not sooner, or a simulation would report terminated as a leak
-	e.timers = timers.NewQueue(timers.Owner{Executor: e, Host: e.seams.Host, Admit: e.admitTimer, Wake: e.wake, Call: e.call})
+	e.timers = timers.NewQueue(timers.Owner{
+		Executor: e, Host: e.seams.Host, Exact: e.seams.Tracer != nil,
+		Due: e.noteActivity, Admit: e.admitTimer, Wake: e.wake, Call: e.call,
+	})
 	e.orphans.Go, e.orphans.Call = e.seams.Host.Start, e.callOrphan
 	return e, nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/eddy/eddy/executor"
+	"github.com/eddy/eddy/promise"
 )
 
 func TestAllocationsFromSubmissionToCompletion(t *testing.T) {
@@ -23,6 +24,7 @@ func TestAllocationsFromSubmissionToCompletion(t *testing.T) {
 			e, ran := newExecutor(t, cfg), make(chan struct{})
 			task := func() { ran <- struct{}{} }
 			a, msg, fn := newCounter(e, executor.ActorConfig{}), func(*int) { task() }, returning(task)
+			stage := func(int) (struct{}, error) { return fn() }
 			allocations := func(submit func()) int {
 				return int(testing.AllocsPerRun(200, func() {
 					submit()
@@ -32,7 +34,12 @@ func TestAllocationsFromSubmissionToCompletion(t *testing.T) {
 			assert.Zero(t, allocations(func() { _ = e.Execute(task) }), "Execute")
 			assert.Zero(t, allocations(func() { e.Dispatch(task) }), "Dispatch")
 			assert.Equal(t, 1, allocations(func() { executor.Submit(e, fn) }), "Submit")
-			assert.Equal(t, 1, allocations(func() { _ = a.Tell(msg) }), "Tell")
+			assert.Zero(t, allocations(func() { _ = a.Tell(msg) }), "Tell")
+			assert.Equal(t, 2, allocations(func() {
+				p := promise.New[int](e)
+				p.Resolve(0)
+				promise.Map(p.Future(), stage)
+			}), "a promise and a Map")
 		})
 	}
 }

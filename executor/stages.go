@@ -224,6 +224,7 @@ func (e *Executor) terminate() {
 	if io := e.seams.IO; io != nil {
 		aborted, err = io.Close()
 	}
+	e.alarm.Close()
 	_, canceled := e.timers.Counts()
 	e.meters.stop(e.seams.Host.Elapsed())
 

@@ -70,7 +70,6 @@ func (e *Executor) setAsideTimers() {
 		return
 	}
 	if now := e.seams.Host.Elapsed(); deadline <= now {
-		e.noteActivity()
 		e.timers.SetAside(now)
 	}
 }

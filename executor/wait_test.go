@@ -35,7 +35,7 @@ func (w *countingWaiter) Wake() {
 func asleep(t *testing.T, cfg executor.Config, body func(t *testing.T, e *executor.Executor, w *countingWaiter)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		w := &countingWaiter{Waiter: seam.NewWaiter()}
+		w := &countingWaiter{Waiter: seam.NewWaiter(nil)}
 		seam.Of(&cfg).Waiter = w
 		e := newExecutor(t, cfg)
 		require.NoError(t, e.Execute(nothing))

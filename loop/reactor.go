@@ -56,6 +56,8 @@ func (r *reactor) init(l *Loop) {
 	r.loop, r.core, r.host, r.tracer = l, seams.Core, seams.Host, seams.Tracer
 	r.timers = timers.NewQueue(timers.Owner{
 		Host:  r.host,
+		Exact: r.tracer != nil,
+		Due:   func() {},
 		Admit: func(bool) error { return nil },
 		Wake:  r.core.Wake,
 		Call:  func(fn func(), _ func(error)) { fn() },

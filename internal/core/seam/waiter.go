@@ -1,13 +1,19 @@
 package seam
 
-import "time"
+import (
+	"time"
+
+	"github.com/eddy/eddy/internal/core/alarm"
+)
 
 // NewWaiter returns a Waiter made of a channel and a timer, so a testing/synctest bubble sees it as blocked.
-func NewWaiter() Waiter { return &chanWaiter{woken: make(chan struct{}, 1)} }
+// With an alarm, which may be nil, the timer is punctual.
+func NewWaiter(a *alarm.Alarm) Waiter { return &chanWaiter{woken: make(chan struct{}, 1), alarm: a} }
 
 type chanWaiter struct {
 	woken chan struct{}
 	timer *time.Timer
+	alarm *alarm.Alarm
 }
 
 func (w *chanWaiter) Sleep(timeout time.Duration) {
@@ -19,6 +25,9 @@ func (w *chanWaiter) Sleep(timeout time.Duration) {
 		w.timer = time.NewTimer(timeout)
 	} else {
 		w.timer.Reset(timeout)
+	}
+	if w.alarm != nil {
+		w.alarm.Set(timeout)
 	}
 	select {
 	case <-w.woken:

@@ -36,9 +36,7 @@ func (h *heap) remove(t *Timer) {
 	default:
 		h.down(i, moved)
 	}
-	if cap(*h) > 1024 && last < cap(*h)/8 {
-		*h = append(make(heap, 0, 2*last), *h...) // give back what a burst took
-	}
+	*h = trimmed(*h)
 }
 
 // up puts e in the hole at i, or above it.

@@ -25,6 +25,7 @@ func newManual() *manual {
 	m := &manual{Host: seam.Real()}
 	m.timers = timers.NewQueue(timers.Owner{
 		Host:  m,
+		Due:   func() {},
 		Admit: func(bool) error { return nil },
 		Wake:  func() {},
 		Call:  func(fn func(), _ func(error)) { fn() },
@@ -66,6 +67,7 @@ type game struct {
 	*manual
 	t      *testing.T
 	seed   uint64
+	unit   time.Duration // of all delays
 	rng    *rand.Rand
 	plans  []*plan
 	due    []*plan // what this turn has yet to run
@@ -75,17 +77,35 @@ type game struct {
 // Guarantees T1, T2, T3, T4.
 func TestQueueAgreesWithItsModel(t *testing.T) {
 	for seed := range uint64(200) {
-		g := &game{manual: newManual(), t: t, seed: seed, rng: rand.New(rand.NewPCG(seed, 0))}
-		for range 100 {
-			if g.act(); g.rng.IntN(4) == 0 {
-				g.playTurn()
-			}
+		newGame(t, seed, 1).play()
+	}
+}
+
+// Guarantees T1, T2, T3, T4.
+func TestQueueWithFarTimersAgreesWithItsModel(t *testing.T) {
+	for seed := range uint64(50) {
+		g := newGame(t, seed, 150*time.Millisecond)
+		for range 200 {
+			g.add(g.unit * time.Duration(g.rng.IntN(200)))
+		}
+		g.play()
+	}
+}
+
+func newGame(t *testing.T, seed uint64, unit time.Duration) *game {
+	return &game{manual: newManual(), t: t, seed: seed, unit: unit, rng: rand.New(rand.NewPCG(seed, 0))}
+}
+
+func (g *game) play() {
+	for range 100 {
+		if g.act(); g.rng.IntN(4) == 0 {
+			g.playTurn()
 		}
 	}
 }
 
 func (g *game) act() {
-	delay := time.Duration(g.rng.IntN(25) - 4)
+	delay := g.unit * time.Duration(g.rng.IntN(25)-4)
 	if len(g.plans) == 0 || g.rng.IntN(3) == 0 {
 		g.add(delay)
 		return
@@ -107,7 +127,7 @@ func (g *game) arm(p *plan, delay time.Duration) {
 }
 
 func (g *game) add(delay time.Duration) {
-	p := &plan{live: true, period: time.Duration(1 + g.rng.IntN(8))}
+	p := &plan{live: true, period: g.unit * time.Duration(1+g.rng.IntN(8))}
 	task := func() {
 		require.NotEmpty(g.t, g.due, "seed %d", g.seed)
 		require.Same(g.t, g.due[0], p, "seed %d", g.seed)
@@ -145,9 +165,12 @@ func (g *game) playTurn() {
 	}
 	waiting, _ := g.timers.Counts()
 	require.Len(g.t, live, waiting, "seed %d", g.seed)
-	require.Equal(g.t, earliest, g.timers.Deadline(), "seed %d", g.seed)
+	if g.unit == 1 {
+		require.Equal(g.t, earliest, g.timers.Deadline(), "seed %d", g.seed)
+	}
+	require.LessOrEqual(g.t, g.timers.Deadline(), earliest, "seed %d", g.seed)
 
-	g.now += time.Duration(g.rng.IntN(12))
+	g.now += g.unit * time.Duration(g.rng.IntN(12))
 	g.due = slices.DeleteFunc(live, func(p *plan) bool { return p.deadline > g.now })
 	g.turn()
 	require.Empty(g.t, g.due, "seed %d", g.seed)
@@ -166,4 +189,45 @@ func TestOnlyANewTimerAllocates(t *testing.T) {
 		timer.Reschedule(0)
 		m.turn()
 	}))
+}
+
+// Guarantees T1, E6, E7.
+func TestFarTimersAreSortedOverManyTurnsBeforeTheFirstIsDue(t *testing.T) {
+	const far = 10_000
+	m, fired := newManual(), 0
+	for i := range 100 + far {
+		delay := time.Hour
+		if i >= 100 {
+			delay = time.Minute
+		}
+		_, err := m.timers.Schedule(delay, func() { fired++ })
+		require.NoError(t, err)
+	}
+	m.now = m.timers.Deadline()
+	require.Greater(t, m.now, 59*time.Second)
+
+	turns := 0
+	for ; m.timers.Deadline() <= m.now && turns < far; turns++ {
+		m.turn()
+	}
+	assert.InDelta(t, far/1024, turns, 1)
+	assert.Zero(t, fired)
+	assert.Equal(t, time.Minute, m.timers.Deadline())
+	m.now = time.Minute
+	m.turn()
+	assert.Equal(t, far, fired)
+}
+
+// Guarantee S4.
+func TestFailReachesFarTimers(t *testing.T) {
+	m := newManual()
+	for range 200 {
+		_, err := m.timers.Schedule(time.Hour, func() {})
+		require.NoError(t, err)
+	}
+	m.timers.Fail(assert.AnError, false)
+	waiting, failed := m.timers.Counts()
+	assert.Zero(t, waiting)
+	assert.Equal(t, 200, failed)
+	assert.Equal(t, seam.Never, m.timers.Deadline())
 }

@@ -20,6 +20,11 @@ type Owner struct {
 	Executor promise.Executor // runs the listeners of the timers' futures
 	Host     seam.Host
 
+	// Exact is for a simulation, whose clock jumps to each Deadline: that is then always a timer's own.
+	Exact bool
+
+	// Due is called, with the queue locked, just before Deadline stops telling of a timer that is due.
+	Due func()
 	// Admit says whether a new timer is accepted. It is called with the queue locked.
 	Admit func(repeating bool) error
 	// Wake is called when the earliest deadline has moved closer.
@@ -38,11 +43,12 @@ type Queue struct {
 	runCurrent func()
 	panicked   func(error)
 
-	earliest atomic.Int64 // the first deadline in the heap; written under mu
+	earliest atomic.Int64 // what Deadline returns; written under mu
 
 	// Guarded by mu. The owner alone writes due, cursor and current, so it may read them without.
 	mu          sync.Mutex
 	heap        heap
+	far         farList
 	due         []*Timer // set aside; those canceled or moved since have another state
 	cursor      int      // the next of due
 	current     *Timer   // running
@@ -91,7 +97,7 @@ func (q *Queue) add(delay time.Duration, task func(), d *details) (*Timer, error
 		q.trace(t)
 	}
 	t.order = q.nextOrder()
-	q.arm(t)
+	q.arm(t, delay)
 	return t, nil
 }
 
@@ -118,15 +124,31 @@ func (q *Queue) nextOrder() uint64 {
 	return q.orders
 }
 
-// arm puts t in the heap.
-func (q *Queue) arm(t *Timer) {
+// arm has t wait for its deadline, which is delay from now.
+func (q *Queue) arm(t *Timer, delay time.Duration) {
 	t.state = waiting
 	q.waiting++
-	q.heap.push(t)
-	if t.index == 0 {
-		q.earliest.Store(int64(t.deadline))
+	if delay >= farDelay && len(q.heap) >= smallHeap && !q.far.sorting && !q.owner.Exact {
+		q.far.push(t)
+	} else {
+		q.heap.push(t)
+	}
+	if q.publish() {
 		q.owner.Wake()
 	}
+}
+
+// publish brings Deadline up to date, and reports whether that changed it.
+func (q *Queue) publish() bool {
+	earliest := q.far.sortAt()
+	if len(q.heap) > 0 {
+		earliest = min(earliest, q.heap[0].deadline)
+	}
+	if earliest == q.Deadline() {
+		return false
+	}
+	q.earliest.Store(int64(earliest))
+	return true
 }
 
 // withdraw stops t from waiting. The caller gives it another state.
@@ -134,19 +156,15 @@ func (q *Queue) withdraw(t *Timer) {
 	if t.state <= due {
 		q.waiting--
 	}
-	if t.state == waiting {
-		q.unheap(t)
-	}
-}
-
-func (q *Queue) unheap(t *Timer) {
-	q.heap.remove(t)
 	switch {
-	case len(q.heap) == 0:
-		q.earliest.Store(int64(seam.Never))
-	case t.index == 0:
-		q.earliest.Store(int64(q.heap[0].deadline))
+	case t.state != waiting:
+		return
+	case t.far:
+		q.far.remove(t)
+	default:
+		q.heap.remove(t)
 	}
+	q.publish()
 }
 
 // end gives t its final state.
@@ -159,7 +177,8 @@ func (q *Queue) end(t *Timer, final state, err error) {
 	t.completeFuture()
 }
 
-// Deadline returns the [seam.Host.Elapsed] time of the earliest timer, or [seam.Never]. It takes no lock.
+// Deadline returns the [seam.Host.Elapsed] time at which SetAside is next needed, or [seam.Never]. That is when the
+// earliest timer is due, or sooner if there are far ones to sort. It takes no lock.
 func (q *Queue) Deadline() time.Duration { return time.Duration(q.earliest.Load()) }
 
 // Counts returns how many timers are waiting, and how many Fail has ended.
@@ -180,7 +199,7 @@ func (q *Queue) Fail(err error, spareOneShot bool) {
 	for _, e := range slices.Backward(q.heap) { // from the back, removal moves nothing
 		timers = append(timers, e.timer)
 	}
-	for _, t := range timers {
+	for _, t := range append(timers, q.far.timers...) {
 		if t.live() && (t.repeats() || !spareOneShot) {
 			q.end(t, finished, err)
 			q.failed++

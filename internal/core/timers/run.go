@@ -9,12 +9,17 @@ import "time"
 func (q *Queue) SetAside(now time.Duration) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	q.far.sortInto(&q.heap, now)
 	for len(q.heap) > 0 && q.heap[0].deadline <= now {
 		t := q.heap[0].timer
-		q.unheap(t)
+		q.heap.remove(t)
 		t.state = due
 		q.due = append(q.due, t)
 	}
+	if len(q.due) > 0 {
+		q.owner.Due()
+	}
+	q.publish()
 }
 
 // RunDue runs the timers that were set aside, in order. After a runtime.Goexit, another call carries on with the rest.
@@ -57,9 +62,9 @@ func (q *Queue) finishRun(err error) {
 	case err != nil || !t.repeats():
 		q.end(t, finished, err)
 	case t.state == moved:
-		q.arm(t)
+		q.arm(t, 0)
 	default:
 		t.deadline = t.details.next(t.deadline, q.owner.Host.Elapsed())
-		q.arm(t)
+		q.arm(t, 0)
 	}
 }

@@ -10,7 +10,7 @@ import (
 type state uint8
 
 const (
-	waiting  state = iota // in the heap
+	waiting  state = iota // in the heap, or in the far list
 	due                   // set aside for this turn
 	running               // its task has started
 	moved                 // running, repeating, and told by Reschedule when to run next
@@ -29,6 +29,7 @@ type Timer struct {
 	details  *details
 	index    int32
 	state    state
+	far      bool // index is in the far list, not in the heap
 }
 
 // details is what a one-shot timer that nobody watches does without.
@@ -83,7 +84,7 @@ func (t *Timer) Reschedule(delay time.Duration) bool {
 		return true
 	}
 	q.withdraw(t)
-	q.arm(t)
+	q.arm(t, delay)
 	return true
 }
 
