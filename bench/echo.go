@@ -17,6 +17,7 @@ import (
 type echo struct {
 	conns, size int
 	secure      bool
+	churn       bool // Each request has a connection of its own.
 	idle        bool // memory is measured, for which a server must be new
 }
 
@@ -57,7 +58,8 @@ func (e echo) with(ctx context.Context, t trial, measure func(*pair) stats.Sampl
 		return nil, err
 	}
 	defer release()
-	load, err := job{Role: loadRole, Address: server.address, Size: e.size, Secure: e.secure}.start(ctx, t.cpus[0], t.self)
+	j := job{Role: loadRole, Address: server.address, Size: e.size, Secure: e.secure, Churn: e.churn}
+	load, err := j.start(ctx, t.cpus[0], t.self)
 	if err != nil {
 		return nil, err
 	}

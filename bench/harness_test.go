@@ -50,7 +50,7 @@ func TestEveryGoSubjectYieldsEveryMetric(t *testing.T) {
 		"echo-tls":     echo{conns: 2, size: 512, secure: true}.throughput,
 		"idle-memory":  echo{conns: 10, size: 512}.idleMemory,
 	}
-	leftOut := []string{"execute-1", "backlog-1m", "timers-10m", "echo-1", "echo-1k", "echo-10k", "kv", "kv-pipelined"}
+	leftOut := []string{"routines-100k", "routines-1m", "timers-500k", "echo-48kib", "execute-1", "backlog-1m", "timers-10m", "echo-1", "echo-1k", "echo-10k", "kv", "kv-pipelined"}
 	h := harnessFor(t)
 	for _, s := range scenarios() {
 		if small, ok := smaller[s.Name]; ok {

@@ -45,7 +45,7 @@ func (h *harness) prepare(ctx context.Context, subject string) ([]string, error)
 		return netty.Build(ctx, h.dir)
 	case servers.GnetTuned:
 		return h.build(ctx, "gnet", "-tags=poll_opt,gc_opt", ".")
-	case servers.IOUring:
+	case servers.IOUring, servers.ServeIOUring:
 		poller, err := netpoll.New[struct{}](netpoll.IOUring)
 		if err != nil {
 			return nil, skip{err}

@@ -85,17 +85,29 @@ func taskScenarios() []scenario {
 			measure:  inProcess("backlog", n),
 		}
 	}
+	inside := func(name, title, workload string, size int, metrics ...report.Metric) scenario {
+		return scenario{Table: table(name, title, tasks.Channel, metrics...), subjects: bothAnd(tasks.Channel), measure: inProcess(workload, size)}
+	}
+	actors := inside("actors", "A token round 1,000 actors", "actors", 1000, rate, cpuEach, allocations)
+	actors.subjects = append(actors.subjects, tasks.ProtoActor)
+	each := report.Metric{Key: "time", Label: "time each", Unit: report.Time}
 	return []scenario{
+		inside("chain", "A task that queues the next", "chain", 0, rate, cpuEach, allocations),
+		actors,
+		inside("maps", "A chain of eight Maps", "maps", 0, rate, cpuEach, report.Metric{Key: "stage-allocs", Label: "allocations a stage"}),
+		inside("routines", "Two routines, back and forth", "routines", 0, roundTrip, cpuEach, allocations),
+		inside("routines-100k", "100,000 suspended routines", "suspended", 100_000, each, live),
+		inside("routines-1m", "1M suspended routines", "suspended", 1_000_000, each, live).tenTimes("routines-100k"),
 		execute("execute-1", "Execute, 1 producer", 1),
 		execute("execute-4", "Execute, 4 producers", 4),
 		scenario{
 			Table:    table("pingpong", "A message back and forth", tasks.Channel, roundTrip, cpuEach, allocations),
-			subjects: bothAnd(tasks.Channel, netty.NIO, netty.Default),
+			subjects: bothAnd(tasks.ExecutorUnlocked, tasks.LoopUnlocked, tasks.Channel, netty.NIO, netty.Default),
 			measure:  inProcess("pingpong", 0),
 		}.aim(roundTrip, 1.5, tasks.Channel, both...).aim(roundTrip, 0.2, netty.NIO, both...),
 		scenario{
 			Table:    table("submit", "Submit, then Await", tasks.Channel, roundTrip, cpuEach, allocations),
-			subjects: bothAnd(tasks.Channel, tasks.Pond, netty.NIO),
+			subjects: bothAnd(tasks.ExecutorUnlocked, tasks.LoopUnlocked, tasks.Channel, tasks.Pond, netty.NIO),
 			measure:  inProcess("submit", 0),
 		}.aim(roundTrip, 1.5, tasks.Channel, both...).aim(allocations, 2, "", both...),
 		backlog("backlog-100k", "Queue 100,000 tasks, then run them", 100_000),
@@ -105,6 +117,11 @@ func taskScenarios() []scenario {
 
 func timerScenarios() []scenario {
 	return []scenario{
+		{
+			Table:    table("timers-500k", "Set 500,000 timers, then cancel them all", tasks.AfterFunc, rate, cpuEach, allocations),
+			subjects: bothAnd(tasks.AfterFunc),
+			measure:  inProcess("timer-batch", 500_000),
+		},
 		scenario{
 			Table:    table("timers-1m", "Schedule and cancel, 1M timers pending", tasks.AfterFunc, rate, cpuEach, allocations),
 			subjects: bothAnd(tasks.AfterFunc, netty.NIO),
@@ -140,7 +157,7 @@ func networkScenarios() []scenario {
 		return scenario{Table: t, subjects: all, measure: e.throughput}
 	}
 	usual := echoes("echo-256", "Echo, 512 B, 256 connections", echo{conns: 256, size: 512})
-	usual.subjects, usual.longer = slices.Insert(slices.Clone(all), 4, servers.GnetTuned), 2
+	usual.subjects, usual.longer = slices.Insert(slices.Clone(all), 4, servers.GnetTuned, servers.ServeEpoll, servers.ServeIOUring), 2
 	many := echoes("echo-10k", "Echo, 512 B, 10,000 connections", echo{conns: 10_000, size: 512}).tenTimes("echo-1k")
 	many.longer = 2 // it takes a tenth of a second to go round them once
 	secure := echoes("echo-tls", "Echo over TLS, 512 B, 256 connections", echo{conns: 256, size: 512, secure: true})
@@ -164,6 +181,8 @@ func networkScenarios() []scenario {
 		echoes("echo-1k", "Echo, 512 B, 1,000 connections", echo{conns: 1000, size: 512}),
 		many,
 		echoes("echo-64kib", "Echo, 64 KiB, 256 connections", echo{conns: 256, size: 64 << 10}),
+		echoes("echo-48kib", "Echo, 48 KiB, 256 connections", echo{conns: 256, size: 48 << 10}),
+		echoes("churn", "Connect, one request, close", echo{conns: 64, size: 512, churn: true}),
 		secure,
 		store("kv", "redis-benchmark, 50 connections", keyValue{pipeline: 1, rate: 100_000}),
 		store("kv-pipelined", "redis-benchmark, 50 connections, pipelines of 16", keyValue{pipeline: 16, rate: 800_000}),
@@ -174,7 +193,7 @@ func spinScenarios() []scenario {
 	spin := func(name, title string, metrics ...report.Metric) scenario {
 		return scenario{
 			Table:    table(name, title, tasks.Channel, metrics...),
-			subjects: bothAnd(tasks.ExecutorNoSpin, tasks.LoopNoSpin, tasks.Channel),
+			subjects: bothAnd(tasks.ExecutorUnlocked, tasks.LoopUnlocked, tasks.ExecutorNoSpin, tasks.LoopNoSpin, tasks.Channel),
 			measure:  inProcess(name, 0),
 		}
 	}

@@ -43,6 +43,7 @@ type job struct {
 	Duration time.Duration
 	Address  string
 	Secure   bool
+	Churn    bool
 	Profile  string
 }
 
@@ -137,6 +138,7 @@ func generate(j job, in io.Reader, out io.Writer) error {
 	if err != nil {
 		return err
 	}
+	g.Churn = j.Churn
 	err = answer(in, out, func(verb string, n int64) (stats.Sample, error) {
 		if verb == "connect" {
 			return stats.Sample{}, g.Connect(int(n))

@@ -70,12 +70,28 @@ func (g *Generator) receive(end time.Time) error {
 		g.inFlight--
 		g.times = append(g.times, now.Sub(c.started))
 		if now.Before(end) {
-			if err := g.request(c, now); err != nil {
+			if err := g.follow(c, now); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// follow makes the request that comes after a reply.
+func (g *Generator) follow(c *conn, now time.Time) error {
+	if g.Churn {
+		next, err := dial(g.server, g.secure)
+		if err != nil {
+			return fmt.Errorf("reconnect: %w", err)
+		}
+		old := c.fd
+		*c = *next
+		if err := old.Reset(); err != nil {
+			return fmt.Errorf("close: %w", err)
+		}
+	}
+	return g.request(c, now)
 }
 
 func (g *Generator) send() error {

@@ -28,6 +28,10 @@ const (
 
 // A Generator is a set of connections to one server. It is for one goroutine.
 type Generator struct {
+	// Churn gives each request of Run after a connection's first a new connection. The old one is reset, since
+	// an orderly close would hold its port in TIME_WAIT, and the ports would run out within seconds.
+	Churn bool
+
 	server   *net.TCPAddr
 	secure   bool
 	messages messages

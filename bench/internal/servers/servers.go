@@ -4,6 +4,7 @@
 package servers
 
 import (
+	"context"
 	"crypto/ed25519"
 	"crypto/rand"
 	"crypto/tls"
@@ -17,13 +18,15 @@ import (
 
 // The subjects.
 const (
-	Epoll     = "eddy epoll"
-	IOUring   = "eddy io_uring"
-	Net       = "net"
-	Gnet      = "gnet"
-	GnetTuned = "gnet tuned" // the same code, built with the tags poll_opt and gc_opt
-	Netpoll   = "cloudwego/netpoll"
-	Nbio      = "nbio"
+	Epoll        = "eddy epoll"
+	IOUring      = "eddy io_uring"
+	ServeEpoll   = "eddy Serve, epoll"
+	ServeIOUring = "eddy Serve, io_uring"
+	Net          = "net"
+	Gnet         = "gnet"
+	GnetTuned    = "gnet tuned" // the same code, built with the tags poll_opt and gc_opt
+	Netpoll      = "cloudwego/netpoll"
+	Nbio         = "nbio"
 )
 
 // Serve echoes on address, and returns only if it cannot. Messages will be of the given size. Only eddy and
@@ -37,9 +40,13 @@ func Serve(subject, address string, size int, secure bool) (err error) {
 	}
 	switch subject {
 	case Epoll:
-		return serveEddy(address, netpoll.Epoll, cfg)
+		return serveEddy(address, netpoll.Epoll, callbacks(), cfg)
 	case IOUring:
-		return serveEddy(address, netpoll.IOUring, cfg)
+		return serveEddy(address, netpoll.IOUring, callbacks(), cfg)
+	case ServeEpoll:
+		return serveEddy(address, netpoll.Epoll, routines(size), cfg)
+	case ServeIOUring:
+		return serveEddy(address, netpoll.IOUring, routines(size), cfg)
 	case Net:
 		return serveNet(address, size, cfg)
 	case Gnet, GnetTuned:
@@ -53,17 +60,38 @@ func Serve(subject, address string, size int, secure bool) (err error) {
 	}
 }
 
-func serveEddy(address string, backend netpoll.Backend, cfg *tls.Config) error {
-	l, err := loop.New(loop.Config{Backend: backend})
-	if err != nil {
-		return err
-	}
-	echo := &loop.Handler{OnData: func(c *loop.Conn, in []byte) int {
+func callbacks() *loop.Handler {
+	return &loop.Handler{OnData: func(c *loop.Conn, in []byte) int {
 		if _, err := c.Write(in); err != nil {
 			c.Abort(err)
 		}
 		return len(in)
 	}}
+}
+
+func routines(size int) *loop.Handler {
+	return loop.Serve(func(_ context.Context, c net.Conn) error { return copyBack(c, size) })
+}
+
+// copyBack echoes until a read or a write fails.
+func copyBack(c net.Conn, size int) error {
+	buffer := make([]byte, size)
+	for {
+		n, err := c.Read(buffer)
+		if err == nil {
+			_, err = c.Write(buffer[:n])
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func serveEddy(address string, backend netpoll.Backend, echo *loop.Handler, cfg *tls.Config) error {
+	l, err := loop.New(loop.Config{Backend: backend})
+	if err != nil {
+		return err
+	}
 	if _, err := l.Listen("tcp", address, echo, loop.ConnConfig{TLS: cfg}); err != nil {
 		return err
 	}
@@ -85,16 +113,7 @@ func serveNet(address string, size int, cfg *tls.Config) error {
 		}
 		go func() {
 			defer c.Close()
-			buffer := make([]byte, size)
-			for {
-				n, err := c.Read(buffer)
-				if err == nil {
-					_, err = c.Write(buffer[:n])
-				}
-				if err != nil {
-					return
-				}
-			}
+			_ = copyBack(c, size) // The load reports what goes wrong.
 		}()
 	}
 }

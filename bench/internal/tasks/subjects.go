@@ -1,6 +1,6 @@
 //go:build linux
 
-// Package tasks has the workloads that run within one process: tasks, timers and wake-ups.
+// Package tasks has the workloads that run within one process: tasks, futures, actors, routines, timers and wake-ups.
 //
 // A process makes one measurement and exits, so nothing here is shut down, and a task that is refused panics.
 package tasks
@@ -22,19 +22,24 @@ import (
 
 // The subjects.
 const (
-	Executor       = "eddy executor"
-	Loop           = "eddy loop"
-	ExecutorNoSpin = "eddy executor, no spin"
-	LoopNoSpin     = "eddy loop, no spin"
-	Channel        = "channel"
-	AfterFunc      = "time.AfterFunc"
-	EpollWait      = "epoll_wait"
-	Ants           = "ants"
-	Pond           = "pond"
+	Executor         = "eddy executor"
+	Loop             = "eddy loop"
+	ExecutorNoSpin   = "eddy executor, no spin"
+	LoopNoSpin       = "eddy loop, no spin"
+	ExecutorUnlocked = "eddy executor, Unlocked"
+	LoopUnlocked     = "eddy loop, Unlocked"
+	ProtoActor       = "protoactor-go"
+	Channel          = "channel"
+	AfterFunc        = "time.AfterFunc"
+	EpollWait        = "epoll_wait"
+	Ants             = "ants"
+	Pond             = "pond"
 )
 
 // A runner runs tasks one at a time, in order. What a subject cannot do is nil.
 type runner struct {
+	eddy *executor.Executor
+
 	execute func(task func()) error
 
 	// caller returns a function that has fn run, and waits for its result.
@@ -52,16 +57,20 @@ func newRunner(subject string, capacity int) (runner, error) {
 	if subject == ExecutorNoSpin || subject == LoopNoSpin {
 		cfg.Spin = -1
 	}
+	cfg.Unlocked = subject == ExecutorUnlocked || subject == LoopUnlocked
 	switch subject {
-	case Executor, ExecutorNoSpin:
+	case Executor, ExecutorNoSpin, ExecutorUnlocked:
 		e, err := executor.New(cfg)
 		return onEddy(e), err
-	case Loop, LoopNoSpin:
+	case Loop, LoopNoSpin, LoopUnlocked:
 		l, err := loop.New(loop.Config{Executor: cfg})
 		if err != nil {
 			return runner{}, err
 		}
-		return onEddy(l.Executor), nil
+		// A loop with no socket has no reason to poll, and no program has such a loop.
+		ignore := &loop.Handler{OnData: func(_ *loop.Conn, in []byte) int { return len(in) }}
+		_, err = l.Listen("tcp", "127.0.0.1:0", ignore, loop.ConnConfig{})
+		return onEddy(l.Executor), err
 	case Channel, AfterFunc:
 		return onGoroutine(capacity), nil
 	case EpollWait:
@@ -94,6 +103,7 @@ func (r runner) do(task func()) {
 
 func onEddy(e *executor.Executor) runner {
 	return runner{
+		eddy:    e,
 		execute: e.Execute,
 		caller: func(fn func() (int, error)) func() (int, error) {
 			return func() (int, error) { return executor.Submit(e, fn).Await(context.Background()) }

@@ -28,6 +28,12 @@ type bench struct {
 
 var workloads = map[string]func(bench) stats.Sample{
 	"execute":       bench.execute,
+	"chain":         bench.chain,
+	"actors":        bench.actors,
+	"maps":          bench.maps,
+	"routines":      bench.routines,
+	"suspended":     bench.suspended,
+	"timer-batch":   bench.timerBatch,
 	"backlog":       bench.backlog,
 	"pingpong":      bench.pingPong,
 	"submit":        bench.submit,
