@@ -19,8 +19,8 @@ import (
 )
 
 const (
-	maxFiles = 20_000           // descriptors, for each process
-	overtime = 40 * time.Second // how much longer than it should a measurement may take, before it has failed
+	maxFiles = 20_000          // descriptors, for each process
+	overtime = 2 * time.Minute // how much longer than it should a measurement may take, before it has failed
 )
 
 // A harness runs measurements, one at a time.
@@ -32,7 +32,8 @@ type harness struct {
 	cpus     []int
 	files    uint64
 	programs map[string]program
-	jvms     map[echo]server
+	jvms     map[jvmKey]server
+	failures []error
 }
 
 // A skip is the error of a measurement that this machine cannot make.
@@ -41,14 +42,15 @@ type skip struct{ error }
 // A trial is one measurement of one subject.
 type trial struct {
 	*harness
-	subject string
-	command []string // starts the subject's program
-	length  time.Duration
-	profile string // the file for a CPU profile, if any
+	scenario string
+	subject  string
+	command  []string // starts the subject's program
+	length   time.Duration
+	profile  string // the file for a CPU profile, if any
 }
 
 func newHarness(o options, progress io.Writer) (h *harness, err error) {
-	h = &harness{options: o, progress: progress, programs: map[string]program{}, jvms: map[echo]server{}}
+	h = &harness{options: o, progress: progress, programs: map[string]program{}, jvms: map[jvmKey]server{}}
 	if h.self, err = os.Executable(); err != nil {
 		return nil, err
 	}
@@ -80,83 +82,87 @@ func (h *harness) close() {
 	os.RemoveAll(h.dir)
 }
 
-// A step says which row gets a sample next.
-type step struct{ round, scenario, row int }
-
-// plan goes through every scenario in each round, and starts each time with another subject, so that neither a slow
-// spell of the machine nor a place in the order falls on one subject. To keep a run of everything short, its minor
-// scenarios are in every other round only.
-func (o options) plan(all []scenario) (steps []step) {
-	for round := range o.rounds {
-		for i, s := range all {
-			stride := 1
-			if o.scenarios.re == nil && (len(s.Targets) == 0 || s.steady) {
-				stride = 2
-			}
-			if !o.scenarios.match(s.Name) || round%stride != 0 {
-				continue
-			}
-			for turn := range s.subjects {
-				if row := (turn + round/stride) % len(s.subjects); o.subjects.match(s.subjects[row]) {
-					steps = append(steps, step{round, i, row})
-				}
-			}
-		}
-	}
-	return steps
-}
-
-// runAll returns what it measured, also with an error: when subjects have failed, or ctx has ended.
-func (h *harness) runAll(ctx context.Context, all []scenario) ([]report.Table, error) {
-	steps := h.plan(all)
-	if len(steps) == 0 {
+// runAll fills the scenarios' tables and returns them, also with an error: when subjects have failed, or ctx has ended.
+func (h *harness) runAll(ctx context.Context, all []scenario) ([]*report.Table, error) {
+	heats := h.plan(all)
+	if len(heats) == 0 {
 		return nil, errors.New("no scenario and subject match -run and -subjects: -list shows them")
 	}
-	tables := make([]report.Table, len(all))
-	for i, s := range all {
-		tables[i] = s.Table
-		for _, subject := range s.subjects {
-			tables[i].Rows = append(tables[i].Rows, report.Row{Subject: subject})
-		}
+	var tables []*report.Table
+	for _, s := range all {
+		tables = append(tables, s.Table)
 	}
-	var failures []error
 	start := time.Now()
-	for i, st := range steps {
-		s, row := all[st.scenario], &tables[st.scenario].Rows[st.row]
-		if row.Failed != "" || row.Skipped != "" {
-			continue
-		}
-		sample, err := h.measure(ctx, s, row.Subject, st.round)
+	for i, next := range heats {
+		s := all[next.scenario]
+		figures := h.runHeat(ctx, s, next.subjects)
 		if ctx.Err() != nil {
 			return tables, context.Cause(ctx)
 		}
-		var outcome string
-		switch {
-		case errors.As(err, new(skip)):
-			row.Skipped, outcome = err.Error(), "skipped: "+err.Error()
-		case err != nil:
-			row.Failed, outcome = err.Error(), "FAILED: "+err.Error()
-			failures = append(failures, fmt.Errorf("%s failed in %s", row.Subject, s.Name))
-		default:
-			first := s.Metrics[0]
-			row.Samples, outcome = append(row.Samples, sample), first.Label+" "+first.Unit.Format(sample[first.Key])
-		}
-		fmt.Fprintf(h.progress, "[%3d/%d %4.0fs] round %d  %-14s %-23s %s\n",
-			i+1, len(steps), time.Since(start).Seconds(), st.round+1, s.Name, row.Subject, outcome)
+		fmt.Fprintf(h.progress, "[%3d/%d %4.0fs] round %-2d %-14s %s\n",
+			i+1, len(heats), time.Since(start).Seconds(), next.round+1, s.Name, strings.Join(figures, "; "))
 	}
-	return tables, errors.Join(failures...)
+	return tables, errors.Join(h.failures...)
+}
+
+// runHeat measures subjects one after another, pairs each with the one before, and returns their first figures.
+func (h *harness) runHeat(ctx context.Context, s scenario, subjects []string) (figures []string) {
+	// What takes seconds is done first, so that it does not come between two sides.
+	for _, subject := range subjects {
+		_, _ = h.program(ctx, subject) // Its error is kept, and the measurement reports it.
+		if _, warm := h.jvms[jvmKey{s.Name, subject}]; isNetty(subject) && !warm {
+			h.try(ctx, s, s.Row(subject))
+		}
+	}
+	var previous string
+	for _, subject := range subjects {
+		row := s.Row(subject)
+		sample := h.try(ctx, s, row)
+		if sample == nil {
+			previous = ""
+			continue
+		}
+		row.Samples = append(row.Samples, sample)
+		if previous != "" {
+			s.PairLatest(previous, subject)
+		}
+		previous = subject
+		figures = append(figures, subject+" "+s.Metrics[0].Unit.Format(sample[s.Metrics[0].Key]))
+	}
+	return figures
+}
+
+// try measures a row's subject. If that cannot be done it returns nil, and the row says why and is not tried again.
+func (h *harness) try(ctx context.Context, s scenario, row *report.Row) stats.Sample {
+	if row.Failed != "" || row.Skipped != "" || ctx.Err() != nil {
+		return nil
+	}
+	sample, err := h.measure(ctx, s, row.Subject, len(row.Samples)+1)
+	switch {
+	case ctx.Err() != nil:
+	case err == nil:
+		return sample
+	case errors.As(err, new(skip)):
+		row.Skipped = err.Error()
+		fmt.Fprintf(h.progress, "%s skipped in %s: %v\n", row.Subject, s.Name, err)
+	default:
+		row.Failed = err.Error()
+		fmt.Fprintf(h.progress, "%s FAILED in %s: %v\n", row.Subject, s.Name, err)
+		h.failures = append(h.failures, fmt.Errorf("%s failed in %s", row.Subject, s.Name))
+	}
+	return nil
 }
 
 var fileName = strings.NewReplacer(", ", "-", " ", "-")
 
-func (h *harness) measure(ctx context.Context, s scenario, subject string, round int) (stats.Sample, error) {
+func (h *harness) measure(ctx context.Context, s scenario, subject string, serial int) (stats.Sample, error) {
 	command, err := h.program(ctx, subject)
 	if err != nil {
 		return nil, err
 	}
-	t := trial{harness: h, subject: subject, command: command, length: h.duration * time.Duration(max(s.longer, 1))}
+	t := trial{harness: h, scenario: s.Name, subject: subject, command: command, length: h.duration * time.Duration(max(s.longer, 1))}
 	if h.profiles != "" && report.IsEddy(subject) {
-		t.profile = filepath.Join(h.profiles, fmt.Sprintf("%s-%s-%d.pprof", s.Name, fileName.Replace(subject), round+1))
+		t.profile = filepath.Join(h.profiles, fmt.Sprintf("%s-%s-%d.pprof", s.Name, fileName.Replace(subject), serial))
 	}
 	limit := overtime + 4*t.length
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("no result after %v", limit))

@@ -20,6 +20,7 @@ import (
 	"github.com/eddy/eddy/bench/internal/report"
 	"github.com/eddy/eddy/bench/internal/servers"
 	"github.com/eddy/eddy/bench/internal/stats"
+	"github.com/eddy/eddy/bench/internal/tasks"
 )
 
 // The harness starts its own program as a worker, and here that is the test.
@@ -43,20 +44,24 @@ func harnessFor(t *testing.T, args ...string) *harness {
 
 func TestEveryGoSubjectYieldsEveryMetric(t *testing.T) {
 	smaller := map[string]measurement{
-		"backlog-100k": inProcess("backlog", 100),
-		"timers-1m":    inProcess("timers", 100),
-		"echo-256":     echo{conns: 4, size: 512}.throughput,
-		"echo-64kib":   echo{conns: 2, size: 64 << 10}.throughput,
-		"echo-tls":     echo{conns: 2, size: 512, secure: true}.throughput,
-		"idle-memory":  echo{conns: 10, size: 512}.idleMemory,
+		"backlog-100k":  inProcess("backlog", 100),
+		"routines-1m":   inProcess("suspended", 100),
+		"routines-100k": inProcess("suspended", 100),
+		"timers-500k":   inProcess("timer-batch", 100),
+		"churn":         echo{conns: 4, size: 512, churn: true}.throughput,
+		"timers-1m":     inProcess("timers", 100),
+		"echo-256":      echo{conns: 4, size: 512}.throughput,
+		"echo-64kib":    echo{conns: 2, size: 64 << 10}.throughput,
+		"echo-tls":      echo{conns: 2, size: 512, secure: true}.throughput,
+		"idle-memory":   echo{conns: 10, size: 512}.idleMemory,
 	}
-	leftOut := []string{"routines-100k", "routines-1m", "timers-500k", "echo-48kib", "execute-1", "backlog-1m", "timers-10m", "echo-1", "echo-1k", "echo-10k", "kv", "kv-pipelined"}
+	leftOut := []string{"echo-48kib", "execute-1", "backlog-1m", "timers-10m", "echo-1", "echo-1k", "echo-10k", "kv", "kv-pipelined"}
 	h := harnessFor(t)
 	for _, s := range scenarios() {
 		if small, ok := smaller[s.Name]; ok {
 			s.measure = small
 		}
-		for _, subject := range s.subjects {
+		for _, subject := range s.Subjects() {
 			if slices.Contains(leftOut, s.Name) || isNetty(subject) || subject == servers.GnetTuned {
 				continue
 			}
@@ -75,75 +80,105 @@ func TestEveryGoSubjectYieldsEveryMetric(t *testing.T) {
 }
 
 func TestScenariosReferOnlyToWhatTheyMeasure(t *testing.T) {
-	names := []string{""}
+	var names []string
 	for _, s := range scenarios() {
 		assert.NotContains(t, names, s.Name)
-		assert.Contains(t, names, s.Tenth)
 		names = append(names, s.Name)
-		assert.Contains(t, s.subjects, s.Reference, s.Name)
-		for _, target := range s.Targets {
-			assert.Contains(t, s.subjects, target.Subject, s.Name)
-			assert.Contains(t, s.Metrics, target.Metric, s.Name)
-			assert.Contains(t, append([]string{"", report.EveryPeer}, s.subjects...), target.Peer, s.Name)
+		assert.NotEmpty(t, s.Comparisons, s.Name)
+		for _, c := range s.Comparisons {
+			assert.Contains(t, s.Metrics, c.Metric, s.Name)
+		}
+		for _, l := range s.Limits {
+			assert.Contains(t, s.Subjects(), l.Subject, s.Name)
+			assert.Contains(t, s.Metrics, l.Metric, s.Name)
 		}
 	}
 }
 
-func TestRoundsInterleaveAndRotate(t *testing.T) {
+func TestSidesAreNeighborsAndTakeTurnsToGoFirst(t *testing.T) {
 	all := []scenario{
-		scenario{Table: table("major", "", "b", rate), subjects: []string{"a", "b"}}.aim(rate, 1, "b", "a"),
-		{Table: table("minor", "", "y", rate), subjects: []string{"x", "y"}},
+		newScenario("work", "", nil, rate).compare(
+			versus{eddy: sides{"a", "b"}, peer: "p", atLeast: 1},
+			versus{eddy: sides{"a"}, peer: "q"},
+		),
+		newScenario("extra", "", nil, rate).compare(versus{eddy: sides{"x"}, peer: "y"}).ifRequested(),
 	}
-	order := func(args ...string) (subjects string) {
-		for _, st := range harnessFor(t, append(args, "-rounds=3")...).plan(all) {
-			subjects += all[st.scenario].subjects[st.row]
+	order := func(args ...string) string {
+		var heats []string
+		for _, next := range harnessFor(t, append(args, "-rounds=3")...).plan(all) {
+			heats = append(heats, strings.Join(next.subjects, ""))
 		}
-		return subjects
+		return strings.Join(heats, " ")
 	}
-	assert.Equal(t, "abxy"+"ba"+"abyx", order())
-	assert.Equal(t, "xy"+"yx"+"xy", order("-run", " MINOR "))
-	assert.Equal(t, "bbb", order("-subjects", "b"))
+	assert.Equal(t, "apb aq bpa apb qa", order())
+	assert.Equal(t, "xy yx xy", order("-run", " EXTRA "))
+	assert.Equal(t, "bp pb bp", order("-subjects", "b|p"))
+	assert.Equal(t, "a b a b a b", order("-subjects", "a|b"))
+}
+
+func TestEveryComparisonWithATargetIsInEveryRound(t *testing.T) {
+	h, all := harnessFor(t, "-rounds=4"), scenarios()
+	for i := range all {
+		all[i].measure = func(context.Context, trial) (stats.Sample, error) { return stats.Sample{}, nil }
+		for _, subject := range all[i].Subjects() {
+			h.programs[subject] = program{}
+		}
+	}
+	_, err := h.runAll(t.Context(), all)
+	require.NoError(t, err)
+	for _, s := range slices.DeleteFunc(all, func(s scenario) bool { return s.onRequest }) {
+		rounds := map[report.Pair]int{}
+		for _, r := range s.Rounds {
+			rounds[r.Pair]++
+		}
+		for _, c := range s.Comparisons {
+			if c.HasTarget() {
+				assert.Equal(t, 4, rounds[c.Pair], c)
+			} else {
+				assert.Contains(t, []int{2, 4}, rounds[c.Pair], c)
+			}
+		}
+		for _, l := range s.Limits {
+			assert.GreaterOrEqual(t, len(s.Row(l.Subject).Samples), 4, l)
+		}
+	}
 }
 
 func TestAFailedOrMissingSubjectDoesNotStopTheOthers(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
-	tables, err := harnessFor(t, "-rounds=2", "-run=.").runAll(t.Context(), []scenario{{
-		Table:    table("submit", "", "channel", roundTrip),
-		subjects: []string{"unheard of", netty.NIO, "channel"},
-		measure:  inProcess("submit", 0),
-	}})
+	s := newScenario("submit", "", inProcess("submit", 0), roundTrip).compare(
+		versus{eddy: sides{"unheard of", tasks.Executor}, peer: tasks.Channel},
+		versus{eddy: onlyExecutor, peer: netty.NIO},
+	)
+	_, err := harnessFor(t, "-rounds=2", "-run=.").runAll(t.Context(), []scenario{s})
 	assert.EqualError(t, err, "unheard of failed in submit")
-	rows := tables[0].Rows
-	assert.Contains(t, rows[0].Failed, `no subject "unheard of"`)
-	assert.Contains(t, rows[1].Skipped, "no java")
-	assert.Len(t, rows[2].Samples, 2)
+	assert.Contains(t, s.Row("unheard of").Failed, `no subject "unheard of"`)
+	assert.Contains(t, s.Row(netty.NIO).Skipped, "no java")
+	assert.Len(t, s.Rounds, 2)
 }
 
 func TestAnInterruptedRunKeepsWhatItMeasured(t *testing.T) {
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
-	tables, err := harnessFor(t).runAll(ctx, []scenario{{
-		Table:    table("work", "", "b", rate),
-		subjects: []string{"a", "b"},
-		measure: func(ctx context.Context, t trial) (stats.Sample, error) {
-			if t.subject == "a" {
-				return stats.Sample{"rate": 1}, nil
-			}
-			interrupt()
-			return nil, ctx.Err()
-		},
-	}})
+	measure := func(ctx context.Context, t trial) (stats.Sample, error) {
+		if t.subject == "a" {
+			return stats.Sample{"rate": 1}, nil
+		}
+		interrupt()
+		return nil, ctx.Err()
+	}
+	tables, err := harnessFor(t).runAll(ctx, []scenario{newScenario("work", "", measure, rate).compare(versus{eddy: sides{"a"}, peer: "b"})})
 	assert.ErrorIs(t, err, context.Canceled)
-	assert.Equal(t, []report.Row{{Subject: "a", Samples: []stats.Sample{{"rate": 1}}}, {Subject: "b"}}, tables[0].Rows)
+	assert.Equal(t, []*report.Row{{Subject: "a", Samples: []stats.Sample{{"rate": 1}}}, {Subject: "b"}}, tables[0].Rows)
 }
 
 func TestOnlyEddyIsProfiled(t *testing.T) {
 	dir := t.TempDir()
-	args := []string{"-run=submit", "-subjects=loop|channel", "-rounds=1", "-duration=2ms", "-cpuprofile", dir}
+	args := []string{"-run=chain", "-subjects=loop$|channel", "-rounds=1", "-duration=2ms", "-cpuprofile", dir}
 	require.NoError(t, run(t.Context(), args, io.Discard, io.Discard))
 	files, err := filepath.Glob(filepath.Join(dir, "*"))
 	require.NoError(t, err)
-	require.Equal(t, []string{filepath.Join(dir, "submit-eddy-loop-1.pprof")}, files)
+	require.Equal(t, []string{filepath.Join(dir, "chain-eddy-loop-1.pprof")}, files)
 	profile, err := os.ReadFile(files[0])
 	require.NoError(t, err)
 	assert.NotEmpty(t, profile)
@@ -156,18 +191,18 @@ func TestWriteReplacesOnlyTheMarkedSection(t *testing.T) {
 	before, after := "Prose.\n"+report.Begin, report.End+"\nMore prose.\n"
 	require.NoError(t, os.WriteFile(pageFile, []byte(before+"\nstale\n"+after), 0o600))
 
-	args := []string{"-write", "-run=submit", "-subjects", "loop|channel", "-rounds=1", "-duration=2ms"}
+	args := []string{"-write", "-run=chain", "-subjects", "loop|channel", "-rounds=1", "-duration=2ms"}
 	require.NoError(t, run(t.Context(), args, io.Discard, io.Discard))
 	page, pageErr := os.ReadFile(pageFile)
 	chart, chartErr := os.ReadFile(chartFile)
 	require.NoError(t, errors.Join(pageErr, chartErr))
 	assert.True(t, strings.HasPrefix(string(page), before) && strings.HasSuffix(string(page), after))
-	assert.NotContains(t, string(page), "stale")
-	for _, want := range []string{"-subjects 'loop|channel' -rounds=1", machine(), "### Targets", "(performance.svg)"} {
+	assert.NotRegexp(t, "stale|Target|undecided", string(page))
+	for _, want := range []string{"-subjects 'loop|channel' -rounds=1", machine(), "| A task that queues the next | channel |", "(performance.svg)"} {
 		assert.Contains(t, string(page), want)
 	}
 	assert.Contains(t, string(chart), "go run . -write")
-	assert.Contains(t, string(chart), "Submit, then Await")
+	assert.Contains(t, string(chart), "A task that queues the next")
 }
 
 func TestBadArgumentsAreRefusedBeforeMeasuring(t *testing.T) {

@@ -3,19 +3,29 @@
 // Bench measures eddy beside its peers, and says which of its targets it meets. Run it in its own directory, on a
 // machine that is otherwise idle:
 //
-//	go run .                  # everything, in about ten minutes
+//	go run .                  # all but the scenarios that are run on request, in about ten minutes
 //	go run . -write           # and put the results in ../docs/performance.md and performance.svg
-//	go run . -list            # the scenarios and their subjects
-//	go run . -run '^echo-256$' -subjects 'eddy|gnet' -rounds 9 -duration 1s
-//	go run . -run pingpong -subjects eddy -rounds 1 -duration 3s -cpuprofile /tmp/profiles
+//	go run . -list            # the scenarios and their comparisons
+//	go run . -run '^echo-256$' -subjects '^eddy epoll$|^gnet$' -rounds 20
+//	go run . -run '^chain$' -subjects loop -rounds 1 -duration 3s -cpuprofile /tmp/profiles
 //
-// Progress goes to the standard error, and the tables to the standard output. A figure is the median of its rounds,
-// and ± is half their range. A subject that fails or returns a wrong reply makes the exit status 1; a missed target
-// does not. -write replaces what is between the lines <!-- bench:begin --> and <!-- bench:end -->, and nothing else.
+// A scenario lists comparisons, each of one of eddy's subjects with a peer. In each round the two sides are measured
+// back to back, and in the next round in the opposite order. The result is the median of the rounds' ratios, which is
+// above 1 where eddy is better, also for times and bytes. Its interval is a pair of order statistics that holds the
+// true median with a confidence of 95% or more: of 12 rounds, the third and the tenth. A target is met or missed only
+// if the whole interval is on that side of it, and is otherwise undecided. Fewer than 6 rounds give only their range,
+// and decide nothing, except that one round can miss a target for every round. A subject whose peers do not match
+// -subjects is measured alone.
 //
-// Each measurement has a process of its own, and a warm-up. A server is pinned to one CPU and its load to another,
-// so Go's runtime sees one CPU there, and eddy does not spin. Where the load cannot keep a server busy the tables
-// say so: requests a second are then the load's limit, and requests per CPU second are what to compare.
+// Progress goes to the standard error, and the figures, ratios and verdicts to the standard output. A subject that
+// fails or returns a wrong result makes the exit status 1; a missed target does not. -write replaces what is between
+// the lines <!-- bench:begin --> and <!-- bench:end --> with one table and one chart, which have no targets.
+//
+// Each measurement has a process of its own and a warm-up, except that suspended routines are measured cold, and that
+// a JVM is warmed up once and kept, stopped, between its rounds. eddy has its default configuration unless a subject's
+// name says otherwise, and a loop always has a listening socket. A server is pinned to one CPU and its load to another,
+// so Go's runtime sees one CPU there, and eddy does not spin. The load cannot always keep a server busy, so servers
+// are compared by requests per CPU second.
 //
 // Netty needs Debian's default-jdk-headless and libnetty-java, and runs on NIO, since that package has no native
 // transport. The kv scenarios need redis-server and redis-tools. What is missing is skipped, with a message.
@@ -73,11 +83,11 @@ func parse(args []string, usage io.Writer) (o options, err error) {
 	flags.SetOutput(usage)
 	flags.Func("run", "run only the scenarios that match this `regexp`", o.scenarios.set)
 	flags.Func("subjects", "run only the subjects that match this `regexp`", o.subjects.set)
-	flags.IntVar(&o.rounds, "rounds", 5, "measurements of each subject; without -run, the minor scenarios get half, rounded up")
-	flags.DurationVar(&o.duration, "duration", 400*time.Millisecond, "length of a measurement; some scenarios take a multiple")
+	flags.IntVar(&o.rounds, "rounds", 12, "rounds of each comparison; without -run, one with no target gets half, rounded up")
+	flags.DurationVar(&o.duration, "duration", 150*time.Millisecond, "length of a measurement; some scenarios take a multiple")
 	flags.StringVar(&o.profiles, "cpuprofile", "", "write a CPU profile of each of eddy's processes to this `directory`")
 	flags.BoolVar(&o.write, "write", false, "put the results in "+pageFile+", and draw "+chartFile)
-	flags.BoolVar(&o.list, "list", false, "list the scenarios and their subjects")
+	flags.BoolVar(&o.list, "list", false, "list the scenarios and their comparisons")
 	switch err := flags.Parse(args); {
 	case err != nil:
 		return o, err
@@ -92,6 +102,19 @@ func parse(args []string, usage io.Writer) (o options, err error) {
 	}
 }
 
+func list(out io.Writer, all []scenario) {
+	for _, s := range all {
+		title := s.Title
+		if s.onRequest {
+			title += " (only if -run selects it)"
+		}
+		fmt.Fprintf(out, "%-14s %s\n", s.Name, title)
+		for _, c := range s.Comparisons {
+			fmt.Fprintf(out, "%16s %s against %s, by %s\n", "", c.Subject, c.Peer, c.Metric.Label)
+		}
+	}
+}
+
 func run(ctx context.Context, args []string, out, progress io.Writer) error {
 	if isWorker(args) {
 		return work(args[1], os.Stdin, out)
@@ -102,9 +125,7 @@ func run(ctx context.Context, args []string, out, progress io.Writer) error {
 	}
 	all := scenarios()
 	if o.list {
-		for _, s := range all {
-			fmt.Fprintf(out, "%-14s %s\n%14s %s\n", s.Name, s.Title, "", strings.Join(s.subjects, "; "))
-		}
+		list(out, all)
 		return nil
 	}
 	if o.write {
@@ -122,7 +143,7 @@ func run(ctx context.Context, args []string, out, progress io.Writer) error {
 	if tables == nil {
 		return err
 	}
-	fmt.Fprintf(out, "\n%s\n\n%s%s%s", machine(), report.Figures(tables), report.Losses(tables), report.Targets(tables))
+	fmt.Fprintf(out, "\n%s\n\n%s%s", machine(), report.Figures(tables), report.Verdicts(tables))
 	if o.write && ctx.Err() == nil {
 		err = errors.Join(err, publish(pageFile, chartFile, tables, command(args), describe(ctx, o)))
 	}

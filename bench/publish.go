@@ -58,7 +58,7 @@ func command(args []string) string {
 func describe(ctx context.Context, o options) string {
 	var peers []string
 	if build, ok := debug.ReadBuildInfo(); ok {
-		isPeer := regexp.MustCompile(`/(gnet|cloudwego/netpoll|nbio|ants|pond)(/v2)?$`)
+		isPeer := regexp.MustCompile(`/(gnet|cloudwego/netpoll|nbio|ants|pond|protoactor-go)(/v2)?$`)
 		for _, module := range build.Deps {
 			if found := isPeer.FindStringSubmatch(module.Path); found != nil {
 				peers = append(peers, found[1]+" "+module.Version)
@@ -75,8 +75,12 @@ func describe(ctx context.Context, o options) string {
 	if v := version(redis); v != "" {
 		peers = append(peers, redis+" "+v)
 	}
-	return fmt.Sprintf("- Rounds: up to %d, of %v or more; a figure is their median, and ± half their range\n- Machine: %s\n- Peers: %s\n",
-		o.rounds, o.duration, machine(), strings.Join(peers, ", "))
+	rounds := fmt.Sprint(o.rounds)
+	if o.scenarios.re == nil && o.rounds > 1 {
+		rounds = fmt.Sprintf("%d or %d", (o.rounds+1)/2, o.rounds)
+	}
+	return fmt.Sprintf("- Rounds: %s, of %v or more a side; a ratio is the median of its rounds, with a 95%% interval\n- Machine: %s\n- Peers: %s\n",
+		rounds, o.duration, machine(), strings.Join(peers, ", "))
 }
 
 // fillPage returns the page in file, with body as its marked block.
@@ -92,9 +96,9 @@ func fillPage(file, body string) (string, error) {
 	return filled, nil
 }
 
-func publish(page, chart string, tables []report.Table, command, description string) error {
-	filled, err := fillPage(page, fmt.Sprintf("- Command, in `bench/`: `%s`\n%s\n![eddy beside its peers](%s)\n\n%s%s%s",
-		command, description, filepath.Base(chart), report.Targets(tables), report.Losses(tables), report.Figures(tables)))
+func publish(page, chart string, tables []*report.Table, command, description string) error {
+	filled, err := fillPage(page, fmt.Sprintf("- Command, in `bench/`: `%s`\n%s\n![eddy beside its peers](%s)\n\n%s",
+		command, description, filepath.Base(chart), report.Summary(tables)))
 	if err != nil {
 		return err
 	}

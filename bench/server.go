@@ -7,8 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"slices"
-	"syscall"
 	"time"
 
 	"github.com/eddy/eddy/bench/internal/child"
@@ -52,7 +50,7 @@ func (t trial) serve(start func(cpu int, host, port string) (*child.Process, err
 // echoServer returns the subject's server, and what to call when the trial is done with it.
 func (t trial) echoServer(ctx context.Context, e echo) (s server, release func(), err error) {
 	if isNetty(t.subject) {
-		return t.nettyServer(ctx, e)
+		return t.nettyServer(ctx)
 	}
 	s, err = t.serve(func(cpu int, host, port string) (*child.Process, error) {
 		return job{
@@ -61,30 +59,4 @@ func (t trial) echoServer(ctx context.Context, e echo) (s server, release func()
 		}.start(ctx, cpu, t.command...)
 	})
 	return s, func() { s.Kill() }, err
-}
-
-// nettyServer keeps a JVM from one round of a scenario to the next, since on one core it takes seconds to warm up.
-// In between it is stopped, and so takes no time from others.
-func (t trial) nettyServer(ctx context.Context, e echo) (s server, release func(), err error) {
-	var spare func() bool // from being killed when the trial ends
-	s, kept := t.jvms[e]
-	if kept {
-		spare, err = context.AfterFunc(ctx, s.Kill), s.Signal(syscall.SIGCONT)
-	} else {
-		s, err = t.serve(func(cpu int, host, port string) (*child.Process, error) {
-			p, err := child.Start(context.WithoutCancel(ctx), cpu, slices.Concat(t.command, []string{serverRole, host, port})...)
-			if err == nil {
-				spare = context.AfterFunc(ctx, p.Kill)
-			}
-			return p, err
-		})
-	}
-	return s, func() {
-		if spare() && !e.idle && s.Signal(syscall.SIGSTOP) == nil {
-			t.jvms[e] = s
-		} else {
-			delete(t.jvms, e)
-			s.Kill()
-		}
-	}, err
 }

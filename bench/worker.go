@@ -15,6 +15,7 @@ import (
 	"runtime/debug"
 	"runtime/pprof"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/panjf2000/ants/v2"
@@ -148,17 +149,20 @@ func generate(j job, in io.Reader, out io.Writer) error {
 	return errors.Join(err, g.Close())
 }
 
+// aTenth ends the name of a subject that gets a tenth of its workload's size.
+const aTenth = ", a tenth as many"
+
 // inProcess measures a workload of package tasks, or Netty's version of it, with every CPU at its disposal.
 func inProcess(workload string, size int) measurement {
-	return func(ctx context.Context, t trial) (_ stats.Sample, err error) {
-		var p *child.Process
+	return func(ctx context.Context, t trial) (stats.Sample, error) {
 		if isNetty(t.subject) {
-			args := []string{workload, t.subject, fmt.Sprint(size), fmt.Sprint(t.length.Nanoseconds())}
-			p, err = child.Start(ctx, child.AnyCPU, slices.Concat(t.command, args)...)
-		} else {
-			j := job{Role: workload, Subject: t.subject, Size: size, Duration: t.length, Profile: t.profile}
-			p, err = j.start(ctx, child.AnyCPU, t.command...)
+			return t.nettyWorkload(ctx, workload, size)
 		}
+		j := job{Role: workload, Subject: t.subject, Size: size, Duration: t.length, Profile: t.profile}
+		if subject, ok := strings.CutSuffix(t.subject, aTenth); ok {
+			j.Subject, j.Size = subject, size/10
+		}
+		p, err := j.start(ctx, child.AnyCPU, t.command...)
 		if err != nil {
 			return nil, err
 		}

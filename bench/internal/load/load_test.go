@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
+	"golang.org/x/sys/unix"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -61,6 +62,17 @@ func TestRequestsCountedAreThoseServed(t *testing.T) {
 		assert.Equal(t, served.Load(), int64(sample["requests"]))
 		assert.GreaterOrEqual(t, served.Load(), int64(conns))
 	}
+}
+
+func TestChurnReplacesAConnectionAfterItsReply(t *testing.T) {
+	g := against(t, 512, func(request []byte) []byte { return request })
+	g.Churn = true
+	require.NoError(t, g.Connect(1))
+	first := g.conns[0].fd
+	require.NoError(t, g.follow(g.conns[0], time.Now()))
+	assert.NotEqual(t, first, g.conns[0].fd)
+	_, err := unix.Getsockname(int(first))
+	assert.Error(t, err, "the first connection is still open")
 }
 
 func TestAWrongReplyIsAnError(t *testing.T) {

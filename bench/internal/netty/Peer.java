@@ -22,7 +22,8 @@ import java.util.concurrent.TimeUnit;
 /**
  * Netty's side of packages tasks and servers. It answers as package child describes.
  *
- * <p>The arguments are "serve HOST PORT", or "WORKLOAD SUBJECT SIZE NANOSECONDS".
+ * <p>The arguments are "serve HOST PORT", or "WORKLOAD SUBJECT SIZE". A workload is measured once for each
+ * command "run NANOSECONDS".
  */
 public final class Peer {
     static final int BURST = 100_000, BATCH = 256;
@@ -31,6 +32,11 @@ public final class Peer {
     /** Works until about the end, and says how much it did. */
     interface Work {
         long until(long end) throws Exception;
+    }
+
+    /** Makes one measurement. */
+    interface Measurement {
+        Map<String, Double> take(long duration) throws Exception;
     }
 
     /** Has cache lines to itself. */
@@ -51,7 +57,7 @@ public final class Peer {
             if (args[0].equals("serve")) {
                 serve(args[1], Integer.parseInt(args[2]));
             } else {
-                reply(run(args[0], args[1], Integer.parseInt(args[2]), Long.parseLong(args[3])));
+                answer(prepare(args[0], args[1], Integer.parseInt(args[2])));
             }
             System.exit(0);
         } catch (Exception e) {
@@ -66,22 +72,32 @@ public final class Peer {
         System.out.println(line);
     }
 
-    static Map<String, Double> run(String workload, String subject, int size, long duration) throws Exception {
+    static void answer(Measurement measurement) throws Exception {
+        BufferedReader commands = new BufferedReader(new InputStreamReader(System.in));
+        for (String command; (command = commands.readLine()) != null; ) {
+            reply(measurement.take(Long.parseLong(command.split(" ")[1])));
+        }
+    }
+
+    static Measurement prepare(String workload, String subject, int size) throws Exception {
         EventLoop loop = start(subject);
         switch (workload) {
             case "execute":
-                return measure(execute(loop, size), duration);
+                return compiled(execute(loop, size));
             case "pingpong":
-                return measure(pingPong(loop, start(subject)), duration);
+                return compiled(pingPong(loop, start(subject)));
             case "submit":
-                return measure(submit(loop), duration);
+                return compiled(submit(loop));
             case "timers":
-                return measure(timers(loop, size), duration);
+                return compiled(timers(loop, size));
             case "lateness":
                 List<Long> late = new ArrayList<>();
-                measure(lateness(loop, late), duration);
-                Collections.sort(late);
-                return Map.of("p50", rank(late, 50), "p99", rank(late, 99)); // the CPU clock is too coarse for this
+                Measurement chain = compiled(lateness(loop, late));
+                return duration -> {
+                    chain.take(duration); // The CPU clock is too coarse for its figures.
+                    Collections.sort(late);
+                    return Map.of("p50", rank(late, 50), "p99", rank(late, 99));
+                };
             default:
                 throw new IllegalArgumentException("no workload " + workload);
         }
@@ -104,7 +120,7 @@ public final class Peer {
     }
 
     /** Warms up in slices, four at least, until the compiler has had little to do in two in a row. */
-    static Map<String, Double> measure(Work work, long duration) throws Exception {
+    static Measurement compiled(Work work) throws Exception {
         long slice = 200 * MILLISECOND;
         cpu(); // loads its classes
         for (int i = 0, quiet = 0; i < 25 && (i < 4 || quiet < 2); i++) {
@@ -112,6 +128,11 @@ public final class Peer {
             work.until(System.nanoTime() + slice);
             quiet = compiling() - before < slice / 20 ? quiet + 1 : 0;
         }
+        return duration -> measure(work, duration);
+    }
+
+    static Map<String, Double> measure(Work work, long duration) throws Exception {
+        work.until(System.nanoTime() + duration / 4);
         long cpu = cpu(), start = System.nanoTime();
         double ops = work.until(start + duration), elapsed = System.nanoTime() - start;
         double used = cpu() - cpu;
@@ -267,18 +288,9 @@ public final class Peer {
         Echo echo = new Echo();
         new ServerBootstrap().group(group).channel(NioServerSocketChannel.class).childHandler(echo).bind(host, port).sync();
         BufferedReader commands = new BufferedReader(new InputStreamReader(System.in));
-        for (String command; (command = commands.readLine()) != null; ) {
-            if (command.startsWith("memory")) {
-                System.gc();
-                double live = 0;
-                for (var pool : ManagementFactory.getMemoryPoolMXBeans()) {
-                    live += pool.getCollectionUsage() == null ? 0 : pool.getCollectionUsage().getUsed();
-                }
-                reply(Map.of("live", live));
-            } else {
-                reply(group.submit(() -> Map.of("reads", (double) echo.reads,
-                        "loop", (double) ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime())).get());
-            }
+        while (commands.readLine() != null) {
+            reply(group.submit(() -> Map.of("reads", (double) echo.reads,
+                    "loop", (double) ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime())).get());
         }
     }
 }

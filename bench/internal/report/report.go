@@ -1,129 +1,161 @@
-// Package report judges measurements against their targets, and renders them as tables and as a chart.
+// Package report turns paired measurements into ratios, judges them against their targets, and renders them for a
+// terminal and for the docs.
 package report
 
 import (
-	"fmt"
-	"math"
-	"strconv"
+	"slices"
 	"strings"
 
 	"github.com/eddy/eddy/bench/internal/stats"
 )
 
-// A Unit says how a metric's values are written.
-type Unit int
-
-// The units.
-const (
-	Count    Unit = iota // to two decimals, at which precision it is also judged
-	Rate                 // a second
-	Time                 // nanoseconds
-	Bytes                // bytes
-	Fraction             // written as a percentage
-)
-
-// Format writes v, in most units to three significant digits.
-func (u Unit) Format(v float64) string {
-	switch u {
-	case Rate:
-		return scale(v, "/s", "k/s", "M/s", "G/s")
-	case Time:
-		return scale(v, " ns", " µs", " ms", " s")
-	case Bytes:
-		return scale(v, " B", " kB", " MB", " GB")
-	case Fraction:
-		return fmt.Sprintf("%.1f%%", 100*v)
-	default:
-		return strconv.FormatFloat(hundredths(v), 'f', -1, 64)
-	}
-}
-
-func hundredths(v float64) float64 { return math.Round(v*100) / 100 }
-
-func scale(v float64, suffixes ...string) string {
-	for len(suffixes) > 1 && math.Abs(v) >= 999.5 {
-		v, suffixes = v/1000, suffixes[1:]
-	}
-	return digits(v) + suffixes[0]
-}
-
-func digits(v float64) string {
-	decimals := 0
-	for limit := 99.95; math.Abs(v) < limit && v != 0 && decimals < 4; limit /= 10 {
-		decimals++
-	}
-	return strconv.FormatFloat(v, 'f', decimals, 64)
-}
-
-// A Metric is one column of a table.
+// A Metric is one figure of a sample.
 type Metric struct {
 	Key    string // in a sample
 	Label  string
 	Unit   Unit
 	Higher bool // is better
-	Ranked bool // losing by it is reported, even if it is not its table's first
 }
 
-// A Row is one subject's results.
-type Row struct {
-	Subject string
-	Samples []stats.Sample // one a round
-	Failed  string         // why; a failed row has no figures
-	Skipped string         // why
-}
+// ServerBusy is the share of its core that a server used.
+var ServerBusy = Metric{Key: "busy", Label: "server busy", Unit: Fraction, Higher: true}
 
-// IsEddy reports whether a subject is eddy rather than a peer.
-func IsEddy(subject string) bool { return strings.HasPrefix(subject, "eddy") }
-
-func (r Row) summary(m Metric) (stats.Summary, bool) {
+func (m Metric) summary(samples []stats.Sample) (stats.Summary, bool) {
 	var values []float64
-	for _, sample := range r.Samples {
-		if v, ok := sample[m.Key]; ok && r.Failed == "" {
+	for _, sample := range samples {
+		if v, ok := sample[m.Key]; ok {
 			values = append(values, v)
 		}
 	}
 	return stats.Summarize(values)
 }
 
-// A Table is one scenario's results. A row with no samples that neither failed nor was skipped is not shown.
+// A Pair is one of eddy's subjects and a peer, which are measured back to back.
+type Pair struct{ Subject, Peer string }
+
+// A Comparison sets the two sides of a pair against each other by one metric. Its ratio is above 1 if eddy is better.
+type Comparison struct {
+	Pair
+	Metric Metric
+
+	AtLeast      float64 // If set, this is the target for the median ratio.
+	NoRoundUnder float64 // If set, this is the target for every round's ratio.
+
+	// Work names the comparison's line in the docs. If it is empty, the comparison is not published.
+	Work string
+
+	// Column is 0 for an executor or epoll, and 1 for a loop or io_uring.
+	Column int
+}
+
+// HasTarget reports whether the comparison gets a verdict.
+func (c Comparison) HasTarget() bool { return c.AtLeast > 0 || c.NoRoundUnder > 0 }
+
+// A Limit is a target for a subject's own figure, with no peer.
+type Limit struct {
+	Subject string
+	Metric  Metric
+	AtMost  float64
+}
+
+// A Row is one subject's results.
+type Row struct {
+	Subject string
+	Samples []stats.Sample
+	Failed  string // This says why the subject failed. It then has no figures.
+	Skipped string // This says why the subject could not be measured.
+}
+
+// A Round is what the two sides of a pair gave, one straight after the other.
+type Round struct {
+	Pair
+	Own, Other stats.Sample
+}
+
+// A Table is one scenario's comparisons and results.
 type Table struct {
 	Name, Title string
-	Metrics     []Metric // the first is the one that is compared and drawn
-	Reference   string   // the peer that the others are divided by
-	Tenth       string   // the name of the table with a tenth of this one's size, if any
-	Targets     []Target
-	Rows        []Row
+	Metrics     []Metric
+	Comparisons []Comparison
+	Limits      []Limit
 
-	// Saturates says that the servers should be busy all the time, so that one which is not was held back by its load.
-	Saturates bool
+	Rows   []*Row // These are the subjects that were tried.
+	Rounds []Round
 }
 
-// ServerBusy is the share of its core that a server used.
-var ServerBusy = Metric{Key: "busy", Label: "server busy", Unit: Fraction, Higher: true}
+// IsEddy reports whether a subject is eddy rather than a peer.
+func IsEddy(subject string) bool { return strings.HasPrefix(subject, "eddy") }
 
-const saturated = 0.95
-
-func (t Table) loadBound(r Row) bool {
-	busy, ok := r.summary(ServerBusy)
-	return t.Saturates && ok && busy.Median < saturated
+// Subjects returns both sides of every comparison, each once.
+func (t *Table) Subjects() (subjects []string) {
+	for _, c := range t.Comparisons {
+		for _, side := range []string{c.Subject, c.Peer} {
+			if !slices.Contains(subjects, side) {
+				subjects = append(subjects, side)
+			}
+		}
+	}
+	return subjects
 }
 
-func (t Table) row(subject string) Row {
+// Row returns a subject's row, which it adds if there is none.
+func (t *Table) Row(subject string) *Row {
+	r := t.find(subject)
+	if r == nil {
+		r = &Row{Subject: subject}
+		t.Rows = append(t.Rows, r)
+	}
+	return r
+}
+
+func (t *Table) find(subject string) *Row {
 	for _, r := range t.Rows {
 		if r.Subject == subject {
 			return r
 		}
 	}
-	return Row{}
+	return nil
 }
 
-func (r Row) shown() bool { return len(r.Samples) > 0 || r.Failed != "" || r.Skipped != "" }
-
-func (t Table) shown() (rows []Row) {
-	for _, r := range t.Rows {
-		if r.shown() {
-			rows = append(rows, r)
-		}
+// samples returns nothing for a subject that has failed, since what it gave before may be wrong too.
+func (t *Table) samples(subject string) []stats.Sample {
+	if r := t.find(subject); r != nil && r.Failed == "" {
+		return r.Samples
 	}
-	return rows
+	return nil
+}
+
+// PairLatest makes a round of the latest samples of two subjects, given in either order.
+func (t *Table) PairLatest(a, b string) {
+	if !slices.ContainsFunc(t.Comparisons, func(c Comparison) bool { return c.Pair == Pair{a, b} }) {
+		a, b = b, a
+	}
+	own, other := t.samples(a), t.samples(b)
+	t.Rounds = append(t.Rounds, Round{Pair{a, b}, own[len(own)-1], other[len(other)-1]})
+}
+
+// An outcome summarizes the rounds of a comparison.
+type outcome struct{ ratio, own, peer stats.Summary }
+
+// outcome leaves out a round in which a figure is not positive, since that has no ratio.
+func (t *Table) outcome(c Comparison) (o outcome, ok bool) {
+	if t.samples(c.Subject) == nil || t.samples(c.Peer) == nil {
+		return o, false
+	}
+	var ratios, owns, peers []float64
+	for _, r := range t.Rounds {
+		own, peer := r.Own[c.Metric.Key], r.Other[c.Metric.Key]
+		if r.Pair != c.Pair || own <= 0 || peer <= 0 {
+			continue
+		}
+		ratio := peer / own
+		if c.Metric.Higher {
+			ratio = own / peer
+		}
+		ratios, owns, peers = append(ratios, ratio), append(owns, own), append(peers, peer)
+	}
+	o.own, _ = stats.Summarize(owns)
+	o.peer, _ = stats.Summarize(peers)
+	o.ratio, ok = stats.Summarize(ratios)
+	return o, ok
 }

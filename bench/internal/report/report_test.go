@@ -16,16 +16,24 @@ var (
 	count = Metric{Key: "v", Label: "allocations", Unit: Count}
 )
 
-func row(subject string, rounds ...float64) Row {
-	r := Row{Subject: subject}
-	for _, v := range rounds {
-		r.Samples = append(r.Samples, stats.Sample{"v": v})
+// table has eddy's figure and the peer's for each round, and a published comparison of them.
+func table(m Metric, rounds ...[2]float64) *Table {
+	t := &Table{Name: "work", Title: "Some work", Metrics: []Metric{m}}
+	t.Comparisons = []Comparison{{Pair: Pair{"eddy", "peer"}, Metric: m, Work: "Some work"}}
+	own, peer := t.Row("eddy"), t.Row("peer")
+	for _, r := range rounds {
+		own.Samples, peer.Samples = append(own.Samples, stats.Sample{"v": r[0]}), append(peer.Samples, stats.Sample{"v": r[1]})
+		t.PairLatest("peer", "eddy")
 	}
-	return r
+	return t
 }
 
-func table(m Metric, rows ...Row) Table {
-	return Table{Name: "work", Title: "Some work", Reference: "peer", Metrics: []Metric{m}, Rows: rows}
+// against returns rounds in which the peer's figure is 1.
+func against(own ...float64) (rounds [][2]float64) {
+	for _, v := range own {
+		rounds = append(rounds, [2]float64{v, 1})
+	}
+	return rounds
 }
 
 func TestValuesHaveThreeDigitsAndAUnit(t *testing.T) {
@@ -37,94 +45,107 @@ func TestValuesHaveThreeDigitsAndAUnit(t *testing.T) {
 	assert.Equal(t, "0", Count.Format(0.004))
 }
 
-func TestVerdicts(t *testing.T) {
-	skipped, failed := Row{Subject: "other", Skipped: "absent"}, row("eddy", 100)
-	failed.Failed = "in its second round"
-	for name, c := range map[string]struct {
-		metric Metric
-		peer   string
-		bound  float64
-		rows   []Row
-		want   string
-	}{
-		"rate at the bound":   {speed, "peer", 4, []Row{row("eddy", 40), row("peer", 10)}, met},
-		"by the median":       {speed, "peer", 4, []Row{row("eddy", 38, 39, 900), row("peer", 10)}, missed},
-		"time within":         {delay, "peer", 1.5, []Row{row("eddy", 14), row("peer", 10)}, met},
-		"time beyond":         {delay, "peer", 1.5, []Row{row("eddy", 16), row("peer", 10)}, missed},
-		"peer's best variant": {speed, "peer", 1, []Row{row("eddy", 15), row("peer", 10), row("peer tuned", 20)}, missed},
-		"eddy is no peer":     {speed, EveryPeer, 1, []Row{row("eddy", 15), row("eddy too", 20), row("peer", 10)}, met},
-		"one peer skipped":    {speed, EveryPeer, 1, []Row{row("eddy", 15), row("peer", 10), skipped}, unproven},
-		"behind the rest":     {speed, EveryPeer, 1, []Row{row("eddy", 5), row("peer", 10), skipped}, missed},
-		"its peer skipped":    {speed, "other", 1, []Row{row("eddy", 15), skipped}, unproven},
-		"eddy failed":         {speed, "peer", 1, []Row{failed, row("peer", 10)}, unproven},
-		"stray allocations":   {count, "", 0, []Row{row("eddy", 0.004)}, met},
-		"real allocations":    {count, "", 0, []Row{row("eddy", 0.02)}, missed},
-	} {
-		_, got := table(c.metric, c.rows...).judge(Target{Subject: "eddy", Metric: c.metric, Peer: c.peer, Bound: c.bound})
-		assert.Equal(t, c.want, got, name)
+func TestRatiosAreTakenWithinARoundAndAboveOneIfEddyIsBetter(t *testing.T) {
+	rounds := [][2]float64{{2, 1}, {10, 20}, {60, 30}, {0, 5}} // The medians alone would give a half.
+	for m, want := range map[Metric]float64{speed: 2, delay: 0.5} {
+		work := table(m, rounds...)
+		got, ok := work.outcome(work.Comparisons[0])
+		require.True(t, ok)
+		assert.InDelta(t, want, got.ratio.Median, 0, m.Label)
+		assert.Equal(t, 3, got.ratio.Rounds)
 	}
 }
 
-func TestFiguresHaveMediansSpreadAndRatios(t *testing.T) {
-	got := Figures([]Table{
-		table(speed, row("eddy", 180, 200, 220), row("peer", 50), row("not run"), Row{Subject: "other", Skipped: "no java"}),
-		table(delay, row("not run")),
-	})
+func TestAVerdictNeedsTheWholeInterval(t *testing.T) {
+	for name, c := range map[string]struct {
+		ratios        []float64
+		median, floor verdict
+	}{
+		"at the target":  {[]float64{2, 2, 3, 3, 3, 3}, verdictMet, verdictMet},
+		"across it":      {[]float64{1.9, 3, 3, 3, 3, 3}, verdictUndecided, verdictMet},
+		"up to it":       {[]float64{1, 1, 1, 1, 1, 2}, verdictUndecided, verdictMet},
+		"under it":       {[]float64{1, 1, 1, 1, 1, 1.9}, verdictMissed, verdictMet},
+		"one bad round":  {[]float64{0.1, 3, 3, 3, 3, 3, 3, 3, 3}, verdictMet, verdictMissed},
+		"few rounds":     {[]float64{3, 3, 3, 3, 3}, verdictFewRounds, verdictFewRounds},
+		"few, one under": {[]float64{0.1}, verdictFewRounds, verdictMissed},
+		"no rounds":      {nil, verdictUnmeasured, verdictUnmeasured},
+	} {
+		work := table(speed, against(c.ratios...)...)
+		work.Comparisons[0].AtLeast, work.Comparisons[0].NoRoundUnder = 2, 0.4
+		got := work.judge()
+		require.Len(t, got, 2)
+		assert.Equal(t, []verdict{c.median, c.floor}, []verdict{got[0].verdict, got[1].verdict}, name)
+	}
+}
+
+func TestALimitOverlooksStrayAllocations(t *testing.T) {
+	for want, allocations := range map[verdict][]float64{
+		verdictMet:       {0, 0, 0, 0, 0.004, 0.004},
+		verdictUndecided: {0, 0, 0, 0, 1, 1},
+		verdictMissed:    {0.02, 1, 1, 1, 1, 1},
+	} {
+		work := table(count, against(allocations...)...)
+		work.Limits = []Limit{{Subject: "eddy", Metric: count}}
+		assert.Equal(t, want, work.judge()[0].verdict)
+	}
+}
+
+func TestASubjectThatFailedHasNoFigures(t *testing.T) {
+	work := table(speed, against(3, 3, 3, 3, 3, 3)...)
+	work.Comparisons[0].AtLeast, work.Row("eddy").Failed = 2, "a wrong reply"
+	tables := []*Table{work}
+	assert.Contains(t, Verdicts(tables), verdictUnmeasured)
+	assert.Contains(t, Figures(tables), "eddy failed: a wrong reply")
+	assert.NotContains(t, Figures(tables), "3.00")
+	assert.Empty(t, Summary(tables))
+}
+
+func TestFiguresHaveMediansAndRatios(t *testing.T) {
 	assert.Equal(t, `### work: Some work
 
-| Subject | rate       | ÷ peer |
-| ------- | ---------- | ------ |
-| eddy    | 200/s ±10% | 4.00×  |
-| peer    | 50.0/s     | 1.00×  |
-| other   | skipped    | –      |
+| Subject | rate   |
+| ------- | ------ |
+| eddy    | 4.00/s |
+| peer    | 1.00/s |
 
-other skipped: no java
+| Subject | Against | By   | Times better       | Rounds |
+| ------- | ------- | ---- | ------------------ | ------ |
+| eddy    | peer    | rate | 4.00× (3.00–5.00)* | 3      |
 
-`, got)
+An asterisk marks the range of fewer than 6 rounds, which is not a 95% interval.
+
+`, Figures([]*Table{table(speed, against(3, 4, 5)...), {Name: "not run"}}))
 }
 
-func TestTenTimesTheWorkIsComparedWithTheUsual(t *testing.T) {
-	large := table(speed, row("eddy", 30))
-	large.Name, large.Tenth = "large", "work"
-	assert.Contains(t, Figures([]Table{table(speed, row("eddy", 40)), large}), "0.750×")
+// winAndLoss has a comparison in each column of one line, and one that is not published.
+func winAndLoss() []*Table {
+	win, loss := table(speed, against(2, 2, 2, 2, 2, 2)...), table(speed, against(0.5, 0.5, 0.5, 0.5, 0.5, 0.5)...)
+	hidden := table(speed, against(9)...)
+	loss.Comparisons[0].Column, hidden.Comparisons[0].Work = 1, ""
+	return []*Table{win, loss, hidden}
 }
 
-func TestAServerThatWasNotKeptBusyIsNamed(t *testing.T) {
-	echo := table(speed, row("eddy", 2), row("peer", 1))
-	echo.Rows[0].Samples[0][ServerBusy.Key], echo.Rows[1].Samples[0][ServerBusy.Key] = 0.8, 0.99
-	assert.Empty(t, echo.notes())
-	echo.Saturates = true
-	assert.Contains(t, echo.notes(), "process: eddy.")
+func TestSummaryHasALineForEachWorkAndPeer(t *testing.T) {
+	assert.Equal(t, `| Work      | Peer | The peer's | Executor, or epoll | Times better      | Loop, or io_uring | Times better      |
+| --------- | ---- | ---------- | ------------------ | ----------------- | ----------------- | ----------------- |
+| Some work | peer | 1.00/s     | 2.00/s             | 2.00× (2.00–2.00) | 0.500/s           | 0.50× (0.50–0.50) |
+
+`, Summary(winAndLoss()))
 }
 
-func TestLossesNameTheBestPeer(t *testing.T) {
-	work := table(delay, row("eddy a", 5), row("eddy b", 11, 15, 16), row("eddy c", 40), row("peer", 30), row("other", 9, 10, 12))
-	assert.Contains(t, Losses([]Table{work}),
-		"| work     | delay | other 10.0 ns | eddy b 15.0 ns (1.50×, rounds overlap); eddy c 40.0 ns (4.00×) |")
-	assert.Empty(t, Losses([]Table{table(speed, row("eddy", 2), row("peer", 2)), table(speed, row("eddy", 1))}))
-}
-
-func TestALaterMetricIsALossOnlyIfRanked(t *testing.T) {
-	work := table(speed, row("eddy", 2), row("peer", 1))
-	work.Metrics = append(work.Metrics, delay)
-	assert.Empty(t, Losses([]Table{work}))
-	work.Metrics[1].Ranked = true
-	assert.Contains(t, Losses([]Table{work}), "| delay |")
-}
-
-func TestChartDrawsBarsToScaleAndMarksLosses(t *testing.T) {
-	type bar struct {
-		Class string `xml:"class,attr"`
-		Width string `xml:"width,attr"`
+func TestChartPutsTwiceAndHalfAsFarFromOne(t *testing.T) {
+	type mark struct {
+		X     float64 `xml:"cx,attr"`
+		Color string  `xml:"stroke,attr"`
 	}
 	var svg struct {
-		Bars  []bar    `xml:"rect"`
+		Marks []mark   `xml:"circle"`
 		Texts []string `xml:"text"`
 	}
-	work := table(speed, row("eddy a", 100), row("eddy b", 10), row("peer", 50), Row{Subject: "other", Skipped: "absent"})
-	require.NoError(t, xml.Unmarshal([]byte(Chart([]Table{work}, "a <b> & c")), &svg))
-	assert.Equal(t, []bar{{"eddy", "230.0"}, {"loses", "23.0"}, {"peer", "115.0"}}, svg.Bars[1:])
-	assert.Subset(t, svg.Texts, []string{"Some work", "100/s", "skipped", "a <b> & c"})
+	require.NoError(t, xml.Unmarshal([]byte(Chart(winAndLoss(), "a <b> & c")), &svg))
+	require.Len(t, svg.Marks, 2+len(columns))
+	assert.Equal(t, []mark{{plotLeft + plotWidth, better}, {plotLeft, worse}}, svg.Marks[:2])
+	assert.Subset(t, svg.Texts, []string{"Some work", "1/2", "1×", "2×", "a <b> & c"})
 }
 
 func TestReplaceNeedsBothMarksInOrder(t *testing.T) {

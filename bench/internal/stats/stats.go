@@ -10,9 +10,18 @@ import (
 // A Sample is what one measurement found, by the key of each metric. Times are in nanoseconds.
 type Sample map[string]float64
 
-// A Summary describes the rounds of one metric.
+// MinRounds is the fewest values that give a median an interval of 95%.
+const MinRounds = 6
+
+// A Summary describes the rounds of one figure.
 type Summary struct {
-	Median, Min, Max float64
+	Rounds      int
+	Median, Min float64
+
+	// Low and High are the narrowest pair of order statistics, as far from either end, that holds the true median
+	// with a confidence of 95% or more. That assumes only that rounds are independent. With fewer than [MinRounds]
+	// there is no such pair, and they are the least and the greatest value.
+	Low, High float64
 }
 
 // Summarize returns the summary of values, or false if there are none.
@@ -21,16 +30,26 @@ func Summarize(values []float64) (Summary, bool) {
 	if n == 0 {
 		return Summary{}, false
 	}
-	sorted := slices.Sorted(slices.Values(values))
-	return Summary{Median: (sorted[(n-1)/2] + sorted[n/2]) / 2, Min: sorted[0], Max: sorted[n-1]}, true
+	sorted, out := slices.Sorted(slices.Values(values)), outside(n)
+	return Summary{
+		Rounds: n, Median: (sorted[(n-1)/2] + sorted[n/2]) / 2, Min: sorted[0], Low: sorted[out], High: sorted[n-1-out],
+	}, true
 }
 
-// Spread is half the range, as a fraction of the median. Around a median of zero it is zero.
-func (s Summary) Spread() float64 {
-	if s.Median == 0 {
-		return 0
+// outside returns how many of n values the interval leaves out at each end. The true median is below the interval if
+// no more than that many values fell under it, and each does so as a fair coin falls.
+func outside(n int) int {
+	logFactorial := func(k int) float64 {
+		v, _ := math.Lgamma(float64(k + 1))
+		return v
 	}
-	return (s.Max - s.Min) / 2 / math.Abs(s.Median)
+	var tail float64
+	for k := 0; ; k++ {
+		tail += math.Exp(logFactorial(n) - logFactorial(k) - logFactorial(n-k) - float64(n)*math.Ln2)
+		if tail > 0.025 {
+			return max(k-1, 0)
+		}
+	}
 }
 
 // Latencies sorts times, and returns their median as "p50" and their 99th percentile as "p99", by nearest rank.

@@ -9,22 +9,23 @@ import (
 	"github.com/eddy/eddy/bench/internal/stats"
 )
 
-func TestSummaryHasTheMedianAndTheRange(t *testing.T) {
-	for _, c := range []struct {
-		values []float64
-		want   stats.Summary
-		spread float64
-	}{
-		{[]float64{7}, stats.Summary{Median: 7, Min: 7, Max: 7}, 0},
-		{[]float64{100, 8, 10}, stats.Summary{Median: 10, Min: 8, Max: 100}, 4.6},
-		{[]float64{6, 1, 2, 11}, stats.Summary{Median: 4, Min: 1, Max: 11}, 1.25},
-		{[]float64{-3, -1}, stats.Summary{Median: -2, Min: -3, Max: -1}, 0.5},
-		{[]float64{0, 0, 1}, stats.Summary{Max: 1}, 0},
+func TestSummaryHasTheMedian(t *testing.T) {
+	got, ok := stats.Summarize([]float64{6, 1, 2, 11})
+	assert.True(t, ok)
+	assert.Equal(t, stats.Summary{Rounds: 4, Median: 4, Min: 1, Low: 1, High: 11}, got)
+}
+
+func TestTheIntervalHasTheRanksOfTheSignTest(t *testing.T) {
+	for n, want := range map[int][2]float64{
+		1: {1, 1}, 5: {1, 5}, 6: {1, 6}, 8: {1, 8}, 9: {2, 8}, 11: {2, 10}, 12: {3, 10}, 20: {6, 15}, 100: {40, 61},
+		2000: {956, 1045},
 	} {
-		got, ok := stats.Summarize(c.values)
-		assert.True(t, ok)
-		assert.Equal(t, c.want, got)
-		assert.InDelta(t, c.spread, got.Spread(), 1e-9)
+		var ranks []float64
+		for i := range n {
+			ranks = append(ranks, float64(n-i))
+		}
+		got, _ := stats.Summarize(ranks)
+		assert.Equal(t, want, [2]float64{got.Low, got.High}, n)
 	}
 }
 
