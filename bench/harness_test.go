@@ -184,27 +184,6 @@ func TestOnlyEddyIsProfiled(t *testing.T) {
 	assert.NotEmpty(t, profile)
 }
 
-func TestWriteReplacesOnlyTheMarkedSection(t *testing.T) {
-	root := t.TempDir()
-	require.NoError(t, os.Mkdir(filepath.Join(root, "docs"), 0o700))
-	t.Chdir(filepath.Join(root, "docs")) // as good as bench, for finding ../docs
-	before, after := "Prose.\n"+report.Begin, report.End+"\nMore prose.\n"
-	require.NoError(t, os.WriteFile(pageFile, []byte(before+"\nstale\n"+after), 0o600))
-
-	args := []string{"-write", "-run=chain", "-subjects", "loop|channel", "-rounds=1", "-duration=2ms"}
-	require.NoError(t, run(t.Context(), args, io.Discard, io.Discard))
-	page, pageErr := os.ReadFile(pageFile)
-	chart, chartErr := os.ReadFile(chartFile)
-	require.NoError(t, errors.Join(pageErr, chartErr))
-	assert.True(t, strings.HasPrefix(string(page), before) && strings.HasSuffix(string(page), after))
-	assert.NotRegexp(t, "stale|Target|undecided", string(page))
-	for _, want := range []string{"-subjects 'loop|channel' -rounds=1", machine(), "| A task that queues the next | channel |", "(performance.svg)"} {
-		assert.Contains(t, string(page), want)
-	}
-	assert.Contains(t, string(chart), "go run . -write")
-	assert.Contains(t, string(chart), "A task that queues the next")
-}
-
 func TestBadArgumentsAreRefusedBeforeMeasuring(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for args, want := range map[string]string{

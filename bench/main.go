@@ -4,7 +4,7 @@
 // machine that is otherwise idle:
 //
 //	go run .                  # all but the scenarios that are run on request, in about ten minutes
-//	go run . -write           # and put the results in ../docs/performance.md and performance.svg
+//	go run . -write           # and put the results in ../docs/performance.md, performance.svg and ../README.md
 //	go run . -list            # the scenarios and their comparisons
 //	go run . -run '^echo-256$' -subjects '^eddy epoll$|^gnet$' -rounds 20
 //	go run . -run '^chain$' -subjects loop -rounds 1 -duration 3s -cpuprofile /tmp/profiles
@@ -19,7 +19,8 @@
 //
 // Progress goes to the standard error, and the figures, ratios and verdicts to the standard output. A subject that
 // fails or returns a wrong result makes the exit status 1; a missed target does not. -write replaces what is between
-// the lines <!-- bench:begin --> and <!-- bench:end --> with one table and one chart, which have no targets.
+// the lines <!-- bench:begin --> and <!-- bench:end --> with one table and one chart in the docs, and with that table's
+// headline rows in the README. Neither has targets or verdicts.
 //
 // Each measurement has a process of its own and a warm-up, except that suspended routines are measured cold, and that
 // a JVM is warmed up once and kept, stopped, between its rounds. eddy has its default configuration unless a subject's
@@ -86,7 +87,7 @@ func parse(args []string, usage io.Writer) (o options, err error) {
 	flags.IntVar(&o.rounds, "rounds", 12, "rounds of each comparison; without -run, one with no target gets half, rounded up")
 	flags.DurationVar(&o.duration, "duration", 150*time.Millisecond, "length of a measurement; some scenarios take a multiple")
 	flags.StringVar(&o.profiles, "cpuprofile", "", "write a CPU profile of each of eddy's processes to this `directory`")
-	flags.BoolVar(&o.write, "write", false, "put the results in "+pageFile+", and draw "+chartFile)
+	flags.BoolVar(&o.write, "write", false, "put the results in "+pageFile+" and "+readmeFile+", and draw "+chartFile)
 	flags.BoolVar(&o.list, "list", false, "list the scenarios and their comparisons")
 	switch err := flags.Parse(args); {
 	case err != nil:
@@ -129,7 +130,7 @@ func run(ctx context.Context, args []string, out, progress io.Writer) error {
 		return nil
 	}
 	if o.write {
-		if _, err := fillPage(pageFile, ""); err != nil { // before the minutes of measuring, not after
+		if err := checkPages(); err != nil { // This comes before the minutes of measuring.
 			return err
 		}
 	}
@@ -145,7 +146,7 @@ func run(ctx context.Context, args []string, out, progress io.Writer) error {
 	}
 	fmt.Fprintf(out, "\n%s\n\n%s%s", machine(), report.Figures(tables), report.Verdicts(tables))
 	if o.write && ctx.Err() == nil {
-		err = errors.Join(err, publish(pageFile, chartFile, tables, command(args), describe(ctx, o)))
+		err = errors.Join(err, publish(tables, command(args), describe(ctx, o)))
 	}
 	return err
 }

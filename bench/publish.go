@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -20,8 +21,9 @@ import (
 )
 
 const (
-	pageFile  = "../docs/performance.md"
-	chartFile = "../docs/performance.svg"
+	pageFile   = "../docs/performance.md"
+	chartFile  = "../docs/performance.svg"
+	readmeFile = "../README.md"
 )
 
 // machine describes the hardware, the kernel and Go.
@@ -96,14 +98,31 @@ func fillPage(file, body string) (string, error) {
 	return filled, nil
 }
 
-func publish(page, chart string, tables []*report.Table, command, description string) error {
-	filled, err := fillPage(page, fmt.Sprintf("- Command, in `bench/`: `%s`\n%s\n![eddy beside its peers](%s)\n\n%s",
-		command, description, filepath.Base(chart), report.Summary(tables)))
-	if err != nil {
+// checkPages returns an error unless both pages have a block for the results.
+func checkPages() error {
+	_, pageErr := fillPage(pageFile, "")
+	_, readmeErr := fillPage(readmeFile, "")
+	return errors.Join(pageErr, readmeErr)
+}
+
+// publish writes the page, its chart and the README. It keeps the README's table if no headline was measured.
+func publish(tables []*report.Table, command, description string) error {
+	summary, headline := report.Summary(tables), report.Headline(tables)
+	if summary == "" {
+		return errors.New("-write has no ratio to publish: select both sides of a comparison that the docs show")
+	}
+	page, pageErr := fillPage(pageFile, fmt.Sprintf("- Command, in `bench/`: `%s`\n%s\n![eddy beside its peers](%s)\n\n%s",
+		command, description, filepath.Base(chartFile), summary))
+	readme, readmeErr := fillPage(readmeFile, fmt.Sprintf(
+		"How many times better eddy is than its peer, with eddy's own figure. Under 1×, the peer is better.\n\n%sMeasured on %s.",
+		headline, machine()))
+	if err := errors.Join(pageErr, readmeErr); err != nil {
 		return err
 	}
-	if err := os.WriteFile(chart, []byte(report.Chart(tables, "Command, in bench/: "+command, machine())), 0o644); err != nil {
+	chart := report.Chart(tables, "Command, in bench/: "+command, machine())
+	err := errors.Join(os.WriteFile(chartFile, []byte(chart), 0o644), os.WriteFile(pageFile, []byte(page), 0o644))
+	if err != nil || headline == "" {
 		return err
 	}
-	return os.WriteFile(page, []byte(filled), 0o644)
+	return os.WriteFile(readmeFile, []byte(readme), 0o644)
 }

@@ -32,6 +32,7 @@ type versus struct {
 	atLeast, noRoundUnder float64
 
 	aspect      string // This follows the scenario's title in the published table.
+	headline    bool   // The README has it too.
 	unpublished bool
 }
 
@@ -41,7 +42,7 @@ func newScenario(name, title string, measure measurement, metrics ...report.Metr
 
 func (s scenario) compare(all ...versus) scenario {
 	for _, v := range all {
-		c := report.Comparison{Metric: v.by, AtLeast: v.atLeast, NoRoundUnder: v.noRoundUnder}
+		c := report.Comparison{Metric: v.by, AtLeast: v.atLeast, NoRoundUnder: v.noRoundUnder, Headline: v.headline}
 		if v.by.Key == "" {
 			c.Metric = s.Metrics[0]
 		}

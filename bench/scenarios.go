@@ -59,9 +59,9 @@ func throughput(name, title, workload string, size int) scenario {
 func insideScenarios() []scenario {
 	return []scenario{
 		throughput("chain", "A task that queues the next", "chain", 0).
-			compare(versus{eddy: both, peer: tasks.Channel, atLeast: 1.5}).limit(both, allocations, 0),
+			compare(versus{eddy: both, peer: tasks.Channel, atLeast: 1.5, headline: true}).limit(both, allocations, 0),
 		throughput("actors", "A token round 1,000 actors", "actors", 1000).compare(
-			versus{eddy: both, peer: tasks.Channel, atLeast: 2},
+			versus{eddy: both, peer: tasks.Channel, atLeast: 2, headline: true},
 			versus{eddy: both, peer: tasks.ProtoActor, atLeast: 2},
 		),
 		newScenario("maps", "A chain of eight Maps", inProcess("maps", 0), rate, cpuEach, stageAllocs).
@@ -72,7 +72,7 @@ func insideScenarios() []scenario {
 func routineScenarios() []scenario {
 	return []scenario{
 		newScenario("routines", "Two routines, back and forth", inProcess("routines", 0), roundTrip, cpuEach, allocations).
-			compare(versus{eddy: both, peer: tasks.Channel, atLeast: 1}),
+			compare(versus{eddy: both, peer: tasks.Channel, atLeast: 1, headline: true}),
 		newScenario("routines-100k", "100,000 suspended routines", inProcess("suspended", 100_000), timeEach, live).compare(
 			versus{eddy: both, peer: tasks.Channel, aspect: ": time each"},
 			versus{eddy: both, peer: tasks.Channel, by: live, aspect: ": memory each"},
@@ -89,13 +89,13 @@ func routineScenarios() []scenario {
 func handOverScenarios() []scenario {
 	execute := func(name, title string, producers int) scenario {
 		return throughput(name, title, "execute", producers).compare(
-			versus{eddy: both, peer: tasks.Channel, atLeast: 2},
-			versus{eddy: both, peer: netty.NIO, atLeast: 1},
+			versus{eddy: both, peer: tasks.Channel, atLeast: 2, headline: producers == 1},
+			versus{eddy: both, peer: netty.NIO, atLeast: 1, headline: producers == 1},
 		).limit(both, allocations, 0)
 	}
 	andBack := func(name, title string) scenario {
 		return newScenario(name, title, inProcess(name, 0), roundTrip, cpuEach, allocations).compare(
-			versus{eddy: both, peer: tasks.Channel, atLeast: 0.67, noRoundUnder: 0.4},
+			versus{eddy: both, peer: tasks.Channel, atLeast: 0.67, noRoundUnder: 0.4, headline: name == "pingpong"},
 			versus{eddy: unlocked, peer: tasks.Channel, aspect: ", Unlocked"},
 		)
 	}
@@ -122,7 +122,7 @@ func handOverScenarios() []scenario {
 func timerScenarios() []scenario {
 	return []scenario{
 		throughput("timers-500k", "Set 500,000 timers, then cancel them all", "timer-batch", 500_000).
-			compare(versus{eddy: both, peer: tasks.AfterFunc, atLeast: 2}),
+			compare(versus{eddy: both, peer: tasks.AfterFunc, atLeast: 2, headline: true}),
 		// These are longer so as to take in several collections.
 		throughput("timers-1m", "Schedule and cancel, with 1M pending", "timers", 1_000_000).times(3).compare(
 			versus{eddy: both, peer: netty.NIO, atLeast: 1},
@@ -152,16 +152,17 @@ func networkScenarios() []scenario {
 	gnet := func(atLeast float64) versus { return versus{eddy: backends, peer: servers.Gnet, atLeast: atLeast} }
 	return []scenario{
 		echoes("echo-256", "Echo, 512 B, 256 connections", echo{conns: 256, size: 512}).times(2).compare(
-			versus{eddy: onlyEpoll, peer: servers.Gnet, atLeast: 1.15},
-			versus{eddy: onlyIOUring, peer: servers.Gnet, atLeast: 1.4},
+			versus{eddy: onlyEpoll, peer: servers.Gnet, atLeast: 1.15, headline: true},
+			versus{eddy: onlyIOUring, peer: servers.Gnet, atLeast: 1.4, headline: true},
 			versus{eddy: onlyIOUring, peer: servers.GnetTuned},
 			versus{eddy: onlyIOUring, peer: servers.Net},
 			versus{eddy: onlyIOUring, peer: servers.Netpoll},
 			versus{eddy: onlyIOUring, peer: servers.Nbio},
 			versus{eddy: onlyIOUring, peer: netty.NIO},
-			versus{eddy: serving, peer: servers.Net, atLeast: 1, aspect: ", through Serve"},
+			versus{eddy: serving, peer: servers.Net, atLeast: 1, aspect: ", through Serve", headline: true},
 		).limit(backends, allocations, 0),
-		echoes("echo-1", "Echo, 512 B, 1 connection", echo{conns: 1, size: 512}).compare(gnet(0.85)),
+		echoes("echo-1", "Echo, 512 B, 1 connection", echo{conns: 1, size: 512}).
+			compare(versus{eddy: backends, peer: servers.Gnet, atLeast: 0.85, headline: true}),
 		echoes("echo-1k", "Echo, 512 B, 1,000 connections", echo{conns: 1000, size: 512}).compare(gnet(0)).ifRequested(),
 		// It takes a tenth of a second to go round these connections once.
 		echoes("echo-10k", "Echo, 512 B, 10,000 connections", echo{conns: 10_000, size: 512}).times(3).compare(gnet(0)),
@@ -172,7 +173,7 @@ func networkScenarios() []scenario {
 		echoes("churn", "Connect, one request, close", echo{conns: 64, size: 512, churn: true}).
 			compare(gnet(0), versus{eddy: backends, peer: servers.Net}),
 		newScenario("idle-memory", "Memory of an idle connection", echo{conns: 10_000, size: 512}.idleMemory, live, resident).
-			compare(gnet(1), versus{eddy: onlyIOUring, peer: servers.Net}),
+			compare(gnet(1), versus{eddy: backends, peer: servers.Net, headline: true}),
 		store("kv", "redis-benchmark, 50 connections", keyValue{pipeline: 1, rate: 100_000}),
 		store("kv-pipelined", "redis-benchmark, pipelines of 16", keyValue{pipeline: 16, rate: 800_000}).ifRequested(),
 	}

@@ -44,6 +44,9 @@ type Comparison struct {
 	// Work names the comparison's line in the docs. If it is empty, the comparison is not published.
 	Work string
 
+	// Headline puts that line in the README too.
+	Headline bool
+
 	// Column is 0 for an executor or epoll, and 1 for a loop or io_uring.
 	Column int
 }

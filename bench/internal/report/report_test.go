@@ -133,6 +133,17 @@ func TestSummaryHasALineForEachWorkAndPeer(t *testing.T) {
 `, Summary(winAndLoss()))
 }
 
+func TestHeadlineHasOnlyItsLinesWithWinsAndLosses(t *testing.T) {
+	tables := winAndLoss()
+	assert.Empty(t, Headline(tables))
+	tables[0].Comparisons[0].Headline, tables[2].Comparisons[0].Work = true, "Other work"
+	assert.Equal(t, `| Work      | Peer | Executor, or epoll | Loop, or io_uring |
+| --------- | ---- | ------------------ | ----------------- |
+| Some work | peer | 2.00× (2.00/s)     | 0.50× (0.500/s)   |
+
+`, Headline(tables))
+}
+
 func TestChartPutsTwiceAndHalfAsFarFromOne(t *testing.T) {
 	type mark struct {
 		X     float64 `xml:"cx,attr"`

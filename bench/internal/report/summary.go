@@ -1,6 +1,7 @@
 package report
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/eddy/eddy/bench/internal/stats"
@@ -13,6 +14,7 @@ var columns = [2]string{"Executor, or epoll", "Loop, or io_uring"}
 type line struct {
 	work, peer string
 	unit       Unit
+	headline   bool
 	columns    [2]outcome
 }
 
@@ -28,6 +30,7 @@ func published(tables []*Table) (lines []line) {
 				i, lines = len(lines), append(lines, line{work: c.Work, peer: c.Peer, unit: c.Metric.Unit})
 			}
 			lines[i].columns[c.Column] = o
+			lines[i].headline = lines[i].headline || c.Headline
 		}
 	}
 	return lines
@@ -51,4 +54,23 @@ func Summary(tables []*Table) string {
 	}
 	table := grid(cells)
 	return table + footnote(table)
+}
+
+// Headline returns the Markdown table for the README: the headline lines of [Summary], with their medians only.
+// It returns nothing if none of them was measured.
+func Headline(tables []*Table) string {
+	cells := [][]string{{"Work", "Peer", columns[0], columns[1]}}
+	for _, l := range published(tables) {
+		if !l.headline {
+			continue
+		}
+		row := []string{l.work, l.peer, "", ""}
+		for column, o := range l.columns {
+			if o.ratio.Rounds > 0 {
+				row[2+column] = fmt.Sprintf("%s× (%s)", ratioDigits(o.ratio.Median), l.unit.Format(o.own.Median))
+			}
+		}
+		cells = append(cells, row)
+	}
+	return grid(cells)
 }
