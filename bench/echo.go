@@ -18,6 +18,7 @@ type echo struct {
 	conns, size int
 	secure      bool
 	churn       bool // Each request has a connection of its own.
+	idle        bool // Memory is measured, for which a server must be new.
 }
 
 // A pair is an echo server and its load. After the first error, which it keeps, its methods do nothing.
@@ -132,6 +133,7 @@ func served(requests float64, elapsed, cpu time.Duration) stats.Sample {
 const settled = 250
 
 func (e echo) idleMemory(ctx context.Context, t trial) (stats.Sample, error) {
+	e.idle = true
 	return e.with(ctx, t, func(p *pair) stats.Sample {
 		p.ask(p.load, "connect", settled)
 		p.ask(p.server, "profile", 0)

@@ -100,7 +100,7 @@ func TestSidesAreNeighborsAndTakeTurnsToGoFirst(t *testing.T) {
 		newScenario("work", "", nil, rate).compare(
 			versus{eddy: sides{"a", "b"}, peer: "p", atLeast: 1},
 			versus{eddy: sides{"a"}, peer: "q"},
-		),
+		).extra(sides{"a", "b"}, "q", "r"),
 		newScenario("extra", "", nil, rate).compare(versus{eddy: sides{"x"}, peer: "y"}).ifRequested(),
 	}
 	order := func(args ...string) string {
@@ -113,6 +113,8 @@ func TestSidesAreNeighborsAndTakeTurnsToGoFirst(t *testing.T) {
 	assert.Equal(t, "apb aq bpa apb qa", order())
 	assert.Equal(t, "xy yx xy", order("-run", " EXTRA "))
 	assert.Equal(t, "bp pb bp", order("-subjects", "b|p"))
+	assert.Equal(t, "bq qb", order("-subjects", "b|q"))
+	assert.Equal(t, "ar ra", order("-subjects", "a|r"))
 	assert.Equal(t, "a b a b a b", order("-subjects", "a|b"))
 }
 
@@ -132,9 +134,12 @@ func TestEveryComparisonWithATargetIsInEveryRound(t *testing.T) {
 			rounds[r.Pair]++
 		}
 		for _, c := range s.Comparisons {
-			if c.HasTarget() {
+			switch {
+			case c.HasTarget():
 				assert.Equal(t, 4, rounds[c.Pair], c)
-			} else {
+			case slices.Contains(s.extras, c.Pair):
+				assert.Zero(t, rounds[c.Pair], c)
+			default:
 				assert.Contains(t, []int{2, 4}, rounds[c.Pair], c)
 			}
 		}

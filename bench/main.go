@@ -15,7 +15,7 @@
 // true median with a confidence of 95% or more: of 12 rounds, the third and the tenth. A target is met or missed only
 // if the whole interval is on that side of it, and is otherwise undecided. Fewer than 6 rounds give only their range,
 // and decide nothing, except that one round can miss a target for every round. A subject whose peers do not match
-// -subjects is measured alone.
+// -subjects is measured alone. To keep a full run short, some comparisons are made only if -subjects selects both sides.
 //
 // Progress goes to the standard error, and the figures, ratios and verdicts to the standard output. A subject that
 // fails or returns a wrong result makes the exit status 1; a missed target does not. -write replaces what is between
@@ -41,6 +41,7 @@ import (
 	"os"
 	"os/signal"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -111,7 +112,11 @@ func list(out io.Writer, all []scenario) {
 		}
 		fmt.Fprintf(out, "%-14s %s\n", s.Name, title)
 		for _, c := range s.Comparisons {
-			fmt.Fprintf(out, "%16s %s against %s, by %s\n", "", c.Subject, c.Peer, c.Metric.Label)
+			by := c.Metric.Label
+			if slices.Contains(s.extras, c.Pair) {
+				by += " (only if -subjects selects both)"
+			}
+			fmt.Fprintf(out, "%16s %s against %s, by %s\n", "", c.Subject, c.Peer, by)
 		}
 	}
 }

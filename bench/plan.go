@@ -51,9 +51,15 @@ func (o options) plan(all []scenario) (heats []heat) {
 // selected returns the pairs of which both sides match -subjects, with a target and without, and the subjects that
 // match but are in none of those.
 func (o options) selected(s scenario) (major, minor []report.Pair, alone [][]string) {
+	var matched []string
 	paired := map[string]bool{}
 	for _, c := range s.Comparisons {
-		if !o.subjects.match(c.Subject) || !o.subjects.match(c.Peer) || slices.Contains(slices.Concat(major, minor), c.Pair) {
+		if o.subjects.re == nil && slices.Contains(s.extras, c.Pair) {
+			continue
+		}
+		sides := slices.DeleteFunc([]string{c.Subject, c.Peer}, func(side string) bool { return !o.subjects.match(side) })
+		matched = append(matched, sides...)
+		if len(sides) < 2 || slices.Contains(slices.Concat(major, minor), c.Pair) {
 			continue
 		}
 		paired[c.Subject], paired[c.Peer] = true, true
@@ -64,7 +70,7 @@ func (o options) selected(s scenario) (major, minor []report.Pair, alone [][]str
 		}
 	}
 	for _, subject := range s.Subjects() {
-		if o.subjects.match(subject) && !paired[subject] {
+		if slices.Contains(matched, subject) && !paired[subject] {
 			alone = append(alone, []string{subject})
 		}
 	}

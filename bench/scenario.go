@@ -18,6 +18,9 @@ type scenario struct {
 	measure   measurement
 	longer    int  // A measurement takes this many times -duration, if more than once.
 	onRequest bool // It runs only if -run selects it.
+
+	// These pairs are measured only if -subjects selects both sides.
+	extras []report.Pair
 }
 
 // sides are the subjects in the two columns of the published table. Either may be empty.
@@ -53,6 +56,20 @@ func (s scenario) compare(all ...versus) scenario {
 			if subject != "" {
 				c.Pair, c.Column = report.Pair{Subject: subject, Peer: v.peer}, column
 				s.Comparisons = append(s.Comparisons, c)
+			}
+		}
+	}
+	return s
+}
+
+// extra adds each comparison of eddy with peers that the scenario lacks, to be run on request and not published.
+func (s scenario) extra(eddy sides, peers ...string) scenario {
+	for _, peer := range peers {
+		for _, subject := range eddy {
+			pair := report.Pair{Subject: subject, Peer: peer}
+			if !slices.ContainsFunc(s.Comparisons, func(c report.Comparison) bool { return c.Pair == pair }) {
+				s = s.compare(versus{eddy: sides{subject}, peer: peer, unpublished: true})
+				s.extras = append(s.extras, pair)
 			}
 		}
 	}

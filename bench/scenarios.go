@@ -101,7 +101,7 @@ func handOverScenarios() []scenario {
 	}
 	backlog := versus{eddy: both, peer: tasks.Channel, unpublished: true}
 	return []scenario{
-		execute("execute-1", "Execute from 1 goroutine", 1),
+		execute("execute-1", "Execute from 1 goroutine", 1).extra(both, tasks.Ants, tasks.Pond),
 		execute("execute-4", "Execute from 4 goroutines", 4).compare(
 			versus{eddy: onlyExecutor, peer: tasks.Ants},
 			versus{eddy: onlyExecutor, peer: tasks.Pond},
@@ -149,6 +149,7 @@ func networkScenarios() []scenario {
 		return newScenario(name, title, k.measure, efficiency, sets, gets, serverCPU, p99, report.ServerBusy).times(2).
 			compare(versus{eddy: sides{1: eddyKV}, peer: redis})
 	}
+	rest := []string{servers.Net, servers.Netpoll, servers.Nbio, netty.NIO}
 	gnet := func(atLeast float64) versus { return versus{eddy: backends, peer: servers.Gnet, atLeast: atLeast} }
 	return []scenario{
 		echoes("echo-256", "Echo, 512 B, 256 connections", echo{conns: 256, size: 512}).times(2).compare(
@@ -160,20 +161,22 @@ func networkScenarios() []scenario {
 			versus{eddy: onlyIOUring, peer: servers.Nbio},
 			versus{eddy: onlyIOUring, peer: netty.NIO},
 			versus{eddy: serving, peer: servers.Net, atLeast: 1, aspect: ", through Serve", headline: true},
-		).limit(backends, allocations, 0),
+		).limit(backends, allocations, 0).extra(backends, rest...),
 		echoes("echo-1", "Echo, 512 B, 1 connection", echo{conns: 1, size: 512}).
-			compare(versus{eddy: backends, peer: servers.Gnet, atLeast: 0.85, headline: true}),
-		echoes("echo-1k", "Echo, 512 B, 1,000 connections", echo{conns: 1000, size: 512}).compare(gnet(0)).ifRequested(),
+			compare(versus{eddy: backends, peer: servers.Gnet, atLeast: 0.85, headline: true}).extra(backends, rest...),
+		echoes("echo-1k", "Echo, 512 B, 1,000 connections", echo{conns: 1000, size: 512}).compare(gnet(0)).extra(backends, rest...).ifRequested(),
 		// It takes a tenth of a second to go round these connections once.
-		echoes("echo-10k", "Echo, 512 B, 10,000 connections", echo{conns: 10_000, size: 512}).times(3).compare(gnet(0)),
+		echoes("echo-10k", "Echo, 512 B, 10,000 connections", echo{conns: 10_000, size: 512}).times(3).
+			compare(gnet(0)).extra(backends, rest...),
 		echoes("echo-48kib", "Echo, 48 KiB, 256 connections", echo{conns: 256, size: 48 << 10}).compare(gnet(1.1)),
-		echoes("echo-64kib", "Echo, 64 KiB, 256 connections", echo{conns: 256, size: 64 << 10}).compare(gnet(1.1)),
+		echoes("echo-64kib", "Echo, 64 KiB, 256 connections", echo{conns: 256, size: 64 << 10}).compare(gnet(1.1)).extra(backends, rest...),
 		echoes("echo-tls", "Echo over TLS, 512 B, 256 connections", echo{conns: 256, size: 512, secure: true}).
 			compare(versus{eddy: backends, peer: servers.Net}),
 		echoes("churn", "Connect, one request, close", echo{conns: 64, size: 512, churn: true}).
 			compare(gnet(0), versus{eddy: backends, peer: servers.Net}),
 		newScenario("idle-memory", "Memory of an idle connection", echo{conns: 10_000, size: 512}.idleMemory, live, resident).
-			compare(gnet(1), versus{eddy: backends, peer: servers.Net, headline: true}),
+			compare(gnet(1), versus{eddy: backends, peer: servers.Net, headline: true}).
+			extra(backends, servers.GnetTuned).extra(backends, rest...),
 		store("kv", "redis-benchmark, 50 connections", keyValue{pipeline: 1, rate: 100_000}),
 		store("kv-pipelined", "redis-benchmark, pipelines of 16", keyValue{pipeline: 16, rate: 800_000}).ifRequested(),
 	}
@@ -187,7 +190,7 @@ func spinScenarios() []scenario {
 			versus{eddy: unlocked, peer: tasks.Channel, aspect: ", Unlocked"},
 			versus{eddy: both, peer: tasks.Channel, by: others, unpublished: true},
 			versus{eddy: unlocked, peer: tasks.Channel, by: others, unpublished: true},
-		)
+		).extra(noSpin, tasks.Channel)
 	}
 	return []scenario{
 		newScenario("light", "CPU at 1,000 tasks a second", inProcess("light", 0), core, delayMedian, delayP99).compare(

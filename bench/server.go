@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"time"
 
 	"github.com/eddy/eddy/bench/internal/child"
@@ -49,10 +50,13 @@ func (t trial) serve(start func(cpu int, host, port string) (*child.Process, err
 
 // echoServer returns the subject's server, and what to call when the trial is done with it.
 func (t trial) echoServer(ctx context.Context, e echo) (s server, release func(), err error) {
-	if isNetty(t.subject) {
+	if isNetty(t.subject) && !e.idle {
 		return t.nettyServer(ctx)
 	}
 	s, err = t.serve(func(cpu int, host, port string) (*child.Process, error) {
+		if isNetty(t.subject) {
+			return child.Start(ctx, cpu, slices.Concat(t.command, []string{serverRole, host, port})...)
+		}
 		return job{
 			Role: serverRole, Subject: t.subject, Address: net.JoinHostPort(host, port),
 			Size: e.size, Secure: e.secure, Profile: t.profile,

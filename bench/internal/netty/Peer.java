@@ -283,12 +283,25 @@ public final class Peer {
         }
     }
 
+    static double live() {
+        System.gc();
+        double live = 0;
+        for (var pool : ManagementFactory.getMemoryPoolMXBeans()) {
+            live += pool.getCollectionUsage() == null ? 0 : pool.getCollectionUsage().getUsed();
+        }
+        return live;
+    }
+
     static void serve(String host, int port) throws Exception {
         NioEventLoopGroup group = new NioEventLoopGroup(1);
         Echo echo = new Echo();
         new ServerBootstrap().group(group).channel(NioServerSocketChannel.class).childHandler(echo).bind(host, port).sync();
         BufferedReader commands = new BufferedReader(new InputStreamReader(System.in));
-        while (commands.readLine() != null) {
+        for (String command; (command = commands.readLine()) != null; ) {
+            if (command.startsWith("memory")) {
+                reply(Map.of("live", live()));
+                continue;
+            }
             reply(group.submit(() -> Map.of("reads", (double) echo.reads,
                     "loop", (double) ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime())).get());
         }
