@@ -80,8 +80,7 @@ func routineScenarios() []scenario {
 		// Time counts as linear if each of ten times as many takes no more than half as long again.
 		newScenario("routines-1m", "1M suspended routines", inProcess("suspended", 1_000_000), timeEach, live).compare(
 			versus{eddy: onlyExecutor, peer: tasks.Executor + aTenth, atLeast: 0.67, unpublished: true},
-			versus{eddy: onlyExecutor, peer: tasks.Channel, unpublished: true},
-		).ifRequested(),
+		).extra(both, tasks.Channel).ifRequested(),
 	}
 }
 
@@ -99,7 +98,7 @@ func handOverScenarios() []scenario {
 			versus{eddy: unlocked, peer: tasks.Channel, aspect: ", Unlocked"},
 		)
 	}
-	backlog := versus{eddy: both, peer: tasks.Channel, unpublished: true}
+	backlog := versus{eddy: both, peer: tasks.Channel}
 	return []scenario{
 		execute("execute-1", "Execute from 1 goroutine", 1).extra(both, tasks.Ants, tasks.Pond),
 		execute("execute-4", "Execute from 4 goroutines", 4).compare(
@@ -114,8 +113,8 @@ func handOverScenarios() []scenario {
 			versus{eddy: onlyExecutor, peer: tasks.Pond, unpublished: true},
 			versus{eddy: onlyLoop, peer: netty.NIO, unpublished: true},
 		).limit(both, allocations, 2),
-		throughput("backlog-100k", "Queue 100,000 tasks, then run them", "backlog", 100_000).compare(backlog).ifRequested(),
-		throughput("backlog-1m", "Queue 1M tasks, then run them", "backlog", 1_000_000).compare(backlog).ifRequested(),
+		throughput("backlog-100k", "Queue 100,000 tasks, then run them", "backlog", 100_000).compare(backlog),
+		throughput("backlog-1m", "Queue 1M tasks, then run them", "backlog", 1_000_000).compare(backlog),
 	}
 }
 
@@ -129,7 +128,7 @@ func timerScenarios() []scenario {
 			versus{eddy: onlyExecutor, peer: tasks.AfterFunc},
 		).limit(both, allocations, 1),
 		throughput("timers-10m", "Schedule and cancel, with 10M pending", "timers", 10_000_000).times(8).compare(
-			versus{eddy: onlyLoop, peer: tasks.AfterFunc, unpublished: true},
+			versus{eddy: onlyLoop, peer: tasks.AfterFunc},
 			versus{eddy: onlyLoop, peer: tasks.Loop + aTenth, unpublished: true},
 		).ifRequested(),
 		newScenario("lateness", "How late a timer fires", inProcess("lateness", 0), median, p99, cpuEach).compare(
@@ -164,7 +163,7 @@ func networkScenarios() []scenario {
 		).limit(backends, allocations, 0).extra(backends, rest...),
 		echoes("echo-1", "Echo, 512 B, 1 connection", echo{conns: 1, size: 512}).
 			compare(versus{eddy: backends, peer: servers.Gnet, atLeast: 0.85, headline: true}).extra(backends, rest...),
-		echoes("echo-1k", "Echo, 512 B, 1,000 connections", echo{conns: 1000, size: 512}).compare(gnet(0)).extra(backends, rest...).ifRequested(),
+		echoes("echo-1k", "Echo, 512 B, 1,000 connections", echo{conns: 1000, size: 512}).compare(gnet(0)).extra(backends, rest...),
 		// It takes a tenth of a second to go round these connections once.
 		echoes("echo-10k", "Echo, 512 B, 10,000 connections", echo{conns: 10_000, size: 512}).times(3).
 			compare(gnet(0)).extra(backends, rest...),
@@ -178,7 +177,7 @@ func networkScenarios() []scenario {
 			compare(gnet(1), versus{eddy: backends, peer: servers.Net, headline: true}).
 			extra(backends, servers.GnetTuned).extra(backends, rest...),
 		store("kv", "redis-benchmark, 50 connections", keyValue{pipeline: 1, rate: 100_000}),
-		store("kv-pipelined", "redis-benchmark, pipelines of 16", keyValue{pipeline: 16, rate: 800_000}).ifRequested(),
+		store("kv-pipelined", "redis-benchmark, pipelines of 16", keyValue{pipeline: 16, rate: 800_000}),
 	}
 }
 
