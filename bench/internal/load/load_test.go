@@ -69,10 +69,13 @@ func TestChurnReplacesAConnectionAfterItsReply(t *testing.T) {
 	g.Churn = true
 	require.NoError(t, g.Connect(1))
 	first := g.conns[0].fd
+	var before, after unix.Stat_t
+	require.NoError(t, unix.Fstat(int(first), &before))
 	require.NoError(t, g.follow(g.conns[0], time.Now()))
 	assert.NotEqual(t, first, g.conns[0].fd)
-	_, err := unix.Getsockname(int(first))
-	assert.Error(t, err, "the first connection is still open")
+	// The server is in this process, so it may have taken the descriptor's number for another socket.
+	err := unix.Fstat(int(first), &after)
+	assert.True(t, err != nil || after.Ino != before.Ino, "the first connection is still open")
 }
 
 func TestAWrongReplyIsAnError(t *testing.T) {
