@@ -17,7 +17,8 @@ import (
 type echo struct {
 	conns, size int
 	secure      bool
-	idle        bool // memory is measured, for which a server must be new
+	churn       bool // Each request has a connection of its own.
+	idle        bool // Memory is measured, for which a server must be new.
 }
 
 // A pair is an echo server and its load. After the first error, which it keeps, its methods do nothing.
@@ -57,7 +58,8 @@ func (e echo) with(ctx context.Context, t trial, measure func(*pair) stats.Sampl
 		return nil, err
 	}
 	defer release()
-	load, err := job{Role: loadRole, Address: server.address, Size: e.size, Secure: e.secure}.start(ctx, t.cpus[0], t.self)
+	j := job{Role: loadRole, Address: server.address, Size: e.size, Secure: e.secure, Churn: e.churn}
+	load, err := j.start(ctx, t.cpus[0], t.self)
 	if err != nil {
 		return nil, err
 	}

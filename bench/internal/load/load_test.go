@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
+	"golang.org/x/sys/unix"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -61,6 +62,20 @@ func TestRequestsCountedAreThoseServed(t *testing.T) {
 		assert.Equal(t, served.Load(), int64(sample["requests"]))
 		assert.GreaterOrEqual(t, served.Load(), int64(conns))
 	}
+}
+
+func TestChurnReplacesAConnectionAfterItsReply(t *testing.T) {
+	g := against(t, 512, func(request []byte) []byte { return request })
+	g.Churn = true
+	require.NoError(t, g.Connect(1))
+	first := g.conns[0].fd
+	var before, after unix.Stat_t
+	require.NoError(t, unix.Fstat(int(first), &before))
+	require.NoError(t, g.follow(g.conns[0], time.Now()))
+	assert.NotEqual(t, first, g.conns[0].fd)
+	// The server is in this process, so it may have taken the descriptor's number for another socket.
+	err := unix.Fstat(int(first), &after)
+	assert.True(t, err != nil || after.Ino != before.Ino, "the first connection is still open")
 }
 
 func TestAWrongReplyIsAnError(t *testing.T) {
