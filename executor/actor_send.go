@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/internal/core/trap"
 	"github.com/eddy/eddy/promise"
 )
@@ -88,7 +87,7 @@ func (a *Actor[S]) holdPosted(msg func(*S)) { a.held.add(dispatched(func() { a.r
 
 // send queues a message that the mailbox has counted. It holds no lock, since the executor's policy may make it wait.
 func (a *Actor[S]) send(m task, t ticket) error {
-	return a.e.submit(a.e.trace(seam.Task, m), func() { a.withdraw(t) })
+	return a.e.submit(m, func() { a.withdraw(t) })
 }
 
 func (a *Actor[S]) notAdmitted() error {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/promise"
 )
 
@@ -30,7 +29,7 @@ func Async[T any](ctx context.Context, s Service, fn func(context.Context) (T, e
 	}
 	a := &async[T]{promise: *promise.New[T](e), fn: fn}
 	a.init(e, ctx, a)
-	if err := e.submit(e.trace(seam.Task, (*routineStart)(&a.routine)), func() {}); err != nil {
+	if err := e.submit((*routineStart)(&a.routine), func() {}); err != nil {
 		a.complete(err)
 	}
 	return a.promise.Future()

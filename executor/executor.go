@@ -23,9 +23,11 @@ import (
 type Executor struct {
 	// Fixed at construction.
 	door
+	*inbox
 	cfg        Config
 	seams      seam.Seams[Service]
 	rank       uint64 // the order in which to lock several executors
+	unbounded  bool   // there is no MaxPending, MeasureDelay or Tracer
 	timers     *timers.Queue
 	terminated *promise.Promise[Report]
 	stalls     *stallWatch  // or nil
@@ -37,20 +39,11 @@ type Executor struct {
 	state    atomic.Int32  // a State; written under mu
 	dropping atomic.Bool   // ShutdownNow was called
 
-	// Guarded by mu. This is the memory that submitters write, so it has cache lines of its own.
-	_        cpu.CacheLinePad
-	mu       sync.Mutex
-	incoming fifo
-	accepted uint64        // tasks that count toward MaxPending
-	queuedAt time.Duration // when the oldest of incoming arrived, if it was timed
-	started  bool          // the goroutine was started, or with Config.Manual is wanted
-	asleep   bool          // see signalLocked
-	orphaned bool          // no goroutine will look at incoming again
-	_        cpu.CacheLinePad
-	signaled atomic.Bool // see signalLocked
-	_        cpu.CacheLinePad
-
-	// Guarded by mu too.
+	// Guarded by mu. Submitters write the first two, and the goroutine seldom reads them.
+	_         cpu.CacheLinePad
+	accepted  uint64        // tasks that count toward MaxPending
+	queuedAt  time.Duration // when the oldest of incoming arrived, if it was timed
+	_         cpu.CacheLinePad
 	parent    Service
 	member    Service             // what parent knows the executor as
 	functions list.List[function] // started by Go and not yet returned
@@ -70,7 +63,6 @@ type Executor struct {
 	local         goroutine.Local
 	phase         phase
 	batch         fifo // comes before incoming; see queuesOwn
-	spare         fifo // is empty, and keeps a block to swap with incoming
 	round         round
 	current       task          // is running; or nil
 	pollAt        time.Duration // until when the I/O layer need not be asked for events again
@@ -81,9 +73,22 @@ type Executor struct {
 	endingsStopAt time.Duration // when the AfterTurn tasks of this turn have had their budget
 	active        bool          // this turn ran something
 	spinner       spin.Spinner
+	gatherer      spin.Gatherer
 	alarm         alarm.Alarm
 	ioStage       seam.Stage // the last that the I/O layer was told of
 	lastBatches   int        // taken in the Finishing stage
+}
+
+// An inbox is the memory that passes between a submitter's processor and the executor's, and each cache line that
+// passes costs more than the rest of a task. So it is one line, with room for one task. It is allocated by itself, because
+// the allocator aligns an object of that size.
+type inbox struct {
+	mu       sync.Mutex
+	incoming fifo
+	signaled atomic.Bool // see signalLocked
+	started  bool        // the goroutine was started, or with Config.Manual is wanted
+	asleep   bool        // see signalLocked
+	orphaned bool        // no goroutine will look at incoming again
 }
 
 var ranks atomic.Uint64
@@ -94,7 +99,8 @@ func New(cfg Config) (*Executor, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Executor{cfg: cfg, seams: *seam.Of(&cfg.door), rank: ranks.Add(1), budget: seam.MaxTaskBudget}
+	e := &Executor{inbox: new(inbox), cfg: cfg, seams: *seam.Of(&cfg.door), rank: ranks.Add(1), budget: seam.MaxTaskBudget}
+	e.unbounded = cfg.MaxPending == 0 && !cfg.MeasureDelay && e.seams.Tracer == nil
 	e.seams.Core = core{e}
 	e.seams.Shortcut.Executor, e.seams.Shortcut.Dispatch, e.seams.Shortcut.Local = e, e.dispatchListener, &e.local
 	if e.seams.Host == nil {

@@ -15,7 +15,10 @@ func (e *Executor) Execute(task func()) error {
 	if task == nil {
 		return errNilTask
 	}
-	return e.submit(e.trace(seam.Task, executed(task)), func() {})
+	if e.queueUnbounded(executed(task)) {
+		return nil
+	}
+	return e.submit(executed(task), func() {})
 }
 
 // RunInLoop calls task at once if the caller is on the executor, ahead of whatever is queued.
@@ -38,7 +41,11 @@ func (e *Executor) AfterTurn(task func()) error {
 	if task == nil {
 		return errNilTask
 	}
-	return e.submit(ending{e.trace(seam.Task, executed(task))}, func() {})
+	t := ending{e.trace(seam.Task, executed(task))}
+	if err := e.offer(t); err != nil {
+		return e.refuse(t, err, func() {})
+	}
+	return nil
 }
 
 // Dispatch queues task and never refuses it, which is what a listener needs: it ignores [Config.MaxPending], and
@@ -60,8 +67,10 @@ func (e *Executor) dispatchListener(t task) { e.dispatch(e.trace(seam.Listener, 
 // queue. A later submission goes to incoming, and so behind. A shutdown knows of the task because the turn is active,
 // and stays so while anything is left in the batch. If the executor closes meanwhile, it still runs the batch.
 func (e *Executor) queuesOwn() bool {
-	return goroutine.Cheap && e.InLoop() && e.active && !e.signaled.Load() && e.State() == Running && !e.cfg.MeasureDelay
+	return goroutine.Cheap && e.InLoop() && e.batchIsOpen() && !e.cfg.MeasureDelay
 }
+
+func (e *Executor) batchIsOpen() bool { return e.active && !e.signaled.Load() && e.State() == Running }
 
 func (e *Executor) dispatch(t task) {
 	if e.queuesOwn() {
@@ -85,7 +94,7 @@ func (e *Executor) orphanListeners() {
 		e.orphans.Dispatch(e.incoming.pop().Run)
 	}
 	e.orphaned = true
-	e.incoming, e.batch, e.spare, e.endings = fifo{}, fifo{}, fifo{}, fifo{}
+	e.incoming, e.batch, e.endings = fifo{}, fifo{}, fifo{}
 }
 
 func (e *Executor) trace(kind seam.Kind, t task) task {
@@ -98,15 +107,37 @@ func (e *Executor) trace(kind seam.Kind, t task) task {
 // submit queues a counted task, consulting the policy if the queue is full. If the task is not queued, submit
 // calls refused, even when the policy panics.
 func (e *Executor) submit(t task, refused func()) error {
-	if _, ends := t.(ending); !ends && e.cfg.MaxPending == 0 && e.queuesOwn() {
-		e.meters.queuedOwn.Store(e.meters.queuedOwn.Load() + 1)
-		e.batch.push(t)
+	if e.queueUnbounded(t) {
 		return nil
 	}
+	t = e.trace(seam.Task, t)
 	if err := e.offer(t); err != nil {
 		return e.refuse(t, err, refused)
 	}
 	return nil
+}
+
+// queueUnbounded is offer for an open executor that has no bound and no instruments. For any other it returns false.
+func (e *Executor) queueUnbounded(t task) bool {
+	if !e.unbounded {
+		return false
+	}
+	if goroutine.Cheap && e.InLoop() && e.batchIsOpen() {
+		e.meters.queuedOwn.Add(1)
+		e.batch.push(t)
+		return true
+	}
+	in := e.inbox
+	in.mu.Lock()
+	open := e.State() < Closed
+	if open {
+		e.accepted++
+		if in.incoming.push(t); !in.signaled.Load() {
+			e.signalLocked()
+		}
+	}
+	in.mu.Unlock()
+	return open
 }
 
 func (e *Executor) refuse(t task, err error, refused func()) error {
@@ -138,7 +169,7 @@ func (e *Executor) offer(t task) error {
 	if end, ok := t.(ending); ok && e.InLoop() {
 		e.noteActivity() // a SelectStrategy is no callback, so a shutdown would not know of its task
 		e.endings.push(end.task)
-	} else if e.cfg.MaxPending > 0 && e.queuesOwn() {
+	} else if e.queuesOwn() {
 		e.batch.push(t)
 	} else {
 		e.pushLocked(t)
@@ -166,6 +197,7 @@ func (e *Executor) pushLocked(t task) {
 // wake makes the executor take another turn.
 func (e *Executor) wake() {
 	if e.InLoop() {
+		e.round.stale = true
 		return // it has yet to decide how long to wait
 	}
 	e.mu.Lock()

@@ -22,7 +22,8 @@ type round struct {
 	ran, lookAt int
 	later       bool          // it is not the turn's first round
 	now         time.Duration // at the last look
-	turnAt      time.Duration // when a whole turn is due, as found at the end of the last round
+	turnAt      time.Duration // when a whole turn is due
+	stale       bool          // turnAt may have moved closer
 }
 
 // look takes a reading of the clock, and settles when the next is due.
@@ -53,7 +54,7 @@ func (e *Executor) beginTasks() {
 		}
 		r.left = e.batch.len
 	}
-	r.stopAt, r.ran, r.lookAt, r.later = seam.Never, 0, 1, false
+	r.stopAt, r.ran, r.lookAt, r.later, r.stale = seam.Never, 0, 1, false, true
 	if r.left > 1 {
 		r.stopAt = e.seams.Host.Elapsed() + e.budget
 	}
@@ -63,16 +64,14 @@ func (e *Executor) beginTasks() {
 func (e *Executor) takeIncoming() {
 	e.mu.Lock()
 	e.signaled.Store(false)
-	e.spare, e.incoming = e.incoming, e.spare
-	queuedAt := e.queuedAt
-	if e.spare.len > 0 {
+	if e.gatherer.Took(e.incoming.len); e.incoming.len > 0 {
 		e.noteActivity() // under mu, so that a shutdown sees the tasks in one place or the other
+		if e.cfg.MeasureDelay {
+			e.meters.waited(e.seams.Host.Elapsed() - e.queuedAt)
+		}
+		e.batch.take(&e.incoming)
 	}
 	e.mu.Unlock()
-	if e.cfg.MeasureDelay && e.spare.len > 0 {
-		e.meters.waited(e.seams.Host.Elapsed() - queuedAt)
-	}
-	e.batch.take(&e.spare)
 }
 
 // runTasks runs rounds until there is none, or it is time for the rest of the turn.
@@ -102,13 +101,13 @@ func (e *Executor) runTasks() {
 
 // skipToNextRound begins another round, if nothing else is due. The start of a shutdown is a signal like any other.
 func (e *Executor) skipToNextRound(looked bool) bool {
+	r := &e.round
 	if e.endings.len > 0 || e.signaled.Load() || e.seams.Tracer != nil { // a simulation's clock can jump at any step
 		return false
 	}
-	r := &e.round
-	if turnAt := min(e.deadline(), e.pollAt); turnAt != r.turnAt {
-		if r.turnAt = turnAt; !looked { // a timer that has just been set may be due already
-			r.now = e.seams.Host.Elapsed()
+	if r.stale {
+		if r.turnAt, r.stale = min(e.deadline(), e.pollAt), false; !looked && r.turnAt != seam.Never {
+			r.now = e.seams.Host.Elapsed() // a timer that has just been set may be due already
 		}
 	}
 	if r.now >= r.turnAt {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/internal/core/trap"
 	"github.com/eddy/eddy/promise"
 )
@@ -21,7 +20,7 @@ func Submit[T any](s Service, fn func() (T, error)) *promise.Future[T] {
 		return promise.Rejected[T](e, errNilFn)
 	}
 	t := &submitted[T]{promise: *promise.New[T](e), fn: fn} // a promise that nobody has seen can still be moved
-	if err := e.submit(e.trace(seam.Task, t), func() {}); err != nil {
+	if err := e.submit(t, func() {}); err != nil {
 		t.Fail(err)
 	}
 	return t.promise.Future()

@@ -9,7 +9,13 @@ import (
 
 // wait returns when there is something to do: a signal, an event or a deadline.
 func (e *Executor) wait() {
-	if e.passed(e.pollAt) && e.poll() || e.leftover() || e.signaled.Load() {
+	if e.passed(e.pollAt) && e.poll() || e.leftover() {
+		return
+	}
+	if e.signaled.Load() {
+		if e.cfg.Spin > 0 {
+			e.gatherer.Pause()
+		}
 		return
 	}
 	host, deadline := e.seams.Host, e.deadline()
@@ -31,7 +37,9 @@ func (e *Executor) wait() {
 			return
 		}
 	}
-	e.sleep(deadline)
+	if e.sleep(deadline); e.signaled.Load() && host.Elapsed()-start < e.cfg.Spin {
+		e.spinner.Rally()
+	}
 }
 
 func (e *Executor) passed(deadline time.Duration) bool {

@@ -38,7 +38,13 @@ const (
 type Spinner struct {
 	credit atomic.Int64 // a time.Duration, up to reserve times the limit
 	paying atomic.Bool  // the last spin found work
+	rally  atomic.Bool  // see Rally
 }
+
+// Rally says that the last sleep was ended at once by another goroutine. That one may be spinning for the answer, on
+// the very CPU on which the kernel has woken the caller. So the next spin yields the CPU before it gives up. Otherwise
+// the two would park in turn for good, and the kernel would never see a reason to part them.
+func (s *Spinner) Rally() { s.rally.Store(true) }
 
 // Wait spins for up to limit, and reports whether cheap or costly returned true. It calls cheap all the time
 // and costly about once a microsecond. On one CPU it returns false at once.
@@ -53,6 +59,12 @@ func (s *Spinner) Wait(limit time.Duration, cheap, costly func() bool) bool {
 	}
 
 	spent, found := spin(budget, cheap, costly)
+	if s.rally.Load() {
+		if s.rally.Store(false); !found {
+			thread.Yield()
+			found = cheap()
+		}
+	}
 
 	earned := allowance + glance
 	if found {
