@@ -41,6 +41,9 @@ func (e *Executor) AfterTurn(task func()) error {
 	if task == nil {
 		return errNilTask
 	}
+	if !e.usesAfterTurn.Load() {
+		e.usesAfterTurn.Store(true)
+	}
 	t := ending{e.trace(seam.Task, executed(task))}
 	if err := e.offer(t); err != nil {
 		return e.refuse(t, err, func() {})

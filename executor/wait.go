@@ -54,11 +54,13 @@ func (e *Executor) poll() bool {
 	if e.seams.IO == nil {
 		return false
 	}
-	if e.seams.IO.Poll() {
-		e.pollAt = 0
+	start := e.seams.Host.Elapsed()
+	if e.pollAt = 0; e.seams.IO.Poll() {
 		return true
 	}
-	e.pollAt = e.seams.Host.Elapsed() + pollEvery
+	if end := e.seams.Host.Elapsed(); end > start { // a clock that stands still, as in testing/synctest, would never get there
+		e.pollAt = end + pollEvery
+	}
 	return false
 }
 

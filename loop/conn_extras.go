@@ -17,6 +17,7 @@ type extras struct {
 	spared             bool  // it was not at rest when a shutdown closed those that were
 	toldUnwritable     bool  // OnWritable last heard false
 	writeErr           error // why output was dropped
+	earlyErr           error // why an early write failed
 	readErr            error // why the input is broken
 	framingErr         error // why a framing helper rejected the input; OnClose gets it after a graceful close
 }

@@ -25,7 +25,7 @@ type flush struct {
 // if one call happens before another, on whatever goroutines, its bytes go first. One that would pass
 // [ConnConfig.MaxOutput] is refused with [ErrOutputLimit], and one after a close with [net.ErrClosed].
 func (c *Conn) Write(p []byte) (int, error) {
-	return c.write(len(p), func(out *buffer.Output) { out.Copy(p) })
+	return c.write(len(p), func(out *buffer.Output) { out.Copy(p[c.writeEarlyLocked(p):]) })
 }
 
 // WriteString is [Conn.Write] for a string.
@@ -140,7 +140,8 @@ func firstBytes(buffers [][]byte, n int) [][]byte {
 
 // maySend is false until the handler has heard of the last change, so that it hears of each while it holds.
 func (c *Conn) maySend() bool {
-	return c.life >= lifeOpen && c.out == outputReady && !c.requested(requestAbort) && !c.status.has(statusWritabilityChanged)
+	return c.life >= lifeOpen && c.out == outputReady && !c.requested(requestAbort) &&
+		!c.status.has(statusWritabilityChanged|statusWroteEarly)
 }
 
 func (c *Conn) send(r *reactor) {
@@ -149,12 +150,15 @@ func (c *Conn) send(r *reactor) {
 		if c.out != outputReady || c.requested(requestAbort) {
 			return
 		}
-		buffers := c.peek(r.scratch.vectors[:0])
-		if len(buffers) == 0 {
-			return
+		n, early, err := c.takeEarlyWrite()
+		if !early {
+			buffers := c.peek(r.scratch.vectors[:0])
+			if len(buffers) == 0 {
+				return
+			}
+			n, err = c.stream().Write(buffers)
+			clear(buffers)
 		}
-		n, err := c.stream().Write(buffers)
-		clear(buffers)
 		more := c.sent(r, n, err)
 		c.callOnWritable(r)
 		if !more {

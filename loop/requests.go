@@ -64,6 +64,8 @@ const (
 	statusUnwritable
 	// statusWritabilityChanged is set with each of those changes, and cleared as the loop calls OnWritable.
 	statusWritabilityChanged
+	// statusWroteEarly is set by an early write, and cleared as the loop takes its result.
+	statusWroteEarly
 	// statusSecured is set by the loop when the TLS handshake has succeeded.
 	statusSecured
 )

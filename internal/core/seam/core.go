@@ -18,6 +18,10 @@ type Core[S any] interface {
 	// says nothing. It spares a simulation the steps in which nothing happens.
 	WillSleep() bool
 
+	// UsesAfterTurn reports whether the executor has ever had an AfterTurn task. Such a program may count on nothing
+	// being sent before that has run, as when it syncs a log there.
+	UsesAfterTurn() bool
+
 	// AddTransfers counts the channels that are in the middle of sending during a shutdown. While there are any, the
 	// shutdown goes no further than ClosingIdle until its timeout.
 	AddTransfers(n int)

@@ -95,3 +95,34 @@ func TestNothingSpinsOnOneCPU(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	assert.False(t, new(Spinner).Wait(limit, always, always))
 }
+
+func TestAfterARallyOneSpinLooksOnceMoreBeforeItGivesUp(t *testing.T) {
+	spinning(t, func(t *testing.T, _ *Spinner) {
+		for _, rally := range []bool{false, true} {
+			s, checks := new(Spinner), 0
+			if rally {
+				s.Rally()
+			}
+			justTooLate := func() bool {
+				checks++
+				return checks > checksPerRound*int(glance/roundTime)
+			}
+			assert.Equal(t, rally, s.Wait(limit, justTooLate, never))
+			assert.False(t, s.rally.Load())
+		}
+	})
+}
+
+func TestAGathererPausesOnlyWhileThatGathersABatch(t *testing.T) {
+	for batch, want := range map[int]int{paidBatch - 1: 2, paidBatch: 2 * backOff, ampleBatch: 1} {
+		var g Gatherer
+		pauses := 0
+		for range 2 * backOff {
+			if g.Pause(); g.paused {
+				pauses++
+			}
+			g.Took(batch)
+		}
+		assert.Equal(t, want, pauses, "batches of %d", batch)
+	}
+}

@@ -18,6 +18,7 @@ const (
 type chunk struct {
 	data   []byte
 	start  int // bytes before it are done with
+	sent   int // see Output.AddSent; such a chunk has no data, and is consumed whole
 	next   *chunk
 	shared bool // data is somebody else's
 }

@@ -41,6 +41,23 @@ func (o *Output) Share(p []byte) {
 	o.size += len(p)
 }
 
+// AddSent queues, in an empty Output, n bytes that have been sent already. They are counted like any others, but must
+// be consumed before the next Peek.
+func (o *Output) AddSent(n int) {
+	c := bare.Get()
+	c.sent, c.shared = n, true
+	o.push(c)
+	o.size += n
+}
+
+// Sent returns how many of the bytes came from AddSent.
+func (o *Output) Sent() int {
+	if o.head == nil {
+		return 0
+	}
+	return o.head.sent
+}
+
 func (o *Output) push(c *chunk) {
 	if o.tail == nil {
 		o.head = c
@@ -64,11 +81,12 @@ func (o *Output) Consume(n int) {
 	o.size -= n
 	for n > 0 {
 		c := o.head
-		if left := len(c.bytes()); n < left {
+		left := len(c.bytes()) + c.sent
+		if n < left {
 			c.start += n
 			return
 		}
-		n -= len(c.bytes())
+		n -= left
 		if o.head = c.next; o.head == nil {
 			o.tail = nil
 		}

@@ -1,0 +1,79 @@
+package loop_test
+
+import (
+	"errors"
+	"io"
+	"net"
+	"os"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/eddy/eddy/internal/checks/conformance"
+)
+
+func onEachPoller(t *testing.T, test func(t *testing.T, r *rig)) {
+	onEachRig(t, func(t *testing.T, r *rig) {
+		if r.Home.Stats().Backend == "" {
+			t.Skip("without a poller, nothing is written early")
+		}
+		test(t, r)
+	})
+}
+
+// Guarantees C4, C5.
+func TestALargeWriteOnTheLoopGoesOutAtOnceAndCountsAsIfItWereQueued(t *testing.T) {
+	onEachPoller(t, func(t *testing.T, r *rig) {
+		e, text := new(end), conformance.Noise(68<<10)
+		peer := plainPeer(r, e)
+		c, first := e.Conn(), 8<<10
+		r.On(r.Home, func() {
+			assert.NoError(t, errOf(c.WriteString(text[:first])))
+			got := make([]byte, first)
+			assert.NoError(t, errOf(io.ReadFull(peer, got)), "while the turn is still under way")
+			assert.Equal(t, text[:first], string(got))
+			assert.Equal(t, first, c.Unsent())
+
+			assert.NoError(t, errOf(c.WriteString(text[first:])))
+			assert.False(t, c.Writable(), "the two together pass HighWater")
+		})
+		hear(t, peer, text[first:])
+		r.Until("it to be writable", c.Writable)
+		r.Until("the count", func() bool { return r.Home.Stats().BytesWritten == uint64(len(text)) })
+	})
+}
+
+func TestNothingGoesOutBeforeAnAfterTurnTaskOnALoopThatHasHadOne(t *testing.T) {
+	onEachPoller(t, func(t *testing.T, r *rig) {
+		e, text := new(end), conformance.Noise(16<<10)
+		peer, checked := plainPeer(r, e), make(chan error)
+		require.NoError(t, r.Home.AfterTurn(func() {}))
+		r.On(r.Home, func() {
+			assert.NoError(t, errOf(e.Conn().WriteString(text)))
+			assert.NoError(t, r.Home.AfterTurn(func() {
+				_ = peer.SetReadDeadline(time.Now().Add(moment))
+				checked <- errOf(peer.Read(make([]byte, 1)))
+			}))
+		})
+		require.ErrorIs(t, <-checked, os.ErrDeadlineExceeded)
+		require.NoError(t, peer.SetReadDeadline(time.Now().Add(conformance.Patience)))
+		hear(t, peer, text)
+	})
+}
+
+// Guarantee C13.
+func TestAResetThatOnlyALargeWriteMeetsReachesOnClose(t *testing.T) {
+	onEachPoller(t, func(t *testing.T, r *rig) {
+		e := new(end)
+		peer, ok := plainPeer(r, e).(*net.TCPConn)
+		require.True(t, ok)
+		r.On(r.Home, func() {
+			assert.NoError(t, errors.Join(peer.SetLinger(0), peer.Close()))
+			assert.NoError(t, errOf(e.Conn().WriteString(conformance.Noise(16<<10))))
+		})
+		assert.ErrorIs(t, r.Closed(e), syscall.ECONNRESET)
+	})
+}
