@@ -37,7 +37,8 @@ func (e *Executor) wait() {
 			return
 		}
 	}
-	if e.sleep(deadline); e.signaled.Load() && host.Elapsed()-start < e.cfg.Spin {
+	sleptAt := host.Elapsed()
+	if e.sleep(deadline); e.signaled.Load() && host.Elapsed()-sleptAt < e.cfg.Spin {
 		e.spinner.Rally()
 	}
 }

@@ -42,8 +42,9 @@ type Spinner struct {
 }
 
 // Rally says that the last sleep was ended at once by another goroutine. That one may be spinning for the answer, on
-// the very CPU on which the kernel has woken the caller. So the next spin yields the CPU before it gives up. Otherwise
-// the two would park in turn for good, and the kernel would never see a reason to part them.
+// the very CPU on which the kernel has woken the caller. So the next spin yields the CPU early, as does one
+// after a spin that a yield ended. Otherwise the two would park in turn for good, and the kernel would never see a
+// reason to part them.
 func (s *Spinner) Rally() { s.rally.Store(true) }
 
 // Wait spins for up to limit, and reports whether cheap or costly returned true. It calls cheap all the time
@@ -58,12 +59,10 @@ func (s *Spinner) Wait(limit time.Duration, cheap, costly func() bool) bool {
 		budget = max(budget, min(credit, limit))
 	}
 
-	spent, found := spin(budget, cheap, costly)
-	if s.rally.Load() {
-		if s.rally.Store(false); !found {
-			thread.Yield()
-			found = cheap()
-		}
+	rally := s.rally.Load()
+	spent, found, yielded := spin(budget, rally, cheap, costly)
+	if yielded != rally {
+		s.rally.Store(yielded)
 	}
 
 	earned := allowance + glance
@@ -80,28 +79,34 @@ func (s *Spinner) Wait(limit time.Duration, cheap, costly func() bool) bool {
 }
 
 // spin is bounded by count as well as by time, because in a testing/synctest bubble the clock stands still.
-func spin(budget time.Duration, cheap, costly func() bool) (spent time.Duration, found bool) {
+// It reports too whether it was a yield that brought the work.
+func spin(budget time.Duration, yieldEarly bool, cheap, costly func() bool) (spent time.Duration, found, yielded bool) {
 	var start time.Time
 	yieldAt := yieldEvery
+	if yieldEarly {
+		yieldAt = 0
+	}
 	for spent < budget {
 		for range checksPerRound {
 			if cheap() {
-				return spent, true
+				return spent, true, false
 			}
 			Relax()
 		}
 		if costly() {
-			return spent, true
+			return spent, true, false
 		}
 		if spent == 0 {
 			start = time.Now()
 		}
 		if spent >= yieldAt {
 			// The kernel often queues the thread that is to answer on this very CPU.
-			thread.Yield()
+			if thread.Yield(); cheap() {
+				return max(spent, time.Since(start)), true, true
+			}
 			yieldAt = spent + yieldEvery
 		}
 		spent = max(spent+roundTime, time.Since(start))
 	}
-	return spent, false
+	return spent, false, false
 }

@@ -96,20 +96,22 @@ func TestNothingSpinsOnOneCPU(t *testing.T) {
 	assert.False(t, new(Spinner).Wait(limit, always, always))
 }
 
-func TestAfterARallyOneSpinLooksOnceMoreBeforeItGivesUp(t *testing.T) {
-	spinning(t, func(t *testing.T, _ *Spinner) {
-		for _, rally := range []bool{false, true} {
-			s, checks := new(Spinner), 0
-			if rally {
-				s.Rally()
-			}
-			justTooLate := func() bool {
-				checks++
-				return checks > checksPerRound*int(glance/roundTime)
-			}
-			assert.Equal(t, rally, s.Wait(limit, justTooLate, never))
-			assert.False(t, s.rally.Load())
+func TestInARallySpinsYieldEarlyForAsLongAsThatBringsTheWork(t *testing.T) {
+	spinning(t, func(t *testing.T, s *Spinner) {
+		roundsUntil := func(check int) (rounds int) {
+			assert.True(t, s.Wait(limit, func() bool { check--; return check == 0 }, func() bool { rounds++; return false }))
+			return rounds
 		}
+		const firstAfterAYield = checksPerRound + 1
+		s.Rally()
+		for range 3 {
+			assert.Equal(t, 1, roundsUntil(firstAfterAYield))
+			assert.True(t, s.rally.Load())
+		}
+		roundsUntil(1)
+		assert.False(t, s.rally.Load())
+		roundsUntil(firstAfterAYield)
+		assert.False(t, s.rally.Load(), "it did not yield")
 	})
 }
 
