@@ -3,6 +3,7 @@ package loop
 import (
 	"errors"
 
+	"github.com/eddy/eddy/internal/transport/system"
 	"github.com/eddy/eddy/netpoll"
 )
 
@@ -27,7 +28,7 @@ func (c *Conn) writeEarlyLocked(p []byte) int {
 	if !ok {
 		return 0
 	}
-	n, err := fd.Send(p)
+	n, err := system.Send(fd, p)
 	switch {
 	case err == nil:
 		c.output.AddSent(n)

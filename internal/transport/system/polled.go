@@ -41,3 +41,7 @@ func AdoptFile(f *os.File) (transport.Stream, error) { return kernel.AdoptFile(f
 
 // WatchFile is AdoptFile for a caller that relies on the poller's own events.
 func WatchFile(f *os.File) (transport.Stream, error) { return kernel.AdoptFile(f) }
+
+// Send writes to the descriptor that [transport.Stream.Socket] gave. Unlike a call through that interface, it lets p
+// stay on its owner's stack.
+func Send(fd netpoll.FD, p []byte) (int, error) { return fd.Send(p) }

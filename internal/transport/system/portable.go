@@ -39,3 +39,6 @@ func AdoptFile(f *os.File) (transport.Stream, error) { return blocking.AdoptFile
 
 // WatchFile fails, since only a poller can say that a file is ready.
 func WatchFile(*os.File) (transport.Stream, error) { return nil, errNoPoller }
+
+// Send fails, since no stream has a socket to offer here.
+func Send(netpoll.FD, []byte) (int, error) { return 0, errNoPoller }
