@@ -37,6 +37,9 @@ func (e *Executor) RunInLoop(task func()) error {
 //
 // A backlog is the exception, since it must not starve timers and I/O: a turn runs 64 such tasks, and further ones
 // for about 2 ms. The rest keep their order, and run at the end of the turns that follow.
+//
+// Until an event loop is given its first such task, it sends a write of 8 KiB or more at once. If no byte may ever
+// leave ahead of the task, as when it syncs a log, give the loop an empty one at the start.
 func (e *Executor) AfterTurn(task func()) error {
 	if task == nil {
 		return errNilTask

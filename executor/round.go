@@ -113,6 +113,9 @@ func (e *Executor) skipToNextRound(looked bool) bool {
 	if r.now >= r.turnAt {
 		return false
 	}
+	if !r.later { // the first round's gap between looks may be too wide for those that follow
+		r.ran, r.lookAt = 0, 1
+	}
 	r.left, r.stopAt, r.later = e.batch.len, r.now+e.budget, true
 	return true
 }

@@ -113,6 +113,32 @@ func TestAChainOfSlowTasksGivesWayToATimerAtOnce(t *testing.T) {
 }
 
 // Guarantee E6.
+func TestABurstOfQuickTasksDoesNotHideASlowChainThatFollowsIt(t *testing.T) {
+	bubble(t, executor.Config{}, func(t *testing.T, e *executor.Executor) {
+		start := time.Now()
+		fired := executor.SubmitAfter(e, 5*time.Millisecond, func() (time.Duration, error) { return time.Since(start), nil })
+		pieces := 0
+		var piece func()
+		piece = func() {
+			time.Sleep(time.Millisecond)
+			if pieces++; pieces < 100 {
+				assert.NoError(t, e.Execute(piece))
+			}
+		}
+		require.NoError(t, e.Execute(func() {
+			assert.NoError(t, e.AfterTurn(func() { // so that the burst is the first round of a turn
+				for range 64 {
+					assert.NoError(t, e.Execute(nothing))
+				}
+				assert.NoError(t, e.Execute(piece))
+			}))
+		}))
+		assert.Equal(t, 5*time.Millisecond, value(t, fired))
+		pass(time.Second)
+	})
+}
+
+// Guarantee E6.
 func TestAChainLooksForIOOnlyNowAndThen(t *testing.T) {
 	withIO(t, func(t *testing.T, e *executor.Executor, io *fakeIO) {
 		polls := 0

@@ -43,7 +43,7 @@ func (c *Conn) CloseWrite() error {
 
 // Abort closes the connection by the end of the turn. It drops the unsent bytes and resets the stream, so that the
 // peer cannot take part of it for the whole. OnClose is the only callback to come, and gets cause, or [ErrAborted]
-// if that is nil.
+// if that is nil. It cannot take back a write of this turn: a large one may have gone out already.
 func (c *Conn) Abort(cause error) { c.abort(cmp.Or(cause, ErrAborted)) }
 
 func (c *Conn) closeGracefully(*reactor) { c.requestEnd(requestClose) }

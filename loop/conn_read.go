@@ -86,6 +86,9 @@ func (c *Conn) received(r *reactor, p []byte, err error) {
 		return
 	}
 	c.unread = false
+	if errors.Is(err, io.EOF) { // an early write may have taken the error that this read would have met
+		err = cmp.Or(c.peekExtras().earlyErr, err)
+	}
 	if c.requested(requestClose) && errors.Is(err, secure.ErrTruncated) { // nothing that was wanted can be missing
 		err = io.EOF
 	}

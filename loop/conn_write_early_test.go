@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/eddy/eddy/internal/checks/conformance"
+	"github.com/eddy/eddy/loop"
 )
 
 func onEachPoller(t *testing.T, test func(t *testing.T, r *rig)) {
@@ -75,5 +76,28 @@ func TestAResetThatOnlyALargeWriteMeetsReachesOnClose(t *testing.T) {
 			assert.NoError(t, errOf(e.Conn().WriteString(conformance.Noise(16<<10))))
 		})
 		assert.ErrorIs(t, r.Closed(e), syscall.ECONNRESET)
+	})
+}
+
+// Guarantee C13.
+func TestAResetThatALargeWriteMeetsBeforeTheReadIsNoEndOfInput(t *testing.T) {
+	onEachPoller(t, func(t *testing.T, r *rig) {
+		sawEOF := false
+		victim := &end{Script: loop.Handler{OnEOF: func(*loop.Conn) { sawEOF = true }}}
+		relay := &end{Script: loop.Handler{OnData: func(_ *loop.Conn, in []byte) int {
+			_, _ = victim.Conn().WriteString(conformance.Noise(16 << 10)) // refused, if the read came first after all
+			return len(in)
+		}}}
+		sender := plainPeer(r, relay)
+		resetter, ok := plainPeer(r, victim).(*net.TCPConn)
+		require.True(t, ok)
+		r.On(r.Home, func() { // so that one poll reports both, in this order
+			assert.NoError(t, errOf(io.WriteString(sender, "x")))
+			time.Sleep(moment)
+			assert.NoError(t, errors.Join(resetter.SetLinger(0), resetter.Close()))
+			time.Sleep(moment)
+		})
+		require.ErrorIs(t, r.Closed(victim), syscall.ECONNRESET)
+		assert.False(t, sawEOF)
 	})
 }
