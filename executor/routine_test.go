@@ -224,7 +224,7 @@ func TestCancelEndsTheContextAndTheFutureWaitsForDeferredCalls(t *testing.T) {
 // Guarantee R3.
 func TestACanceledRoutineMayStillSucceed(t *testing.T) {
 	bubble(t, executor.Config{}, func(t *testing.T, e *executor.Executor) {
-		f := executor.Async(t.Context(), e, func(ctx context.Context) (error, error) { //nolint:revive // the value is an error
+		f := executor.Async(t.Context(), e, func(ctx context.Context) (error, error) {
 			return executor.WaitDone(ctx), nil
 		})
 		synctest.Wait()

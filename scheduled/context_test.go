@@ -39,7 +39,7 @@ func TestWithTimeoutEndsAsTheStandardOneDoes(t *testing.T) {
 						synctest.Wait()
 						assert.Equal(t, want.Err(), got.Err(), "%v at %d", c, now)
 						assert.Equal(t, context.Cause(want), context.Cause(got), "%v at %d", c, now)
-						time.Sleep(1)
+						time.Sleep(time.Nanosecond)
 					}
 					cancelWant()
 					cancelGot()
