@@ -84,7 +84,9 @@ func (c *Conn) countTransfer(r *reactor, transferring bool) {
 		r.core.AddTransfers(1)
 	default:
 		r.core.AddTransfers(-1)
-		c.ownExtras().awaitingPeer = false
+		x := c.ownExtras()
+		x.awaitingPeer = false
+		x.spared = x.spared || r.core.Stage() == seam.ClosingIdle // which may have begun before the loop hears of it
 	}
 	if c.ownExtras().transferring = transferring; r.stage > seam.Draining {
 		c.requestUpdate() // for closeForShutdown, which has had its look already
@@ -92,13 +94,14 @@ func (c *Conn) countTransfer(r *reactor, transferring bool) {
 }
 
 // closeForShutdown spares a connection that is not at rest until there is no transfer left and all is quiet again. Its
-// producer may have more to write, and one that is paused may be the source of another's transfer, as in a proxy.
+// producer may have more to write, even if the peer has just taken the last of its output. One that is paused may be
+// the source of another's transfer, as in a proxy.
 func (c *Conn) closeForShutdown(r *reactor) {
-	switch {
+	switch x := c.peekExtras(); {
 	case c.inTransfer():
 		c.ownExtras().spared = true
 		c.awaitPeer(r)
-	case r.stage == seam.ClosingIdle && (c.peekExtras().spared || c.requested(requestPause)):
+	case r.stage == seam.ClosingIdle && (x.spared || x.transferring || c.requested(requestPause)):
 		c.ownExtras().spared = true
 	default:
 		c.closeAfterTransfer(r)
