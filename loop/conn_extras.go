@@ -14,7 +14,6 @@ type extras struct {
 	awaitingPeer       bool  // the loop would close the connection, but for a transfer
 	closeAfterTransfer bool  // the input has ended, and the handler has no OnEOF
 	transferring       bool  // it is counted in its executor's transfers
-	spared             bool  // it was not at rest when a shutdown closed those that were
 	toldUnwritable     bool  // OnWritable last heard false
 	writeErr           error // why output was dropped
 	earlyErr           error // why an early write failed

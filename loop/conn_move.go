@@ -65,7 +65,7 @@ func (c *Conn) beginMove(r *reactor) bool {
 		return false
 	}
 	c.countTransfer(r, false)
-	c.ownExtras().spared = false
+	c.status.clear(statusSpared)
 	m.left, m.leftAt = true, r.now()
 	c.stream().Detach()
 	c.leave(r)

@@ -22,7 +22,11 @@ func (c *Conn) PauseRead() {
 // ResumeRead undoes PauseRead, if it was called, and has the unconsumed bytes offered again. Within the
 // connection's own OnData, which is looking at them, it does nothing unless there is a pause to undo.
 func (c *Conn) ResumeRead() {
-	if c.requested(requestPause) || !c.inOnData() {
+	paused := c.requested(requestPause)
+	if paused {
+		c.spareIfClosingIdle()
+	}
+	if paused || !c.inOnData() {
 		c.requests.set(requestReoffer) // first, or the loop might find the end of input with these bytes still to be offered
 		c.requests.clear(requestPause | requestHandlerFirst)
 		c.requestUpdate()

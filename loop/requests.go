@@ -68,6 +68,9 @@ const (
 	statusWroteEarly
 	// statusSecured is set by the loop when the TLS handshake has succeeded.
 	statusSecured
+	// statusSpared says that a connection was not at rest when a shutdown closed those that were. The loop or
+	// ResumeRead sets it, and a move clears it.
+	statusSpared
 )
 
 // A bitset may be used by any goroutine. Each method reports whether any of the given bits was set before the call.

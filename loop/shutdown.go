@@ -84,12 +84,19 @@ func (c *Conn) countTransfer(r *reactor, transferring bool) {
 		r.core.AddTransfers(1)
 	default:
 		r.core.AddTransfers(-1)
-		x := c.ownExtras()
-		x.awaitingPeer = false
-		x.spared = x.spared || r.core.Stage() == seam.ClosingIdle // which may have begun before the loop hears of it
+		c.ownExtras().awaitingPeer = false
+		c.spareIfClosingIdle()
 	}
 	if c.ownExtras().transferring = transferring; r.stage > seam.Draining {
 		c.requestUpdate() // for closeForShutdown, which has had its look already
+	}
+}
+
+// spareIfClosingIdle is for the end of a transfer or a pause. The stage may have begun, and found c in that state, a
+// turn before the loop hears of it.
+func (c *Conn) spareIfClosingIdle() {
+	if l := c.Loop(); l != nil && l.State() == executor.ShuttingDown && l.reactor.core.Stage() == seam.ClosingIdle {
+		c.status.set(statusSpared)
 	}
 }
 
@@ -97,12 +104,12 @@ func (c *Conn) countTransfer(r *reactor, transferring bool) {
 // producer may have more to write, even if the peer has just taken the last of its output. One that is paused may be
 // the source of another's transfer, as in a proxy.
 func (c *Conn) closeForShutdown(r *reactor) {
-	switch x := c.peekExtras(); {
+	switch {
 	case c.inTransfer():
-		c.ownExtras().spared = true
+		c.status.set(statusSpared)
 		c.awaitPeer(r)
-	case r.stage == seam.ClosingIdle && (x.spared || x.transferring || c.requested(requestPause)):
-		c.ownExtras().spared = true
+	case r.stage == seam.ClosingIdle && (c.requested(requestPause) || c.status.has(statusSpared) || c.peekExtras().transferring):
+		c.status.set(statusSpared)
 	default:
 		c.closeAfterTransfer(r)
 	}

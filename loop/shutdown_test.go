@@ -56,3 +56,61 @@ func TestAShutdownSparesATransferThatIsBetweenTwoWrites(t *testing.T) {
 		})
 	}
 }
+
+// The same goes for the paused source of a transfer, which may be resumed in that turn.
+//
+// Guarantee C13.
+func TestAShutdownSparesARelayWhoseSourceHasJustResumed(t *testing.T) {
+	const piece, quiet = 1 << 10, time.Second
+	text := conformance.Noise(12 * piece)
+	cfg := testkit.Config{WholeIO: true, Network: testkit.Network{Buffer: piece}}
+	testkit.Explore(t, cfg, func(t testing.TB, s *testkit.Sim) {
+		relay, ends := s.Loop("relay"), s.Loop("ends")
+		var got []byte
+		var closed bool
+		sink, err := ends.Listen("tcp", ":0", &loop.Handler{
+			OnOpen: func(c *loop.Conn) {
+				c.PauseRead()
+				require.NoError(t, errOf(ends.Schedule(quiet, c.ResumeRead)))
+			},
+			OnData: func(_ *loop.Conn, in []byte) int {
+				got = append(got, in...)
+				return len(in)
+			},
+			OnClose: func(*loop.Conn, error) { closed = true },
+		}, loop.ConnConfig{})
+		require.NoError(t, err)
+		source, err := ends.Listen("tcp", ":0", &loop.Handler{
+			OnOpen: func(c *loop.Conn) { require.NoError(t, errOf(c.WriteString(text))) },
+		}, loop.ConnConfig{})
+		require.NoError(t, err)
+
+		var in, out *loop.Conn
+		relay.Dial(t.Context(), "tcp", sink.Addr().String(), &loop.Handler{
+			OnOpen:     func(c *loop.Conn) { out = c },
+			OnWritable: func(*loop.Conn, bool) { followWritability(in, out) },
+		}, loop.ConnConfig{HighWater: piece, LowWater: piece})
+		s.RunUntil("the sink", func() bool { return out != nil })
+		relay.Dial(t.Context(), "tcp", source.Addr().String(), &loop.Handler{
+			OnOpen: func(c *loop.Conn) { in = c },
+			OnData: func(_ *loop.Conn, p []byte) int {
+				require.NoError(t, errOf(out.Write(p)))
+				followWritability(in, out)
+				return len(p)
+			},
+		}, loop.ConnConfig{})
+		s.RunUntil("the source", func() bool { return in != nil })
+
+		relay.ShutdownGracefully(quiet, time.Hour)
+		s.RunUntil("the close", func() bool { return closed })
+		require.True(t, string(got) == text, "got %d bytes of %d", len(got), len(text))
+	})
+}
+
+func followWritability(in, out *loop.Conn) {
+	if out.Writable() {
+		in.ResumeRead()
+	} else {
+		in.PauseRead()
+	}
+}
