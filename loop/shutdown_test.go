@@ -51,7 +51,8 @@ func TestAShutdownSparesATransferThatIsBetweenTwoWrites(t *testing.T) {
 					OnClose: func(*loop.Conn, error) { closed = true },
 				}, loop.ConnConfig{})
 				s.RunUntil("the close", func() bool { return closed })
-				require.True(t, string(got) == text, "got %d bytes of %d", len(got), len(text))
+				require.Len(t, got, len(text))
+				require.Equal(t, text, string(got))
 			})
 		})
 	}
@@ -103,7 +104,8 @@ func TestAShutdownSparesARelayWhoseSourceHasJustResumed(t *testing.T) {
 
 		relay.ShutdownGracefully(quiet, time.Hour)
 		s.RunUntil("the close", func() bool { return closed })
-		require.True(t, string(got) == text, "got %d bytes of %d", len(got), len(text))
+		require.Len(t, got, len(text))
+		require.Equal(t, text, string(got))
 	})
 }
 
