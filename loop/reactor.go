@@ -43,6 +43,7 @@ type reactor struct {
 	servingAt time.Duration
 	passes    int  // that this Flush has begun
 	failing   bool // the poller's last answer was an error
+	refusing  bool // it refused the last channel, and that is logged
 	caller    caller
 	scratch   scratch
 	batch     *batch // nil unless the poller batches transfers

@@ -104,13 +104,29 @@ func (ch *channel) attach(r *reactor) {
 	if ch.status.clear(statusNotified) { // on the list of the loop that it came from
 		ch.notify(0)
 	}
+	// An accepted connection has no future to fail, and no callback before OnOpen. A run of refusals is logged once.
+	err := ch.attachEndpoint(r)
+	if err == nil {
+		r.refusing = false
+	} else if ch.opening == nil && !r.refusing {
+		r.refusing = true
+		r.caller.run(ch, func() { r.loop.Logger().Error("eddy: the poller refuses connections", "error", err) })
+	}
+}
+
+// attachEndpoint ends ch if the poller refuses it.
+func (ch *channel) attachEndpoint(r *reactor) error {
 	ch.mu.Lock()
 	defer ch.mu.Unlock()
-	if !ch.requested(requestAbort) {
-		if err := ch.node.Value.endpoint().Attach(r.poller, (*sink)(ch)); err != nil {
-			ch.endLocked(ch.opError("register", err))
-		}
+	if ch.requested(requestAbort) {
+		return nil
 	}
+	err := ch.node.Value.endpoint().Attach(r.poller, (*sink)(ch))
+	if err != nil {
+		err = ch.opError("register", err)
+		ch.endLocked(err)
+	}
+	return err
 }
 
 // leave takes ch off r's list. The caller calls RemoveChannel when the executor may close.

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"math/rand/v2"
 	"net"
@@ -84,7 +85,8 @@ func TestEachFailureOfEachCallIsSurvivedOrNamed(t *testing.T) {
 		}
 		for _, errno := range errnos {
 			struck := 0
-			for nth := int64(1); nth <= 8; nth++ { // of its kind, in one exchange
+			for range 24 {
+				nth := int64(struck + 1) // of its kind, in one exchange
 				var made atomic.Int64
 				stop := fault.Inject(fault.Plan{At: func(c fault.Call) error {
 					if c == call && made.Add(1) == nth {
@@ -94,6 +96,9 @@ func TestEachFailureOfEachCallIsSurvivedOrNamed(t *testing.T) {
 				}})
 				err := exchange(b)
 				stop()
+				if made.Load() == 0 {
+					continue // a loop that was held up until its timer was due has not slept
+				}
 				if made.Load() < nth {
 					break
 				}
@@ -117,18 +122,79 @@ func TestShortWritesLoseNothing(t *testing.T) {
 	assert.Greater(t, shortened.Load(), int64(1000))
 }
 
+// Guarantee C9.
+func TestARunOfConnectionsThatThePollerRefusesIsLoggedOnce(t *testing.T) {
+	var logged errorLog
+	l, err := loop.New(loop.Config{Backend: netpoll.Epoll, Executor: executor.Config{Logger: logged.logger()}})
+	require.NoError(t, err)
+	ln, err := l.Listen("tcp", "127.0.0.1:0", &loop.Handler{OnOpen: func(c *loop.Conn) { _ = c.Close() }}, loop.ConnConfig{})
+	require.NoError(t, err)
+	visit := func() error {
+		c, err := net.Dial("tcp", ln.Addr().String())
+		if err != nil {
+			return err
+		}
+		defer c.Close()
+		require.NoError(t, c.SetDeadline(time.Now().Add(patience)))
+		_, err = io.ReadAll(c)
+		return err
+	}
+	for range 2 {
+		require.NoError(t, visit())
+		require.Eventually(t, func() bool { return l.Stats().Channels == 1 }, patience, time.Millisecond)
+		stop := fault.Inject(fault.Plan{At: func(c fault.Call) error {
+			if c == fault.PollChange {
+				return syscall.ENOSPC
+			}
+			return nil
+		}})
+		for range 3 {
+			assert.ErrorIs(t, visit(), syscall.ECONNRESET)
+		}
+		stop()
+	}
+	require.NoError(t, l.Shutdown(t.Context()))
+	refusals := slices.DeleteFunc(logged.errs, func(err error) bool { // the poller's changes to itself failed too
+		_, ofConn := errors.AsType[*net.OpError](err)
+		return !ofConn
+	})
+	require.Len(t, refusals, 2)
+	assert.ErrorIs(t, refusals[0], syscall.ENOSPC)
+}
+
+// An errorLog keeps the errors that a loop logs.
+type errorLog struct {
+	mu   sync.Mutex
+	errs []error
+}
+
+func (e *errorLog) logger() *slog.Logger {
+	return slog.New(slog.NewTextHandler(io.Discard, &slog.HandlerOptions{ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
+		if err, ok := a.Value.Any().(error); ok {
+			e.mu.Lock()
+			defer e.mu.Unlock()
+			e.errs = append(e.errs, err)
+		}
+		return a
+	}}))
+}
+
 // exchange has a new loop echo some bytes to itself over two connections, and returns every error that it is told of.
+// If there is one, it adds those that were logged.
 func exchange(b netpoll.Backend) (err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
-	l, err := loop.New(loop.Config{Backend: b, Executor: executor.Config{Spin: -1, Logger: slog.New(slog.DiscardHandler)}})
+	var logged errorLog
+	l, err := loop.New(loop.Config{Backend: b, Executor: executor.Config{Spin: -1, Logger: logged.logger()}})
 	if err != nil {
 		return err
 	}
 	var errs []error // the loop's
 	defer func() {
 		_, last := l.ShutdownGracefully(0, time.Minute).Await(ctx)
-		err = errors.Join(err, last, errors.Join(errs...))
+		if err = errors.Join(err, last, errors.Join(errs...)); err != nil {
+			err = errors.Join(err, errors.Join(logged.errs...))
+		}
 	}()
 	note := func(_ *loop.Conn, err error) { errs = append(errs, err) }
 	ln, err := l.Listen("tcp", "127.0.0.1:0", &loop.Handler{OnClose: note, OnData: func(c *loop.Conn, in []byte) int {
