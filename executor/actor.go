@@ -1,9 +1,11 @@
 package executor
 
 import (
+	"cmp"
+	"context"
 	"errors"
-	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/eddy/eddy/internal/core/list"
 	"github.com/eddy/eddy/promise"
@@ -11,24 +13,8 @@ import (
 )
 
 // ErrActorStopped is the reason for a message that a stopped actor refused, or could no longer run.
-// If a panic or a bad argument stopped the actor, the error wraps that too.
+// If a panic, a failed init or a bad argument stopped the actor, the error wraps that too.
 var ErrActorStopped = errors.New("executor: actor is stopped")
-
-// ActorConfig configures an [Actor]. The zero value is valid.
-type ActorConfig struct {
-	// MaxMailbox bounds the messages of Tell and Ask that wait to start. More are refused with [ErrQueueFull].
-	// Zero is unbounded.
-	MaxMailbox int
-
-	// MaxRestarts is how many panics the actor survives. After each its timers are canceled, init makes fresh
-	// state, and the queued messages go on. The panic after that stops it, so zero stops it at the first.
-	// A panic in init counts too. A [runtime.Goexit] in init also fails the message that was waiting for the state.
-	//
-	// Once init has failed 8 times in a row, it is tried once a turn, so that the executor's other work goes on.
-	// The actor's messages wait meanwhile, in order, and still count toward MaxMailbox and MaxPending. From then on,
-	// a failure after Stop, or after the executor's shutdown has begun, stops the actor whatever restarts are left.
-	MaxRestarts int
-}
 
 // An Actor is state that only its own messages touch, on one executor, for life.
 //
@@ -38,52 +24,134 @@ type Actor[S any] struct {
 	// Fixed at construction.
 	e          *Executor
 	maxMailbox int
+	life       *life[S]  // nil for an actor that needs none
+	entry      *entry[S] // nil unless it is in a directory
 
 	mailbox mailbox
-	slot    func(*S) // belongs to whoever has taken it in mailbox
+	slot    func(*S)                // belongs to whoever has taken it in mailbox
+	holder  atomic.Pointer[routine] // that keeps the actor busy; written by the executor
 
 	// The executor's own.
-	init     func(self *Actor[S]) *S
+	init     func(self *Actor[S]) *S // nil if life has one that can wait
 	state    *S
-	restarts int           // left
-	held     *heldMessages // nil unless init is being tried once a turn
-	ready    bool          // init has made state
-	tries    uint8         // calls of init since one returned, counted no further than one past maxTriesInPlace
-	inSlot   bool          // the message that is running came from the slot
+	restarts int   // left
+	held     *held // nil unless messages are being set aside
+	ready    bool  // init has made state
+	tries    uint8 // calls of init since one succeeded, counted no further than one past maxTriesInPlace
+	inSlot   bool  // the message that is running came from the slot
 
 	// Guarded by mu. These come first so that they share words with those above.
-	ended   bool  // no message will run again
-	posted  int32 // messages that no bound counts, and that have not finished
+	stage   actorStage // only the executor writes it, and so reads it with no lock
+	posted  int32      // messages that no bound counts, and that have not finished
 	mu      sync.Mutex
 	refusal error // why sends are refused, once they are
-	fault   error // what ended the actor, if not Stop
-	timers  list.List[*scheduled.Timer]
-	stopped *promise.Promise[struct{}] // made on first use
+	ties    *ties // made on first use
 }
+
+type actorStage uint8
+
+const (
+	actorAlive  actorStage = iota // it runs messages, even if it refuses new ones
+	actorEnding                   // no message will run again, but those that it owns and its hook have yet to finish
+	actorEnded
+)
+
+// life is what an actor needs to have a name, to be supervised over time, and to wait. Those of a directory share one.
+type life[S any] struct {
+	ActorConfig
+	init   func(context.Context, *Actor[S]) (*S, error)
+	onStop func(context.Context, *Actor[S], *S, error) error
+}
+
+// ties is what most actors do without.
+type ties struct {
+	timers   list.List[*scheduled.Timer]
+	children list.List[child]
+	history  restartHistory
+	fault    error                      // what ended the actor, if not Stop
+	stopped  *promise.Promise[struct{}] // made on first use
+
+	windDown, final ward // guarded by the executor's mu
+}
+
+func (a *Actor[S]) tiesLocked() *ties {
+	if a.ties == nil {
+		a.ties = new(ties)
+	}
+	return a.ties
+}
+
+var (
+	errNilInit  = errors.New("executor: init is nil")
+	errNilActor = errors.New("executor: the actor is nil")
+)
 
 // NewActor returns an actor on the next executor of s. init runs there before any message, and makes the state.
 //
 // If an argument is invalid or s is closed, the actor is born stopped, and every send returns the cause.
 func NewActor[S any](s Service, init func(self *Actor[S]) *S, cfg ActorConfig) *Actor[S] {
-	a := &Actor[S]{init: init, maxMailbox: cfg.MaxMailbox, restarts: cfg.MaxRestarts}
-	if s != nil {
-		a.e = s.NextExecutor()
+	a, err := newActor[S](s, init == nil, cfg)
+	if err != nil {
+		a.end(err)
+		return a
 	}
-	switch {
-	case s == nil:
-		a.end(errNilService)
-	case init == nil:
-		a.end(errors.New("executor: init is nil"))
-	case cfg.MaxMailbox < 0:
-		a.end(fmt.Errorf("executor: ActorConfig.MaxMailbox %d is negative", cfg.MaxMailbox))
-	case cfg.MaxRestarts < 0:
-		a.end(fmt.Errorf("executor: ActorConfig.MaxRestarts %d is negative", cfg.MaxRestarts))
-	case a.e.State() >= Closed:
-		a.end(ErrShutdown)
-	default:
-		a.Post(func(*S) {}) // any message runs init first
+	if a.init = init; cfg != (ActorConfig{MaxMailbox: cfg.MaxMailbox, MaxRestarts: cfg.MaxRestarts}) {
+		a.life = &life[S]{ActorConfig: cfg}
 	}
+	a.Post(func(*S) {}) // any message runs init first
 	return a
+}
+
+// NewActorAsync is [NewActor] for an actor that has to wait in order to start or to stop, as when it loads and saves
+// its state. init and onStop are routines, and the actor's messages and timers wait for them.
+//
+// An error from init is logged, and counts as a panic does: the actor restarts or stops, as cfg says.
+//
+// onStop may be nil. It is called once for each state that init made: after the last message, with a nil cause, or
+// after a panic, with that as the cause, even if a restart follows. The actors that this one owns have stopped by
+// then. Its error is logged, and fails [Actor.Stopped] unless a restart follows.
+//
+// A graceful shutdown stops an actor that has an onStop, and waits for it. It does so once all is quiet, or else
+// halfway to its timeout. If onStop fails during a shutdown, so does [Executor.Terminated].
+func NewActorAsync[S any](
+	s Service,
+	init func(ctx context.Context, self *Actor[S]) (*S, error),
+	onStop func(ctx context.Context, state *S, cause error) error,
+	cfg ActorConfig,
+) *Actor[S] {
+	a, err := newActor[S](s, init == nil, cfg)
+	if err != nil {
+		a.end(err)
+		return a
+	}
+	a.life = &life[S]{ActorConfig: cfg, init: init}
+	if onStop != nil {
+		a.life.onStop = func(ctx context.Context, _ *Actor[S], state *S, cause error) error { return onStop(ctx, state, cause) }
+		a.ties = &ties{windDown: ward{Value: func() { a.Stop() }}}
+	}
+	a.posted++
+	if onStop != nil && !a.e.addWindDown(&a.ties.windDown) {
+		a.Stop()
+	}
+	a.e.Dispatch(func() {
+		a.load()
+		a.unpost()
+	})
+	return a
+}
+
+func newActor[S any](s Service, nilInit bool, cfg ActorConfig) (*Actor[S], error) {
+	a := &Actor[S]{maxMailbox: cfg.MaxMailbox, restarts: cfg.MaxRestarts}
+	if s == nil {
+		return a, errNilService
+	}
+	switch a.e = s.NextExecutor(); {
+	case nilInit:
+		return a, errNilInit
+	case a.e.State() >= Closed:
+		return a, cmp.Or(cfg.check(), ErrShutdown)
+	}
+	return a, cfg.check()
 }
 
 // Executor returns the executor on which the actor lives.
@@ -97,75 +165,24 @@ func (a *Actor[S]) listeners() promise.Executor {
 	return a.e
 }
 
-// Stop cancels the actor's timers and refuses further sends. The messages already queued still run, and then the
-// state is let go. It returns [Actor.Stopped].
-func (a *Actor[S]) Stop() *promise.Future[struct{}] {
-	a.mu.Lock()
-	first := a.refusal == nil
-	if first {
-		a.refuseLocked(ErrActorStopped)
-		a.cancelTimersLocked() // in the same step: a message that finishes next ends the actor, and takes the state
+// name returns what reports call the actor, which may be nothing.
+func (a *Actor[S]) name() string {
+	switch {
+	case a.life == nil:
+		return ""
+	case a.entry == nil:
+		return a.life.Name
+	case a.life.Name == "":
+		return a.entry.key
 	}
-	a.mu.Unlock()
-	if first {
-		a.Post(func(*S) {}) // the last message to finish ends the actor
-	}
-	return a.Stopped()
+	return a.life.Name + "/" + a.entry.key
 }
 
-// Stopped returns a future that succeeds when the actor has finished stopping after [Actor.Stop], and fails if
-// a panic stopped it. It cannot be canceled. The shutdown of its executor does not by itself stop an actor.
-func (a *Actor[S]) Stopped() *promise.Future[struct{}] {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.stopped == nil {
-		a.stopped = promise.New[struct{}](a.listeners())
-		a.stopped.SetUncancelable()
-		if a.ended {
-			a.stopped.Complete(struct{}{}, a.fault)
-		}
-	}
-	return a.stopped.Future()
-}
+func (a *Actor[S]) blame(fault *promise.PanicError) { fault.Actor = cmp.Or(fault.Actor, a.name()) }
 
-// end lets go of the state. The fault is nil after Stop.
-func (a *Actor[S]) end(fault error) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.endLocked(fault)
-}
-
-func (a *Actor[S]) endLocked(fault error) {
-	a.state, a.init = nil, nil
-	a.ended, a.fault = true, fault
-	if fault != nil {
-		a.refuseLocked(fmt.Errorf("%w: %w", ErrActorStopped, fault))
-	}
-	if a.stopped != nil {
-		a.stopped.Complete(struct{}{}, fault)
-	}
-}
-
-func (a *Actor[S]) refuseLocked(why error) {
-	a.refusal = why
-	a.mailbox.close()
-}
-
-// refused returns why sends are refused, or nil.
-func (a *Actor[S]) refused() error {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return a.refusal
-}
-
-// finished is called on the executor after each message. The last one after a Stop ends the actor.
-func (a *Actor[S]) finished() {
-	if !a.mailbox.drained() {
-		return
-	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.posted == 0 && a.held == nil && !a.ended {
-		a.endLocked(nil)
+// logFailure logs the error of an init or a hook. A panic has been reported already.
+func (a *Actor[S]) logFailure(message string, err error) {
+	if _, panicked := err.(*promise.PanicError); !panicked { //nolint:errorlint // one that is wrapped was another's
+		a.e.Logger().Error(message, "actor", a.name(), "error", err)
 	}
 }

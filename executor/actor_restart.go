@@ -1,62 +1,61 @@
 package executor
 
 import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/eddy/eddy/internal/core/seam"
+	"github.com/eddy/eddy/internal/core/timers"
 	"github.com/eddy/eddy/internal/core/trap"
 	"github.com/eddy/eddy/promise"
+	"github.com/eddy/eddy/scheduled"
 )
 
-// This file is how an actor gets its state, at first and after a panic.
+// This file is how an actor gets its state, at first and after a failure.
 //
-// The message that finds no state calls init, and again after a panic, so that it keeps its place among the executor's
-// tasks. If that does not help, the actor holds each message that the executor brings it, and a task of its own calls
-// init once a turn. When init returns or the actor ends, the held messages go back to the front of the executor's
-// queue, ahead of all later ones.
+// An init that cannot wait is called by the message that finds no state, so that this keeps its place among the
+// executor's tasks. If that keeps failing, the actor is busy, and tries once a turn. An init that can wait is a routine.
 
 // maxTriesInPlace is how many calls of init may fail in a row before the actor gives way to other work.
 const maxTriesInPlace = 8
 
-// heldMessages wait for init to return. A Stop waits for them.
-type heldMessages struct{ tasks []task }
-
-func (h *heldMessages) add(t task) { h.tasks = append(h.tasks, t) }
-
-// withState runs fn on the state, making that first if need be. A panic in init costs fn nothing unless it
-// stops the actor. If withState returns false, fn has not run, and the caller must add its message to a.held.
-func (a *Actor[S]) withState(fn func(*S)) bool {
-	for !a.ready {
+// hasState makes the state if need be. A panic in init costs the caller nothing unless it stops the actor. If
+// hasState returns false, the actor is busy or will run no more messages.
+func (a *Actor[S]) hasState() bool {
+	for !a.ready && a.stage == actorAlive && !a.busy() {
 		switch {
-		case a.held != nil:
-			return false
-		case a.restarts == 0 || a.tries >= maxTriesInPlace && a.stopping():
-			a.makeState() // the last try, whose panic is the caller's
+		case a.onLastTry():
+			a.makeState() // whose panic is the caller's
 		case a.tries >= maxTriesInPlace:
-			a.held = new(heldMessages)
-			a.e.Dispatch(a.retryInit)
+			a.retryNextTurn()
 		default:
 			var fault *promise.PanicError
 			trap.Run(a.makeState, func(err *promise.PanicError) { fault = err })
 			if fault != nil { // a panic: after a Goexit, the caller does this
+				a.blame(fault)
 				a.e.report(fault)
 				a.crash(fault)
 			}
 		}
 	}
-	fn(a.state)
-	return true
+	return a.ready
 }
 
-// retryInit is the task that calls init while messages are held. It is queued again only before a shutdown has
-// begun, so its last run is on the executor, and so are the messages.
-func (a *Actor[S]) retryInit() {
-	defer func() {
-		if !a.ready && !a.ended {
-			a.e.Dispatch(a.retryInit)
-			return
-		}
-		a.e.runNext(a.held.tasks)
-		a.held = nil
-	}()
-	trap.Pass(a.makeState, func(err *promise.PanicError) { a.crash(err) })
+func (a *Actor[S]) retryNextTurn() {
+	a.occupy(nil)
+	a.e.Dispatch(func() {
+		defer func() {
+			if !a.ready && a.stage == actorAlive && !a.busy() {
+				a.retryNextTurn()
+			}
+			a.advance()
+		}()
+		a.vacate()
+		trap.Pass(a.makeState, a.crashed)
+	})
 }
 
 func (a *Actor[S]) makeState() {
@@ -65,22 +64,151 @@ func (a *Actor[S]) makeState() {
 	a.ready, a.tries = true, 0
 }
 
-// stopping reports whether Stop was called or a shutdown has begun. Once it is true, it stays so.
-func (a *Actor[S]) stopping() bool { return a.refused() != nil || a.e.State() >= ShuttingDown }
+// load is makeState for an init that can wait.
+func (a *Actor[S]) load() {
+	if a.entry != nil && !a.entry.mayLoad() {
+		return
+	}
+	a.tries = min(a.tries, maxTriesInPlace) + 1
+	a.work(func(ctx context.Context) (err error) {
+		if a.e.dropping.Load() {
+			return ErrShutdown
+		}
+		a.state, err = a.life.init(ctx, a)
+		return err
+	}, func(err error) {
+		if err == nil {
+			a.ready, a.tries = true, 0
+			return
+		}
+		if !a.e.dropping.Load() {
+			a.logFailure("eddy: an actor's init failed", err)
+		}
+		a.crash(err)
+	})
+}
 
-// crash restarts or stops the actor after a panic.
+func (a *Actor[S]) onLastTry() bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return !a.mayRestartLocked(a.tries + 1)
+}
+
+// mayRestartLocked reports whether the actor survives a failure. failedInits counts those in a row, with this one.
+func (a *Actor[S]) mayRestartLocked(failedInits uint8) bool {
+	patience := uint8(maxTriesInPlace)
+	if a.life != nil && a.life.RestartDelay > 0 {
+		patience = 0
+	}
+	switch waits := a.init == nil || a.ties != nil && a.ties.children.Front() != nil; {
+	case waits && a.e.routines.aborting.Load(): // its restart could keep a closed executor from terminating
+		return false
+	case a.entry != nil:
+		return failedInits == 0
+	case failedInits > patience && a.stoppingLocked():
+		return false
+	case a.life != nil && a.life.RestartWindow > 0:
+		return a.tiesLocked().history.within(a.life.RestartWindow, a.e.seams.Host.Elapsed()) < a.life.MaxRestarts
+	}
+	return a.restarts > 0
+}
+
+// stoppingLocked reports whether Stop was called or a shutdown has begun. Once it is true, it stays so.
+func (a *Actor[S]) stoppingLocked() bool { return a.refusal != nil || a.e.State() >= ShuttingDown }
+
+func (a *Actor[S]) stopping() bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.stoppingLocked()
+}
+
+// crashed is crash for a fault that goes on to be reported by the executor.
+func (a *Actor[S]) crashed(fault *promise.PanicError) {
+	if a.blame(fault); fault.Value == nil {
+		a.e.exiting = fault.Actor
+	}
+	a.crash(fault)
+}
+
+// crash restarts or stops the actor after a failure.
 func (a *Actor[S]) crash(fault error) {
-	a.state, a.ready = nil, false
-	last := a.restarts == 0 || a.tries > maxTriesInPlace && a.stopping()
+	var delay time.Duration
 	a.mu.Lock()
 	a.cancelTimersLocked()
-	if last {
-		a.endLocked(fault)
-	} else {
-		a.restarts--
+	last := !a.mayRestartLocked(a.tries)
+	if a.restarts--; last {
+		a.stage = actorEnding
+		a.refuseLocked(fmt.Errorf("%w: %w", ErrActorStopped, fault))
+	} else if a.life != nil && a.entry == nil {
+		delay = a.tiesLocked().history.add(a.life.ActorConfig, a.e.seams.Host.Elapsed())
 	}
 	a.mu.Unlock()
-	if a.held == nil {
-		a.Post(func(*S) {}) // any message runs init first
+	a.dropState(fault, func(err error) {
+		switch {
+		case last && err != nil:
+			a.end(errors.Join(fault, err))
+		case last:
+			a.end(fault)
+		case delay == 0 || !a.backOff(delay):
+			a.restart()
+		}
+	})
+}
+
+// restart makes the state again. Where it does not, the next message does.
+func (a *Actor[S]) restart() {
+	switch {
+	case a.held != nil && a.held.tasks.len > 0:
+	case a.entry != nil:
+		a.entry.stopIfUnused()
+	case a.init != nil:
+		a.Post(func(*S) {})
+	case !a.stopping():
+		a.load()
 	}
+}
+
+// backOff makes the actor busy for delay, and then restarts it. It returns false if the actor is stopping.
+func (a *Actor[S]) backOff(delay time.Duration) bool {
+	// The start of a shutdown ends a repeating timer, as Stop ends any of the actor's.
+	var timer *scheduled.Timer
+	timer, err := a.addTimer(new(timerNode), func() (*timers.Timer, error) {
+		return a.e.timers.Repeat(delay, timers.Policy{Period: seam.Never}, func() { timer.Cancel() })
+	})
+	if err != nil {
+		return false
+	}
+	a.occupy(nil)
+	timer.Future().OnComplete(func(struct{}, error) {
+		if a.vacate(); !a.stopping() {
+			a.restart()
+		}
+		a.advance()
+	})
+	return true
+}
+
+// A restartHistory holds times of [seam.Host.Elapsed].
+type restartHistory struct {
+	recent  []time.Duration // the failures within the window, oldest first
+	delay   time.Duration   // before the last restart
+	resumed time.Duration   // when that was over
+}
+
+func (h *restartHistory) within(window, now time.Duration) int {
+	old, _ := slices.BinarySearch(h.recent, now-window+1)
+	h.recent = h.recent[old:]
+	return len(h.recent)
+}
+
+// add notes a restart, and returns the wait before it.
+func (h *restartHistory) add(cfg ActorConfig, now time.Duration) time.Duration {
+	if cfg.RestartWindow > 0 {
+		if h.recent = append(h.recent, now); now-h.resumed >= cfg.RestartWindow {
+			h.delay = 0
+		}
+	}
+	h.delay = min(max(seam.After(h.delay, h.delay), cfg.RestartDelay), cfg.longestDelay())
+	h.resumed = seam.After(now, h.delay)
+	return h.delay
 }

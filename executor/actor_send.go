@@ -4,86 +4,96 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/eddy/eddy/internal/core/trap"
+	"github.com/eddy/eddy/internal/core/waits"
 	"github.com/eddy/eddy/promise"
 )
 
 var errNilMsg = errors.New("executor: msg is nil")
 
+// An address leads to an actor: it is one, or a key in a directory.
+type address[S any] interface {
+	// listeners returns where the futures of its messages run their listeners.
+	listeners() promise.Executor
+	// reserve counts a message in the mailbox of the actor that is to get it.
+	reserve(wanted ticket) (*Actor[S], ticket, error)
+}
+
+func (a *Actor[S]) reserve(wanted ticket) (*Actor[S], ticket, error) {
+	t := a.mailbox.enter(wanted, a.maxMailbox)
+	if t == noTicket {
+		return nil, t, a.notAdmitted()
+	}
+	return a, t, nil
+}
+
 // Tell queues msg. It is refused as Execute would be, when the mailbox is full, and once the actor is stopped.
-// An accepted message runs unless a panic stops the actor first.
+// An accepted message runs unless a panic or a failed init stops the actor first.
 func (a *Actor[S]) Tell(msg func(*S)) error {
 	if msg == nil {
 		return errNilMsg
 	}
-	switch a.mailbox.enter(slotTicket, a.maxMailbox) {
-	case slotTicket:
-		a.slot = msg
-		return a.send((*slotted[S])(a), slotTicket)
-	case plainTicket:
-		return a.send(&message[S]{actor: a, fn: msg}, plainTicket)
-	default:
+	t := a.mailbox.enter(slotTicket, a.maxMailbox)
+	if t == noTicket {
 		return a.notAdmitted()
 	}
+	return a.tell(msg, t)
+}
+
+func (a *Actor[S]) tell(msg func(*S), t ticket) error {
+	if t == slotTicket {
+		a.slot = msg
+		return a.send((*slotted[S])(a), t)
+	}
+	return a.send(&message[S]{actor: a, fn: msg}, t)
 }
 
 // Ask is like [Actor.Tell], and returns a future for msg's result. A refusal or a panic fails the future, and so
 // does the actor's stopping before msg could run. Canceling the future skips msg if it has not started.
 func Ask[S, T any](a *Actor[S], msg func(*S) (T, error)) *promise.Future[T] {
-	switch {
-	case a == nil:
-		return promise.Rejected[T](nil, errors.New("executor: the actor is nil"))
-	case msg == nil:
-		return promise.Rejected[T](a.listeners(), errNilMsg)
+	if a == nil {
+		return promise.Rejected[T](nil, errNilActor)
 	}
-	p := promise.New[T](a.listeners())
-	if a.mailbox.enter(plainTicket, a.maxMailbox) == noTicket {
-		p.Reject(a.notAdmitted())
-		return p.Future()
+	return ask(a, msg)
+}
+
+func ask[S, T any](to address[S], msg func(*S) (T, error)) *promise.Future[T] {
+	if msg == nil {
+		return promise.Rejected[T](to.listeners(), errNilMsg)
 	}
-	err := a.send(&message[S]{actor: a, reply: p, fn: func(state *S) {
+	p := promise.New[T](to.listeners())
+	request(to, p, &message[S]{fn: func(state *S) {
 		if p.SetUncancelable() {
 			p.Complete(msg(state))
 		}
-	}}, plainTicket)
-	if err != nil {
-		p.Reject(err)
-	}
+	}})
 	return p.Future()
 }
 
+// request sends m, whose reply p is.
+func request[S, T any](to address[S], p *promise.Promise[T], m *message[S]) {
+	a, t, err := to.reserve(plainTicket)
+	if err == nil {
+		m.actor, m.reply, *waits.SourceOf(p.Future()) = a, p, (*replier[S])(a)
+		err = a.send(m, t)
+	}
+	if err != nil {
+		p.Reject(err)
+	}
+}
+
 // Post queues a message that must not be refused, such as clean-up: no bound and no shutdown stands in its way, as
-// with [Executor.Dispatch]. It returns false only if msg is nil, or the actor has finished stopping and so has no
+// with [Executor.Dispatch]. It returns false only if msg is nil, or the actor has run its last message and so has no
 // state left to clean up.
 func (a *Actor[S]) Post(msg func(*S)) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if msg == nil || a.ended {
+	if msg == nil || a.stage != actorAlive {
 		return false
 	}
 	a.posted++
-	a.e.Dispatch(func() { a.runPosted(msg) })
+	a.e.dispatchListener(&posted[S]{a, msg})
 	return true
 }
-
-func (a *Actor[S]) runPosted(msg func(*S)) {
-	held := false
-	defer func() {
-		if held {
-			a.holdPosted(msg)
-			return
-		}
-		a.mu.Lock()
-		a.posted--
-		a.mu.Unlock()
-		a.finished()
-	}()
-	if !a.ended { // only this executor sets it
-		trap.Pass(func() { held = !a.withState(msg) }, func(err *promise.PanicError) { a.crash(err) })
-	}
-}
-
-func (a *Actor[S]) holdPosted(msg func(*S)) { a.held.add(dispatched(func() { a.runPosted(msg) })) }
 
 // send queues a message that the mailbox has counted. It holds no lock, since the executor's policy may make it wait.
 func (a *Actor[S]) send(m task, t ticket) error {
@@ -103,6 +113,8 @@ func (a *Actor[S]) withdraw(t ticket) {
 		a.slot = nil
 	}
 	if a.mailbox.leave(t); a.mailbox.drained() {
-		a.e.Dispatch(a.finished) // a Stop may be waiting for this message alone, and only the executor may end the actor
+		a.e.Dispatch(a.advance) // a Stop may be waiting for this message alone, and only the executor may end the actor
+	} else if a.entry != nil {
+		a.entry.forgetIfUnused()
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/eddy/eddy/internal/core/waits"
 	"github.com/eddy/eddy/promise"
 )
 
@@ -27,9 +28,18 @@ func Async[T any](ctx context.Context, s Service, fn func(context.Context) (T, e
 	if err != nil {
 		return rejected[T](e, err)
 	}
+	return newAsync(ctx, e, fn).submit()
+}
+
+func newAsync[T any](ctx context.Context, e *Executor, fn func(context.Context) (T, error)) *async[T] {
 	a := &async[T]{promise: *promise.New[T](e), fn: fn}
 	a.init(e, ctx, a)
-	if err := e.submit((*routineStart)(&a.routine), func() {}); err != nil {
+	*waits.SourceOf(a.promise.Future()) = &a.routine
+	return a
+}
+
+func (a *async[T]) submit() *promise.Future[T] {
+	if err := a.e.submit((*routineStart)(&a.routine), func() {}); err != nil {
 		a.complete(err)
 	}
 	return a.promise.Future()
@@ -64,13 +74,16 @@ type async[T any] struct {
 	err   error
 }
 
-func (a *async[T]) begin() bool {
-	cancel := a.cancel // the field belongs to the executor's goroutine
-	a.promise.OnInterrupt(func() {
+func (a *async[T]) begin() bool { return begin(&a.routine, &a.promise) }
+
+// begin reports whether r's result is still wanted. From now on, to cancel it cancels r's context.
+func begin[T any](r *routine, result *promise.Promise[T]) bool {
+	cancel := r.cancel // the field belongs to the executor's goroutine
+	result.OnInterrupt(func() {
 		cancel(promise.ErrCanceled)
-		a.Wake()
+		r.Wake()
 	})
-	return a.promise.SetUncancelable()
+	return result.SetUncancelable()
 }
 
 func (a *async[T]) call() { a.value, a.err = a.fn(a.ctx) }

@@ -73,7 +73,19 @@ func (e *Executor) failCurrent(err *promise.PanicError) {
 		e.meters.tasks.end()
 		t.Fail(err)
 	}()
+	if traced, ok := t.(tracedTask); ok {
+		t = traced.task
+	}
+	if c, ok := t.(culprit); ok {
+		c.blame(err)
+	}
 	e.report(err)
+}
+
+// A culprit is a task, or the body of a routine, that belongs to an actor.
+type culprit interface {
+	// blame puts the actor's name in a fault that is about to be reported.
+	blame(fault *promise.PanicError)
 }
 
 // callOrphan lets a listener block no more than it could have on the executor: what it waits for may be queued behind it.
@@ -91,7 +103,9 @@ func (e *Executor) protect(fn func(), failed func(error)) {
 }
 
 func (e *Executor) report(err *promise.PanicError) {
-	e.meters.panics.Add(1)
+	if e.meters.panics.Add(1); e.exiting != "" {
+		err.Actor, e.exiting = e.exiting, ""
+	}
 	if e.cfg.OnPanic == nil {
 		e.logPanic("eddy: a callback did not return", err)
 		return

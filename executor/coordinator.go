@@ -20,6 +20,7 @@ type coordinator struct {
 	mu        sync.Mutex
 	periods   []quietPeriod // the first to pass counts
 	deadline  time.Time     // zero if there is no time limit
+	halfway   time.Time     // to the deadline
 	reached   status        // as last found
 	done      bool          // every member is closed
 	blocker   int           // the member that was last found to hold up the next stage
@@ -52,8 +53,11 @@ func coordinatorOf(executors []*Executor) *coordinator {
 // begin starts the shutdown, or shortens it.
 func (c *coordinator) begin(quiet, timeout time.Duration) {
 	c.mu.Lock()
-	now := c.clock.Now()
+	now := c.clock.Steady()
 	if deadline := now.Add(timeout); timeout != seam.Never && c.beforeDeadline(deadline) {
+		if halfway := now.Add(timeout / 2); c.deadline.IsZero() || halfway.Before(c.halfway) {
+			c.halfway = halfway
+		}
 		c.deadline = deadline
 	}
 	if len(c.periods) == 0 || quiet < c.periods[len(c.periods)-1].length { // or else it cannot pass sooner
@@ -97,7 +101,7 @@ func later(a, b time.Time) time.Time {
 // group's shutdown quadratic, so it first looks for a reason why nothing can change.
 func (c *coordinator) checkFor(e *Executor) {
 	c.mu.Lock()
-	switch now := c.clock.Now(); {
+	switch now := c.clock.Steady(); {
 	case c.done:
 	case c.reached.timedOut: // from now on each member closes by itself
 		e.mu.Lock()
@@ -162,7 +166,7 @@ func (c *coordinator) check() {
 // updateStatusLocked needs the members' locks too. It returns the time of the first check that no member's turn will
 // bring about, or zero if there is none.
 func (c *coordinator) updateStatusLocked() (next time.Time) {
-	now, all, transfers := c.clock.Now(), &c.reached, 0
+	now, all, transfers := c.clock.Steady(), &c.reached, 0
 	all.idle, all.channels, all.timedOut = true, 0, !c.beforeDeadline(now)
 	var lastActive time.Time
 	for _, e := range c.members {
@@ -177,17 +181,26 @@ func (c *coordinator) updateStatusLocked() (next time.Time) {
 			all.idle = !e.queueHooksLocked(&e.shutdown.quietHooks) && all.idle
 		}
 	}
+	if all.idle && (all.quiet || !now.Before(quietAt)) || !c.deadline.IsZero() && !now.Before(c.halfway) {
+		for _, e := range c.members {
+			all.idle = !e.queueWindDownsLocked() && all.idle
+		}
+	}
 	if all.idle && !now.Before(quietAt) {
 		all.quiet, all.waiting = all.quiet || transfers == 0, all.waiting || transfers > 0
+	}
+	next = c.deadline
+	if slices.ContainsFunc(c.members, func(e *Executor) bool { return e.shutdown.windDowns.Front() != nil }) {
+		next = c.halfway
 	}
 	switch {
 	case all.timedOut:
 		return time.Time{}
-	case all.idle && !all.quiet && now.Before(quietAt) && c.beforeDeadline(quietAt):
+	case all.idle && !all.quiet && now.Before(quietAt) && (next.IsZero() || quietAt.Before(next)):
 		c.notBefore = quietAt
 		return quietAt
 	}
-	return c.deadline
+	return next
 }
 
 // setTimerLocked makes sure of a check no later than at. One that comes too early only sets the timer again.
@@ -200,7 +213,7 @@ func (c *coordinator) setTimerLocked(at time.Time) {
 		return
 	}
 	c.timerAt = at
-	c.stopTimer = c.clock.AfterFunc(at.Sub(c.clock.Now()), func() {
+	c.stopTimer = c.clock.AfterFunc(at.Sub(c.clock.Steady()), func() {
 		c.mu.Lock()
 		c.setTimerLocked(time.Time{})
 		c.notBefore = time.Time{}

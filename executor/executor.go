@@ -79,6 +79,8 @@ type Executor struct {
 	alarm         alarm.Alarm
 	ioStage       seam.Stage // the last that the I/O layer was told of
 	lastBatches   int        // taken in the Finishing stage
+	exiting       string     // the actor that is calling Goexit, which unlike a panic carries nothing to those further out
+	heldActors    int        // are busy, or have messages set aside
 }
 
 // An inbox is the memory that passes between a submitter's processor and the executor's, and each cache line that

@@ -92,7 +92,7 @@ func untrack[T any](e *Executor, entries *list.List[T], entry *list.Node[T]) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if entries.Remove(entry) && e.State() == ShuttingDown {
-		e.shutdown.lastActive = e.Now()
+		e.shutdown.lastActive = e.seams.Host.Steady()
 		e.signalLocked()
 	}
 }

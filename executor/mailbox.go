@@ -2,7 +2,7 @@ package executor
 
 import "sync/atomic"
 
-// A mailbox counts an actor's messages of Tell and Ask that have not started. The messages themselves are in the
+// A mailbox counts an actor's messages of Tell, Ask and AskAsync that have not started. The messages themselves are in the
 // executor's queue. It is one word, so that a message takes no lock: the count, and two flags.
 type mailbox struct{ word atomic.Uint64 }
 
@@ -41,6 +41,11 @@ func (m *mailbox) enter(wanted ticket, limit int) ticket {
 
 func (m *mailbox) leave(t ticket) { m.word.Add(-uint64(t)) }
 func (m *mailbox) close()         { m.word.Or(mailboxClosed) }
+
+func (m *mailbox) closed() bool { return m.word.Load()&mailboxClosed != 0 }
+
+// closeIfEmpty reports whether it did.
+func (m *mailbox) closeIfEmpty() bool { return m.word.CompareAndSwap(0, mailboxClosed) }
 
 // drained reports whether the mailbox is closed and empty.
 func (m *mailbox) drained() bool { return m.word.Load() == mailboxClosed }

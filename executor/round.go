@@ -1,7 +1,6 @@
 package executor
 
 import (
-	"slices"
 	"time"
 
 	"github.com/eddy/eddy/internal/core/seam"
@@ -120,11 +119,14 @@ func (e *Executor) skipToNextRound(looked bool) bool {
 	return true
 }
 
-// runNext puts tasks at the front of the current round, in their order. Only a task may call it.
-func (e *Executor) runNext(tasks []task) {
-	for _, t := range slices.Backward(tasks) {
-		e.batch.pushFront(t)
+// runNext puts t at the front of the current round. Only the executor's callbacks may call it.
+func (e *Executor) runNext(t task) {
+	if e.State() == Terminated {
+		e.dispatch(t)
+		return
 	}
-	e.round.left += len(tasks)
-	e.round.stopAt = min(e.round.stopAt, e.seams.Host.Elapsed()+e.budget)
+	e.batch.pushFront(t)
+	if e.round.left++; e.round.stopAt == seam.Never {
+		e.round.stopAt = e.seams.Host.Elapsed() + e.budget
+	}
 }

@@ -39,6 +39,7 @@ type routine struct {
 	watched      <-chan struct{}            // the Done channel of the context that was watched last
 	stopWatching func() bool
 	trace        *waitTrace // of the current wait, in a simulation
+	awaiting     awaiting   // any goroutine may use it
 
 	abandoned bool  // a shutdown has given up on it
 	failures  int32 // waits that have failed since
@@ -155,6 +156,9 @@ func (r *routine) finish() {
 	r.id = 0
 	r.unwatch()
 	r.SetIdle(false)
+	if r.unwinding {
+		r.EndAwait()
+	}
 	r.e.removeRoutine(r)
 	var fault error
 	defer func() { // even if OnPanic ends the goroutine
@@ -167,6 +171,9 @@ func (r *routine) finish() {
 		fault = ErrShutdown
 	default:
 		fault = r.fault
+		if c, ok := r.body.(culprit); ok {
+			c.blame(r.fault)
+		}
 		r.e.report(r.fault)
 	}
 }

@@ -3,10 +3,12 @@ package executor
 import (
 	"cmp"
 	"context"
+	"errors"
 	"sync"
 
 	"github.com/eddy/eddy/internal/core/list"
 	"github.com/eddy/eddy/internal/core/setting"
+	"github.com/eddy/eddy/internal/core/waits"
 	"github.com/eddy/eddy/promise"
 )
 
@@ -20,11 +22,13 @@ type Scope struct {
 	cancel  context.CancelCauseFunc
 
 	// Guarded by mu.
-	mu      sync.Mutex
-	running int
-	waiting list.List[func() *promise.Future[struct{}]]
-	err     error
-	done    *promise.Promise[struct{}] // is resolved when none is running; nil unless Wait is waiting for that
+	mu       sync.Mutex
+	running  int
+	waiting  list.List[func()]
+	routines list.List[waits.Node] // of those that are running
+	awaited  bool                  // a search for a deadlock has reached it, so its routines have to search too
+	err      error
+	done     *promise.Promise[struct{}] // is resolved when none is running; nil unless Wait is waiting for that
 }
 
 // NewScope returns a scope whose functions run on s, no more than limit of them at once. A limit of 0 is none. Their
@@ -47,43 +51,63 @@ func NewScope(ctx context.Context, s Service, limit int) *Scope {
 
 // Async runs fn as a routine, as [Async] does. It never waits: at the limit, fn is queued. A function that would
 // start after the scope has failed is skipped, and so is a queued one whose context has ended.
-func (sc *Scope) Async(fn func(context.Context) error) { sc.add(Async[struct{}], fn) }
+func (sc *Scope) Async(fn func(context.Context) error) { sc.add(sc.startRoutine, fn) }
 
 // Go is like [Scope.Async] for blocking work, which runs as [Go] runs it.
-func (sc *Scope) Go(fn func(context.Context) error) { sc.add(Go[struct{}], fn) }
+func (sc *Scope) Go(fn func(context.Context) error) { sc.add(sc.startBlocking, fn) }
 
-type starter func(context.Context, Service, func(context.Context) (struct{}, error)) *promise.Future[struct{}]
+// A job is a function of a scope, in the form that Async and Go take.
+type job = func(context.Context) (struct{}, error)
 
-func (sc *Scope) add(start starter, fn func(context.Context) error) {
-	run := func() *promise.Future[struct{}] {
-		if fn == nil {
-			return start(sc.ctx, sc.service, nil)
-		}
-		return start(sc.ctx, sc.service, func(ctx context.Context) (struct{}, error) { return struct{}{}, fn(ctx) })
+func (sc *Scope) startRoutine(fn job) {
+	a := newAsync(sc.ctx, sc.service.NextExecutor(), fn)
+	node := &list.Node[waits.Node]{Value: &a.routine}
+	sc.mu.Lock()
+	sc.routines.Push(node)
+	a.awaiting.awaited = sc.awaited
+	sc.mu.Unlock()
+	a.submit().OnComplete(func(_ struct{}, err error) { sc.returned(node, err) })
+}
+
+func (sc *Scope) startBlocking(fn job) {
+	Go(sc.ctx, sc.service, fn).OnComplete(func(_ struct{}, err error) { sc.returned(nil, err) })
+}
+
+func (sc *Scope) add(start func(job), fn func(context.Context) error) {
+	run := func() {
+		start(func(ctx context.Context) (struct{}, error) {
+			if fn == nil {
+				return struct{}{}, errNilFn
+			}
+			return struct{}{}, fn(ctx)
+		})
 	}
 	sc.mu.Lock()
 	now := sc.err == nil && (sc.limit == 0 || sc.running < sc.limit)
 	if now {
 		sc.running++
 	} else if sc.err == nil {
-		sc.waiting.Push(&list.Node[func() *promise.Future[struct{}]]{Value: run})
+		sc.waiting.Push(&list.Node[func()]{Value: run})
 	}
 	sc.mu.Unlock()
 	if now {
-		run().OnComplete(sc.returned)
+		run()
 	}
 }
 
 // returned passes the place of a function to the next that is queued.
-func (sc *Scope) returned(_ struct{}, err error) {
+func (sc *Scope) returned(routine *list.Node[waits.Node], err error) {
 	sc.mu.Lock()
+	if routine != nil {
+		sc.routines.Remove(routine)
+	}
 	next := sc.waiting.Front()
 	if next != nil {
 		err = cmp.Or(err, sc.ctx.Err()) // so that to skip it is not taken for success
 	}
 	if sc.err = cmp.Or(sc.err, err); sc.err != nil {
 		sc.cancel(sc.err)
-		next, sc.waiting = nil, list.List[func() *promise.Future[struct{}]]{}
+		next, sc.waiting = nil, list.List[func()]{}
 	}
 	if next != nil {
 		sc.waiting.Remove(next)
@@ -93,7 +117,7 @@ func (sc *Scope) returned(_ struct{}, err error) {
 	}
 	sc.mu.Unlock()
 	if next != nil {
-		next.Value().OnComplete(sc.returned)
+		next.Value()
 	}
 }
 
@@ -104,16 +128,28 @@ func (sc *Scope) Wait() error {
 	sc.mu.Lock()
 	if sc.running > 0 && sc.done == nil {
 		sc.done = promise.New[struct{}](nil)
+		*waits.SourceOf(sc.done.Future()) = (*scopeWork)(sc)
 	}
 	done := sc.done
 	sc.mu.Unlock()
 	if done != nil {
-		if _, err := done.Future().Await(context.Background()); err != nil {
+		_, err := done.Future().Await(context.Background())
+		if errors.Is(err, promise.ErrDeadlock) {
+			_ = sc.end(err) // which ends the wait that closes the circle
+			_, err = done.Future().Await(context.Background())
+		}
+		if err != nil {
 			return err
 		}
 	}
+	return sc.end(nil)
+}
+
+// end cancels the scope's context, and returns its first error.
+func (sc *Scope) end(err error) error {
 	sc.mu.Lock()
 	defer sc.mu.Unlock()
+	sc.err = cmp.Or(sc.err, err)
 	sc.cancel(sc.err)
 	return sc.err
 }

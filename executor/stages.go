@@ -13,11 +13,12 @@ import (
 //
 //	Draining         at the call: hooks are queued, repeating timers end, and everything else works on
 //	                 once all is quiet but for transfers: the hooks of OnQuiet are queued, and the wait begins again
+//	                 once it is quiet again, or halfway to the timeout: actors that have stop hooks are wound down
 //	ClosingIdle      once all is quiet but for transfers to slow peers: the connections that are at rest are closed
 //	ClosingChannels  once all is quiet: the channels that are left are closed gracefully
 //	Aborting         at the timeout: holds are given up, the channels that are left are aborted, and waits fail
 //	Closed           once no channel is left: work is refused, and timers and Go functions fail
-//	Finishing        straight after: the accepted tasks run, routines return, and a few rounds of listeners
+//	Finishing        straight after: the accepted tasks run, routines and busy actors finish, and a few rounds of listeners
 //	Terminated       after those: the poller is closed, and the report is published
 //
 // nextStageLocked says when a stage comes, and enterLocked what it does. A group plugs in by giving its members one
@@ -26,7 +27,7 @@ import (
 //
 // Locks are taken in this order, and no user's code runs under any of them:
 //
-//  1. a group's, an actor's or a dial's
+//  1. a group's, a directory's, an actor's or a dial's
 //  2. a coordinator's
 //  3. a channel's, and then its transport's
 //  4. a timer queue's
@@ -40,6 +41,9 @@ type shutdown struct {
 	ioStage        seam.Stage // the last stage that concerns channels
 	hooks          []task
 	quietHooks     []task
+	windDowns      list.List[func()] // see wards.go
+	finals         list.List[func()]
+	losses         losses
 	contexts       list.List[context.CancelCauseFunc] // of UntilShutdown
 	coordinators   []*coordinator                     // one for each set of executors that it was shut down with; only appended to
 	channels       int                                // the executor stays open while it has any
@@ -105,6 +109,7 @@ func (e *Executor) enterLocked(stage seam.Stage) (rest func()) {
 		e.routines.aborting.Store(true)
 		e.watchForStuckLocked()
 		e.queueHooksLocked(&s.quietHooks)
+		e.queueWindDownsLocked()
 		e.announceLocked(stage)
 	case seam.Closed:
 		e.abandonHoldsLocked()
@@ -182,7 +187,7 @@ func (e *Executor) checkShutdown() phase {
 	if e.active {
 		if e.State() >= ShuttingDown {
 			e.mu.Lock()
-			e.shutdown.lastActive = e.Now()
+			e.shutdown.lastActive = e.seams.Host.Steady()
 			e.mu.Unlock()
 		}
 		e.active = e.leftover()
@@ -200,7 +205,7 @@ func (e *Executor) checkShutdown() phase {
 		e.ioStage = ioStage
 		e.seams.IO.Shutdown(ioStage)
 	}
-	if stage == seam.Finishing && !e.leftover() && e.routines.live.Front() == nil {
+	if stage == seam.Finishing && !e.leftover() && e.routines.live.Front() == nil && e.heldActors == 0 {
 		if e.lastBatches++; queued == 0 || e.lastBatches > maxLastBatches {
 			return finished
 		}
@@ -231,7 +236,11 @@ func (e *Executor) terminate() {
 	e.mu.Lock()
 	report, outOfTime, abandoned := e.shutdown.report, e.shutdown.ioStage == seam.Aborting, e.shutdown.abandoned
 	e.enterLocked(seam.Terminated)
+	finals, err := slices.Collect(e.shutdown.finals.Drain()), e.shutdown.losses.joinTo(err)
 	e.mu.Unlock()
+	for _, final := range finals {
+		final()
+	}
 	report.AbortedChannels, report.CanceledTimers, report.Dropped = aborted, canceled, int(e.meters.dropped.Load())
 	report.TimedOut = report.TimedOut || outOfTime && aborted > 0 && !e.dropping.Load()
 	if report.TimedOut {

@@ -20,23 +20,23 @@ func (e *Executor) Schedule(delay time.Duration, task func()) (*scheduled.Timer,
 // ScheduleAtFixedRate runs task on the executor at initial + n × period, as [scheduled.Scheduler] describes.
 // A panic ends a repeating timer, and so does the start of a shutdown.
 func (e *Executor) ScheduleAtFixedRate(initial, period time.Duration, task func(), opts ...scheduled.Option) (*scheduled.Timer, error) {
-	return e.repeat(initial, timers.Policy{Period: period, FixedRate: true}, task, opts)
+	return handle(e.repeat(initial, timers.Policy{Period: period, FixedRate: true}, task, opts))
 }
 
 // ScheduleWithFixedDelay runs task on the executor after initial, and again delay after each run ends.
 // A panic ends a repeating timer, and so does the start of a shutdown.
 func (e *Executor) ScheduleWithFixedDelay(initial, delay time.Duration, task func(), opts ...scheduled.Option) (*scheduled.Timer, error) {
-	return e.repeat(initial, timers.Policy{Period: delay}, task, opts)
+	return handle(e.repeat(initial, timers.Policy{Period: delay}, task, opts))
 }
 
-func (e *Executor) repeat(initial time.Duration, p timers.Policy, task func(), opts []scheduled.Option) (*scheduled.Timer, error) {
+func (e *Executor) repeat(initial time.Duration, p timers.Policy, task func(), opts []scheduled.Option) (*timers.Timer, error) {
 	for i, opt := range opts {
 		if opt == nil {
-			return handle(e.timers.Refuse(fmt.Errorf("scheduled: opts[%d] is nil", i)))
+			return e.timers.Refuse(fmt.Errorf("scheduled: opts[%d] is nil", i))
 		}
 		opt(&p)
 	}
-	return handle(e.timers.Repeat(initial, p, task))
+	return e.timers.Repeat(initial, p, task)
 }
 
 func handle(t *timers.Timer, err error) (*scheduled.Timer, error) { return (*scheduled.Timer)(t), err }

@@ -3,8 +3,9 @@ package group
 import (
 	"errors"
 	"fmt"
-	"hash/fnv"
 	"sync/atomic"
+
+	"github.com/eddy/eddy/internal/core/seam"
 )
 
 // A Chooser makes the function that picks a group's next member. It is called once for each group, with the number
@@ -91,9 +92,4 @@ func LeastLoaded(n int, load func(int) int) func() int {
 
 // Index returns the index of the member that owns key. It depends only on the key and the size of the group,
 // so it is the same in every run, and stays the same if that member is shut down.
-func (g *Group[M]) Index(key string) int {
-	h := fnv.New64a()
-	_, _ = h.Write([]byte(key)) // a hash never fails
-	sum := h.Sum64()
-	return int((sum ^ sum>>32) % uint64(len(g.members))) // FNV's low bits alone ignore the high bits of each byte
-}
+func (g *Group[M]) Index(key string) int { return seam.OwnerOf(key, len(g.members)) }

@@ -31,6 +31,7 @@ type Member interface {
 // A member that is shut down by itself gets no more of the group's work, from the moment that its shutdown begins, for
 // as long as another member is still serving. Once the group's own shutdown has begun, none is passed over.
 type Group[M Member] struct {
+	roster
 	members   []M
 	executors []*executor.Executor // of the members
 	distinct  []int                // the first index of each executor, since one may be given several times
@@ -38,6 +39,9 @@ type Group[M Member] struct {
 	shutdown  shutdown
 	listens   atomic.Uint32 // servers that have listened on one of the members
 }
+
+// roster is how a directory of actors finds the executors.
+type roster = seam.Members[*executor.Executor]
 
 // New returns a group of n members, made by newMember in order. If n is zero, the size is the environment variable
 // EDDY_LOOPS if that is set, and otherwise GOMAXPROCS.
@@ -84,6 +88,7 @@ func New[M Member](n int, newMember func(i int) (M, error), opts ...Option) (*Gr
 		return nil, errors.New("group: the chooser returned a nil function")
 	}
 	g.distinct = firstPlaces(g.executors)
+	*seam.MembersOf[*executor.Executor](g) = g.executors
 	g.watchMembers()
 	g.adopt(g)
 	return g, nil

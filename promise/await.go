@@ -17,6 +17,7 @@ var awaiters spin.Spinner
 //
 // In a routine, which executor.Async starts, it suspends the routine, and the executor does other work meanwhile. In
 // any other callback of any executor it does not wait: if f is pending, it returns [ErrWouldBlock]. Elsewhere it blocks.
+// An actor that would wait for itself gets [ErrDeadlock].
 func (f *Future[T]) Await(ctx context.Context) (T, error) {
 	if f.IsDone() {
 		if f.err != nil {
@@ -33,9 +34,13 @@ func (f *Future[T]) Await(ctx context.Context) (T, error) {
 		node := r.Node()
 		f.addWaiter(node)
 		defer f.forget(node)
+		if !r.BeginAwait(ctx, (*vertex[T])(f)) {
+			err = ErrDeadlock
+		}
 		for err == nil && !f.IsDone() {
 			err = r.Suspend(ctx)
 		}
+		r.EndAwait()
 	}
 	if err != nil && !f.IsDone() {
 		var zero T

@@ -1,6 +1,10 @@
 package promise
 
-import "errors"
+import (
+	"errors"
+
+	"github.com/eddy/eddy/internal/core/waits"
+)
 
 // A stage is a future of any type, as one link in a chain of cancellation.
 type stage interface {
@@ -59,7 +63,7 @@ func (f *Future[T]) cancelOne() (rest cancellation, canceled bool) {
 		rest = f.extras.cancellation
 		rest.onInterrupt = nil
 	}
-	rest.input = f.input
+	rest.input, _ = (*waits.SourceOf(&f.origin)).(input)
 	var zero T
 	f.publish(zero, ErrCanceled)
 	return rest, true

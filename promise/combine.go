@@ -15,7 +15,7 @@ type Outcome[T any] struct {
 
 // All returns a future for the values of fs, in the order given. It fails as soon as one of them does.
 func All[T any](ex Executor, fs ...*Future[T]) *Future[[]T] {
-	return combine(ex, fs,
+	return combine(ex, fs, true,
 		func(p *Promise[[]T], _ T, err error) {
 			if err != nil {
 				p.Reject(err)
@@ -28,7 +28,7 @@ func All[T any](ex Executor, fs ...*Future[T]) *Future[[]T] {
 
 // Any returns a future for the first of fs to succeed. If all fail, it fails with their errors joined.
 func Any[T any](ex Executor, fs ...*Future[T]) *Future[T] {
-	return combine(ex, fs,
+	return combine(ex, fs, false,
 		func(p *Promise[T], v T, err error) {
 			if err == nil {
 				p.Resolve(v)
@@ -39,12 +39,12 @@ func Any[T any](ex Executor, fs ...*Future[T]) *Future[T] {
 
 // Race returns a future for the first of fs to complete, whether it succeeds or fails.
 func Race[T any](ex Executor, fs ...*Future[T]) *Future[T] {
-	return combine(ex, fs, func(p *Promise[T], v T, err error) { p.Complete(v, err) }, noWinner)
+	return combine(ex, fs, false, func(p *Promise[T], v T, err error) { p.Complete(v, err) }, noWinner)
 }
 
 // Settled returns a future for the outcomes of fs, in the order given, once all of them are complete.
 func Settled[T any](ex Executor, fs ...*Future[T]) *Future[[]Outcome[T]] {
-	return combine(ex, fs,
+	return combine(ex, fs, true,
 		func(*Promise[[]Outcome[T]], T, error) {},
 		func(p *Promise[[]Outcome[T]], fs []*Future[T]) {
 			p.Resolve(collect(fs, func(v T, err error) Outcome[T] { return Outcome[T]{v, err} }))
@@ -70,7 +70,7 @@ func collect[T, U any](fs []*Future[T], pick func(T, error) U) []U {
 // combine shows the result of every one of fs to each, which may complete the promise early.
 // Otherwise last completes it when all are in.
 func combine[T, U any](
-	ex Executor, fs []*Future[T],
+	ex Executor, fs []*Future[T], needsAll bool,
 	each func(*Promise[U], T, error), last func(*Promise[U], []*Future[T]),
 ) *Future[U] {
 	if i := slices.Index(fs, nil); i >= 0 {
@@ -82,7 +82,9 @@ func combine[T, U any](
 		return p.Future()
 	}
 
-	fs = slices.Clone(fs)
+	if fs = slices.Clone(fs); needsAll {
+		p.dependOn(every[T](fs))
+	}
 	var left atomic.Int64
 	left.Store(int64(len(fs)))
 	arrived := func(v T, err error) {

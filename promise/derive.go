@@ -49,6 +49,7 @@ func Finally[T any](f *Future[T], fn func()) *Future[T] {
 		return chain[T, T](f, true, nil)
 	}
 	p := Derive[T](f)
+	p.dependOn((*vertex[T])(f))
 	f.OnComplete(func(v T, err error) {
 		trap.Pass(fn, func(fault *PanicError) { p.Reject(fault) })
 		p.Complete(v, err)
@@ -67,6 +68,7 @@ func (f *Future[T]) On(ex Executor) *Future[T] {
 // Use it to hand one future to several users.
 func (f *Future[T]) Shield() *Future[T] {
 	p := untraced[T](f.Executor())
+	p.dependOn((*vertex[T])(f))
 	p.waitOn(nil, f.OnComplete(func(v T, err error) { p.Complete(v, err) }))
 	return p.Future()
 }
@@ -149,6 +151,7 @@ func (p *Promise[T]) follow(f *Future[T]) {
 		p.Complete(f.Result())
 	default:
 		p.waitOn(f, f.OnComplete(func(v T, err error) { p.Complete(v, err) }))
+		p.dependOn((*vertex[T])(f)) // last: until a Cancel can find f upstream, it looks for a link here
 	}
 }
 

@@ -16,6 +16,10 @@ var (
 	// ErrWouldBlock is returned by a call that would have blocked an executor's goroutine.
 	ErrWouldBlock = errors.New("promise: this call would block an executor; use a listener or a routine")
 
+	// ErrDeadlock is returned by a wait for an actor that is itself waiting for the caller, as when an actor awaits
+	// its own reply, or two actors await each other's. It matches [ErrWouldBlock].
+	ErrDeadlock error = deadlockError{}
+
 	errNilReason     = errors.New("promise: rejected with a nil error")
 	errNilFn         = errors.New("promise: fn is nil")
 	errNilFuture     = errors.New("promise: the future is nil")
@@ -27,17 +31,29 @@ var (
 	errCycle         = errors.New("promise: fn returned the future that waits for it")
 )
 
+type deadlockError struct{}
+
+func (deadlockError) Unwrap() error { return ErrWouldBlock }
+func (deadlockError) Error() string {
+	return "promise: deadlock: the future needs an actor that is waiting for this call to return"
+}
+
 // A PanicError reports a callback that panicked or called [runtime.Goexit].
 type PanicError struct {
 	Value any    // what was passed to panic; nil for Goexit
 	Stack []byte // the callback's stack at that moment
+	Actor string // the name of the actor whose callback it was, if it has one
 }
 
 func (e *PanicError) Error() string {
-	if e.Value == nil {
-		return "callback called runtime.Goexit"
+	who := "callback"
+	if e.Actor != "" {
+		who = fmt.Sprintf("actor %q", e.Actor)
 	}
-	return fmt.Sprintf("callback panicked: %v", e.Value)
+	if e.Value == nil {
+		return who + " called runtime.Goexit"
+	}
+	return fmt.Sprintf("%s panicked: %v", who, e.Value)
 }
 
 // Unwrap returns Value if it is an error.

@@ -33,8 +33,7 @@ type Future[T any] struct {
 	mu        sync.Mutex
 	listeners list.List[goroutine.Waker]
 	extras    *extras // made on first use
-
-	input input // the link by which Map or the like made it; or nil. It is fixed at construction.
+	origin            // what it is waiting for, such as the link by which Map made it
 }
 
 // extras is what most futures never need.
@@ -54,7 +53,7 @@ func (f *Future[T]) extra() *extras {
 
 // publish completes f, which is locked and pending.
 func (f *Future[T]) publish(v T, err error) {
-	f.value, f.err = v, err
+	f.value, f.err, f.origin = v, err, origin{}
 	var doneChan chan struct{}
 	if x := f.extras; x != nil {
 		if doneChan, x.cancellation = x.doneChan, (cancellation{}); x.complete != nil {

@@ -1,5 +1,7 @@
 package promise
 
+import "github.com/eddy/eddy/internal/core/waits"
+
 // An input is a link of any type.
 type input interface {
 	// detach keeps the link from running, and returns the future that it was waiting for. It returns nil if the link
@@ -24,7 +26,7 @@ func chain[T, U any](f *Future[T], nilFn bool, s step[T, U]) *Future[U] {
 	}
 	l := &link[T, U]{step: s}
 	derived := l.promise.Future()
-	derived.executor, derived.input = f.executor, l
+	derived.executor, *waits.SourceOf(&derived.origin) = f.executor, l
 	l.listen(f, l)
 	return derived
 }

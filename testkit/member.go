@@ -70,6 +70,7 @@ func (m *member) failTest(err error) {
 }
 
 func (m *member) Now() time.Time         { return m.sim.Now() }
+func (m *member) Steady() time.Time      { return epoch.Add(m.sim.elapsed()) }
 func (m *member) Elapsed() time.Duration { return m.sim.elapsed() }
 func (m *member) Epoch() time.Time       { return epoch }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/eddy/eddy/internal/core/list"
 	"github.com/eddy/eddy/internal/core/thread"
+	"github.com/eddy/eddy/internal/core/waits"
 )
 
 // A Local is what code on an executor's goroutine can find out without knowing which executor that is. Only that
@@ -36,6 +37,10 @@ type Routine interface {
 	Wake()
 	// Node returns the routine as an entry for a list of those that wait. It must be taken out before the wait returns.
 	Node() *list.Node[Waker]
+	// BeginAwait says that the routine is about to wait for future until ctx ends. It returns false if future is waiting
+	// for the routine. EndAwait follows in either case.
+	BeginAwait(ctx context.Context, future waits.Node) bool
+	EndAwait()
 	// NoteFailure counts a wait that failed with no need to suspend, as Suspend counts those that fail there.
 	NoteFailure()
 	// SetIdle says whether the routine is about to wait for something that a shutdown ends by itself. If so, it

@@ -32,8 +32,10 @@ type Seams[S any] struct {
 // A Host provides an executor with time, goroutines and randomness. Any goroutine may call it, and with locks
 // held, so it never calls a function it was given before returning.
 type Host interface {
-	// Now is the time of day.
+	// Now is the time of day, which jumps when the clock is set.
 	Now() time.Time
+	// Steady is for measuring: the difference of two readings is the time that has passed, also between Hosts.
+	Steady() time.Time
 	// Elapsed is the monotonic time since Epoch. Deadlines are kept in this form.
 	Elapsed() time.Duration
 	Epoch() time.Time

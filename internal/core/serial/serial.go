@@ -71,6 +71,7 @@ func (q *Queue) next() func() {
 type fault struct {
 	Value any
 	Stack []byte
+	Actor string
 }
 
 func callAndLog(task func()) {

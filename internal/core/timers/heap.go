@@ -18,9 +18,11 @@ func (a entry) before(b entry) bool {
 // A heap keeps the earliest timer first. Each timer knows its index, so that it can be removed in O(log n).
 type heap []entry
 
-func (h *heap) push(t *Timer) {
+func (h *heap) push(t *Timer) { h.pushAt(t, t.deadline) }
+
+func (h *heap) pushAt(t *Timer, deadline time.Duration) {
 	*h = append(*h, entry{})
-	h.up(len(*h)-1, entry{t.deadline, t})
+	h.up(len(*h)-1, entry{deadline, t})
 }
 
 func (h *heap) remove(t *Timer) {

@@ -12,6 +12,10 @@ type Policy struct {
 	Period     time.Duration
 	FixedRate  bool
 	SkipMissed bool
+
+	// Gate, if not nil, is asked on the owner, with the queue locked, whether a run that is due may begin. If not, the
+	// timer is parked until [Timer.Resume]. It can still be canceled or moved, and it falls due no further times.
+	Gate func(*Timer) bool
 }
 
 func (p Policy) check() error {

@@ -54,7 +54,7 @@ type Queue struct {
 	current     *Timer   // running
 	currentTask func()
 	orders      uint64
-	waiting     int // timers whose state is waiting or due
+	waiting     int // timers whose state is waiting, parked or due
 	failed      int
 }
 
@@ -75,6 +75,11 @@ func (q *Queue) Schedule(delay time.Duration, task func()) (*Timer, error) {
 	return q.add(delay, task, nil)
 }
 
+// Once is Schedule with a [Policy.Gate].
+func (q *Queue) Once(delay time.Duration, gate func(*Timer) bool, task func()) (*Timer, error) {
+	return q.add(delay, task, &details{Policy: Policy{Gate: gate}})
+}
+
 // Repeat adds a timer that runs task after initial, and then as p says.
 func (q *Queue) Repeat(initial time.Duration, p Policy, task func()) (*Timer, error) {
 	if err := p.check(); err != nil {
@@ -90,7 +95,7 @@ func (q *Queue) add(delay time.Duration, task func(), d *details) (*Timer, error
 	t := &Timer{queue: q, task: task, details: d, deadline: seam.After(q.owner.Host.Elapsed(), delay)}
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if err := q.owner.Admit(d != nil); err != nil {
+	if err := q.owner.Admit(t.repeats()); err != nil {
 		return q.Refuse(err)
 	}
 	if q.tracer != nil {
@@ -157,7 +162,7 @@ func (q *Queue) withdraw(t *Timer) {
 		q.waiting--
 	}
 	switch {
-	case t.state != waiting:
+	case t.state > parked:
 		return
 	case t.far:
 		q.far.remove(t)

@@ -1,6 +1,10 @@
 package timers
 
-import "time"
+import (
+	"time"
+
+	"github.com/eddy/eddy/internal/core/seam"
+)
 
 // This file is the owner's half of a queue: the timer phase of a turn.
 
@@ -37,10 +41,12 @@ func (q *Queue) beginRun() bool {
 		t := q.due[q.cursor]
 		q.due[q.cursor] = nil
 		q.cursor++
-		if t.state == due && t.claim() {
-			q.withdraw(t)
-			t.state = running
-			q.current, q.currentTask = t, t.task
+		switch {
+		case t.state != due:
+		case t.details != nil && t.details.Gate != nil && !t.details.Gate(t):
+			t.state = parked
+			q.heap.pushAt(t, seam.Never)
+		case q.makeCurrent(t):
 			return true
 		}
 	}
@@ -49,6 +55,27 @@ func (q *Queue) beginRun() bool {
 		q.due = nil
 	}
 	return false
+}
+
+func (q *Queue) makeCurrent(t *Timer) bool {
+	if !t.claim() {
+		return false
+	}
+	q.withdraw(t)
+	t.state = running
+	q.current, q.currentTask = t, t.task
+	return true
+}
+
+// Resume runs t now, if it is still parked. Only one of the owner's tasks may call it.
+func (t *Timer) Resume() {
+	q := t.queue
+	q.mu.Lock()
+	begun := t.state == parked && q.makeCurrent(t)
+	q.mu.Unlock()
+	if begun {
+		q.owner.Call(q.runCurrent, q.panicked)
+	}
 }
 
 // finishRun ends the current timer, or arms it again.

@@ -11,6 +11,7 @@ type state uint8
 
 const (
 	waiting  state = iota // in the heap, or in the far list
+	parked                // due, but stopped by its gate; in the heap as if it were never due
 	due                   // set aside for this turn
 	running               // its task has started
 	moved                 // running, repeating, and told by Reschedule when to run next

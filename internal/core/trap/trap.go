@@ -8,6 +8,7 @@ type Fault interface {
 	~struct {
 		Value any
 		Stack []byte
+		Actor string
 	}
 }
 

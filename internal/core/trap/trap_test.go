@@ -17,6 +17,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 type fault struct {
 	Value any
 	Stack []byte
+	Actor string
 }
 
 func explode() { panic("boom") }

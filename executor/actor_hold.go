@@ -1,0 +1,132 @@
+package executor
+
+import (
+	"context"
+
+	"github.com/eddy/eddy/internal/core/trap"
+	"github.com/eddy/eddy/promise"
+)
+
+// This file is how an actor makes its messages wait while the executor's other work goes on.
+//
+//	        occupy          vacate              none is left
+//	open ----------> busy ---------> passing ------------------> open
+//	                   ^----------------'
+//	                        occupy
+//
+// An open actor runs each message that the executor brings it. A busy one, which has a routine or a back-off, sets them
+// aside. Afterwards it passes them back to the front of the executor's queue, one at a time, since each may make it busy
+// again. Until the last has gone it sets new ones aside too, which keeps the order. A message that is set aside has not
+// started: it still counts toward the bounds, and ShutdownNow drops it.
+
+// held is the state of an actor that is not open.
+type held struct {
+	tasks fifo
+	busy  bool
+	next  task // was passed back, and has yet to start; or nil
+}
+
+func (a *Actor[S]) busy() bool { return a.held != nil && a.held.busy }
+
+func (a *Actor[S]) hold() *held {
+	if a.held == nil {
+		a.held = new(held)
+		a.e.heldActors++
+	}
+	return a.held
+}
+
+// occupy makes the actor busy with r, which may be nil.
+func (a *Actor[S]) occupy(r *routine) {
+	if a.hold().busy = true; r != nil {
+		r.awaiting.awaited = true
+		a.holder.Store(r)
+	}
+	if a.entry != nil {
+		a.entry.occupied()
+	}
+}
+
+// vacate undoes occupy. A call of advance must follow.
+func (a *Actor[S]) vacate() {
+	a.held.busy = false
+	a.holder.Store(nil)
+}
+
+// needsLoad reports whether no message can run until a routine has made the state.
+func (a *Actor[S]) needsLoad() bool { return !a.ready && a.init == nil && a.stage == actorAlive }
+
+// admits reports whether t may start now.
+func (a *Actor[S]) admits(t task) bool { return (a.held == nil || a.held.next == t) && !a.needsLoad() }
+
+// enter is the first step of a message. If it returns false, t has been set aside.
+func (a *Actor[S]) enter(t task) bool {
+	if a.admits(t) {
+		a.arrived(t)
+		return true
+	}
+	a.hold().tasks.push(t)
+	a.advance()
+	return false
+}
+
+// arrived notes that t is starting, or was dropped.
+func (a *Actor[S]) arrived(t task) {
+	if a.held != nil && a.held.next == t {
+		a.held.next = nil
+	}
+}
+
+// advance does whatever the actor is due for. It is called on the executor after anything that may have changed that,
+// and to call it again is harmless.
+func (a *Actor[S]) advance() {
+	switch h := a.held; {
+	case h == nil:
+	case h.busy || h.next != nil:
+		return
+	case h.tasks.len == 0:
+		a.held = nil
+		a.e.heldActors--
+	case a.needsLoad():
+		a.load()
+		return
+	default:
+		h.next = h.tasks.pop()
+		a.e.runNext(h.next)
+	}
+	if a.held == nil && a.mailbox.drained() {
+		a.endIfDone()
+	} else if a.entry != nil {
+		a.entry.rested()
+	}
+}
+
+// A chore is a routine that an actor runs for itself: its init, or its stop.
+type chore[S any] struct {
+	served
+	*Actor[S]
+}
+
+// work makes the actor busy with fn, as a routine, and then calls done.
+func (a *Actor[S]) work(fn func(context.Context) error, done func(error)) {
+	c := &chore[S]{Actor: a, served: served{fn: fn, done: func(err error) {
+		a.vacate()
+		done(err)
+		a.advance()
+	}}}
+	r := &c.routine
+	r.init(a.e, context.Background(), c)
+	if a.occupy(r); a.e.State() < Terminated {
+		a.e.Dispatch(r.start)
+		return
+	}
+	a.e.Dispatch(func() { // nothing could resume a routine any more, so it is a listener, whose waits fail
+		ctx, cancel := context.WithCancelCause(context.Background())
+		cancel(ErrShutdown)
+		trap.Pass(func() { c.err = fn(ctx) }, func(fault *promise.PanicError) {
+			a.blame(fault)
+			c.complete(fault)
+		})
+		c.complete(nil)
+	})
+}

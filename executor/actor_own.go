@@ -1,0 +1,86 @@
+package executor
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/eddy/eddy/internal/core/list"
+	"github.com/eddy/eddy/promise"
+)
+
+// A child is an actor of any type, as its owner knows it.
+type child interface {
+	Stop() *promise.Future[struct{}]
+}
+
+// Own makes owner responsible for child, which may be on any executor. When owner stops or restarts, child is stopped
+// first, and owner's hook waits for it. So an init that makes and owns children makes them afresh at each restart.
+//
+// If child fails for good, onFailure runs as a message of owner, with the error of child's [Actor.Stopped]. If onFailure
+// is nil, owner fails in turn, as at a panic. A child that stops cleanly is forgotten.
+//
+// If owner has run its last message, Own stops child and returns [ErrActorStopped].
+func Own[S, C any](owner *Actor[S], child *Actor[C], onFailure func(state *S, err error)) error {
+	switch {
+	case owner == nil || child == nil:
+		return errNilActor
+	case &owner.mu == &child.mu:
+		return errors.New("executor: an actor cannot own itself")
+	}
+	node, err := owner.adopt(child)
+	if err != nil {
+		child.Stop()
+		return err
+	}
+	child.Stopped().OnComplete(func(_ struct{}, err error) {
+		if err == nil || owner.e.State() >= Closed {
+			owner.disown(node)
+			return
+		}
+		owner.Post(func(state *S) {
+			switch {
+			case !owner.disown(node): // it belonged to an earlier state
+			case onFailure != nil:
+				onFailure(state, err)
+			default:
+				err = fmt.Errorf("executor: the owned actor %q failed: %w", child.name(), err)
+				owner.logFailure("eddy: an actor failed with one that it owns", err)
+				owner.crash(err)
+			}
+		})
+	})
+	return nil
+}
+
+func (a *Actor[S]) adopt(c child) (*list.Node[child], error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.stage != actorAlive {
+		return nil, a.refusal
+	}
+	node := &list.Node[child]{Value: c}
+	a.tiesLocked().children.Push(node)
+	return node, nil
+}
+
+// disown reports whether the child was still the actor's.
+func (a *Actor[S]) disown(node *list.Node[child]) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.ties.children.Remove(node)
+}
+
+// stopChildren stops them all at once, and returns the futures for that.
+func (a *Actor[S]) stopChildren() (stopped []*promise.Future[struct{}]) {
+	var children []child
+	a.mu.Lock()
+	if a.ties != nil {
+		children = slices.Collect(a.ties.children.Drain())
+	}
+	a.mu.Unlock()
+	for _, c := range children {
+		stopped = append(stopped, c.Stop())
+	}
+	return stopped
+}

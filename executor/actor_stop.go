@@ -1,0 +1,127 @@
+package executor
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/eddy/eddy/internal/core/waits"
+	"github.com/eddy/eddy/promise"
+)
+
+// Stop cancels the actor's timers and refuses further sends. The messages already queued still run. Then the actors
+// that it owns are stopped, its hook runs, and the state is let go. Stop returns [Actor.Stopped].
+func (a *Actor[S]) Stop() *promise.Future[struct{}] {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	stopped := a.stoppedLocked(true)
+	if a.closeLocked() {
+		a.posted++
+		a.e.Dispatch(a.unpost) // the last message to finish ends the actor
+	}
+	return stopped
+}
+
+// closeLocked begins to stop the actor, and reports whether that had not begun. A call of advance must follow.
+func (a *Actor[S]) closeLocked() bool {
+	if a.refusal != nil {
+		return false
+	}
+	a.refuseLocked(ErrActorStopped)
+	a.cancelTimersLocked() // in the same step: a message that finishes next ends the actor, and takes the state
+	return true
+}
+
+func (a *Actor[S]) refuseLocked(why error) {
+	a.refusal = why
+	a.mailbox.close()
+}
+
+// refused returns why sends are refused, or nil.
+func (a *Actor[S]) refused() error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.refusal
+}
+
+// Stopped returns a future that succeeds when the actor has finished stopping. It fails if a panic or a failed init
+// stopped the actor, if its hook failed, or with [ErrShutdown] if its executor terminated first. It cannot be canceled.
+func (a *Actor[S]) Stopped() *promise.Future[struct{}] {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.stoppedLocked(a.refusal != nil)
+}
+
+func (a *Actor[S]) stoppedLocked(stopping bool) *promise.Future[struct{}] {
+	t := a.tiesLocked()
+	if t.stopped != nil {
+		return t.stopped.Future()
+	}
+	p := promise.New[struct{}](a.listeners())
+	p.SetUncancelable()
+	t.stopped, t.final.Value = p, func() { p.Reject(ErrShutdown) }
+	*waits.SourceOf(p.Future()) = (*replier[S])(a)
+	switch {
+	case a.stage == actorEnded:
+		p.Complete(struct{}{}, t.fault)
+	case !a.e.addFinal(&t.final) && !stopping: // a Stop is carried out even after termination, as a listener is
+		p.Reject(ErrShutdown)
+	}
+	return p.Future()
+}
+
+// endIfDone ends an actor whose mailbox is closed and empty, unless it has other messages.
+func (a *Actor[S]) endIfDone() {
+	a.mu.Lock()
+	done := a.posted == 0 && a.stage == actorAlive
+	if done {
+		a.stage = actorEnding
+	}
+	a.mu.Unlock()
+	if done {
+		a.dropState(nil, a.end)
+	}
+}
+
+// dropState stops the actors that this one owns, gives the state to the hook, and calls done with the hook's error.
+func (a *Actor[S]) dropState(cause error, done func(error)) {
+	state, children := a.state, a.stopChildren()
+	hooked := a.ready && a.life != nil && a.life.onStop != nil
+	if a.state, a.ready = nil, false; !hooked && len(children) == 0 {
+		done(nil)
+		return
+	}
+	a.work(func(ctx context.Context) error {
+		_, _ = promise.Settled(a.e, children...).Await(ctx) // if it cannot wait, the hook must run all the same
+		if !hooked {
+			return nil
+		}
+		return a.life.onStop(ctx, a, state, cause)
+	}, func(err error) {
+		if err != nil {
+			a.logFailure("eddy: an actor's stop hook failed", err)
+			a.e.noteLoss(fmt.Errorf("executor: the stop hook of actor %q: %w", a.name(), err))
+		}
+		done(err)
+	})
+}
+
+// end is the actor's last step. The fault is nil after a clean stop.
+func (a *Actor[S]) end(fault error) {
+	if a.init = nil; a.entry != nil {
+		defer a.entry.retire()
+	} else if a.life != nil {
+		a.life.init, a.life.onStop = nil, nil
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.stage = actorEnded; fault != nil {
+		a.tiesLocked().fault = fault
+		a.refuseLocked(fmt.Errorf("%w: %w", ErrActorStopped, fault))
+	}
+	if t := a.ties; t != nil && a.e != nil {
+		a.e.removeWards(&t.windDown, &t.final)
+		if t.stopped != nil {
+			t.stopped.Complete(struct{}{}, fault)
+		}
+	}
+}

@@ -1,0 +1,88 @@
+package executor
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/eddy/eddy/internal/core/waits"
+)
+
+// This file finds the Await that would close a circle through an actor:
+//
+//	a routine → the future that it awaits → the actor that is to reply → the routine that has that actor → …
+//
+// Each routine says what it awaits, and then searches from there. So of those that close a circle together, at least
+// the last finds it. Only a routine that an actor waits for can be in such a circle, and only those search.
+
+// awaiting is the edge from a routine to a future.
+type awaiting struct {
+	mu      sync.Mutex
+	future  waits.Node      // or nil
+	done    <-chan struct{} // ends the wait
+	awaited bool            // the routine has an actor, or a search has reached it
+}
+
+// BeginAwait implements [goroutine.Routine].
+func (r *routine) BeginAwait(ctx context.Context, future waits.Node) bool {
+	w, done := &r.awaiting, ctx.Done()
+	w.mu.Lock()
+	w.future, w.done = future, done
+	search := w.awaited
+	w.mu.Unlock()
+	return !search || ctx.Err() != nil || !waits.Reaches(future, func(n waits.Node) bool { return n == waits.Node(r) })
+}
+
+// EndAwait implements [goroutine.Routine].
+func (r *routine) EndAwait() {
+	w := &r.awaiting
+	w.mu.Lock()
+	w.future, w.done = nil, nil
+	w.mu.Unlock()
+}
+
+// WaitsFor implements [waits.Node].
+func (r *routine) WaitsFor(s *waits.Search) bool {
+	w := &r.awaiting
+	w.mu.Lock()
+	future, done := w.future, w.done
+	w.awaited = true
+	w.mu.Unlock()
+	if !s.Visit(future) {
+		return false
+	}
+	select {
+	case <-done:
+		return false
+	default:
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.future == future // or else it has given up meanwhile
+}
+
+// A replier is an actor as what its futures wait for.
+type replier[S any] Actor[S]
+
+func (a *replier[S]) WaitsFor(s *waits.Search) bool {
+	if r := a.holder.Load(); r != nil {
+		return s.Visit(r)
+	}
+	if a.entry != nil {
+		if earlier := a.entry.predecessor.Load(); earlier != nil {
+			return s.Visit((*replier[S])(&earlier.Actor))
+		}
+	}
+	return false
+}
+
+// A scopeWork is a scope as what its Wait waits for.
+type scopeWork Scope
+
+func (sc *scopeWork) WaitsFor(s *waits.Search) bool {
+	sc.mu.Lock()
+	routines := slices.Collect(sc.routines.All())
+	sc.awaited = true
+	sc.mu.Unlock()
+	return slices.ContainsFunc(routines, s.Visit)
+}

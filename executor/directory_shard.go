@@ -1,0 +1,186 @@
+package executor
+
+import (
+	"cmp"
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/eddy/eddy/internal/core/list"
+	"github.com/eddy/eddy/internal/core/waits"
+	"github.com/eddy/eddy/scheduled"
+)
+
+// A shard is the part of a directory that is on one executor. It decides which actors start and which stop.
+type shard[S any] struct {
+	// Fixed at construction.
+	e           *Executor
+	life        life[S]
+	inUse       func(*S) bool
+	idleTimeout time.Duration
+	limit       int // its share of MaxLive
+
+	live atomic.Int64 // entries that have a place; written by the executor
+
+	// Guarded by mu.
+	mu      sync.Mutex
+	entries map[string]*entry[S] // the last of each key
+	peak    int                  // of its length
+
+	// The executor's own.
+	lists     [entryRetired]list.List[*entry[S]] // by phase, oldest first
+	counts    [entryRetired]int
+	tick      uint32
+	ticker    *scheduled.Timer // nil while no actor is live
+	jamWatch  *scheduled.Timer // nil while no key waits for a place
+	jamDelay  time.Duration
+	balancing bool
+	watched   bool // a shutdown knows of the shard
+	closing   bool // every actor is to stop as soon as it rests
+}
+
+const (
+	// ticksPerIdle is how finely idle time is measured. An actor notes the tick of each message, which costs much less
+	// than the time would.
+	ticksPerIdle = 8
+	// maxLeaving bounds the actors that stop at once without being in the way. Each may be a routine and a call to a store.
+	maxLeaving = 4096
+	// maxSteps bounds one call of balance.
+	maxSteps = 1024
+)
+
+func newShard[S any](e *Executor, cfg *DirectoryConfig[S], limit int) *shard[S] {
+	s := &shard[S]{e: e, inUse: cfg.InUse, idleTimeout: cfg.IdleTimeout, limit: limit, entries: map[string]*entry[S]{}}
+	s.life.Name, s.life.MaxMailbox = cfg.Name, cfg.MaxMailbox
+	s.life.init = func(ctx context.Context, a *Actor[S]) (*S, error) { return cfg.Init(ctx, a.entry.key, a) }
+	if cfg.OnStop != nil {
+		s.life.onStop = func(ctx context.Context, a *Actor[S], state *S, cause error) error {
+			return cfg.OnStop(ctx, a.entry.key, state, cause)
+		}
+	}
+	e.addFinal(&ward{Value: s.close})
+	return s
+}
+
+func (s *shard[S]) close() {
+	s.closing = true
+	s.balance()
+}
+
+func (s *shard[S]) first(phase entryPhase) *entry[S] {
+	if node := s.lists[phase].Front(); node != nil {
+		return node.Value
+	}
+	return nil
+}
+
+func (s *shard[S]) waiting() int { return s.counts[entryQueued] + s.counts[entryNeeded] }
+
+// crowded reports whether more actors want a place than there will be once those that are leaving have left.
+func (s *shard[S]) crowded() bool {
+	return s.limit > 0 && s.waiting()+s.counts[entryWorking]+s.counts[entryResting] > s.limit
+}
+
+// balance starts and stops whichever actors are due for that.
+func (s *shard[S]) balance() {
+	if s.balancing { // an actor without a hook retires inside step
+		return
+	}
+	if !s.watched && s.life.onStop != nil {
+		s.watched = true
+		s.closing = !s.e.addWindDown(&ward{Value: s.close})
+	}
+	s.balancing = true
+	for steps := 1; s.step(); steps++ {
+		if steps == maxSteps && s.e.State() < Closed {
+			s.e.Dispatch(s.balance)
+			break
+		}
+	}
+	s.balancing = false
+	s.setTimers()
+}
+
+// step starts or stops one actor, and returns false if none is due.
+func (s *shard[S]) step() bool {
+	switch oldest := s.first(entryResting); {
+	case s.waiting() > 0 && (s.limit == 0 || int(s.live.Load()) < s.limit):
+		cmp.Or(s.first(entryNeeded), s.first(entryQueued)).admit()
+	case oldest == nil:
+		return false
+	case s.crowded():
+		oldest.stop()
+	case s.counts[entryLeaving] >= maxLeaving:
+		return false
+	case s.closing:
+		oldest.stop()
+	case s.tick-oldest.tick > ticksPerIdle:
+		oldest.expire()
+	default:
+		return false
+	}
+	return true
+}
+
+// setTimers keeps each timer only for as long as it is needed. A shutdown refuses them when they no longer are.
+func (s *shard[S]) setTimers() {
+	switch live := s.live.Load() > 0; {
+	case live && s.ticker == nil && s.idleTimeout > 0:
+		period := (s.idleTimeout-1)/ticksPerIdle + 1
+		s.ticker, _ = s.e.ScheduleWithFixedDelay(period, period, func() {
+			s.tick++
+			s.balance()
+		})
+	case !live && s.ticker != nil:
+		s.ticker.Cancel()
+		s.ticker = nil
+	}
+	switch waiting := s.waiting() > 0 && s.limit > 0; {
+	case waiting && s.jamWatch == nil:
+		s.jamDelay = min(max(2*s.jamDelay, time.Millisecond), time.Second)
+		s.jamWatch, _ = s.e.Schedule(s.jamDelay, s.unjam)
+	case !waiting && s.jamWatch != nil:
+		s.jamWatch.Cancel()
+		s.jamWatch = nil
+	}
+}
+
+// unjam is for actors that ask each other under MaxLive. If every one that has a place awaits a key that has none, no
+// place would ever be free. So the keys that they need are let in beyond the limit.
+func (s *shard[S]) unjam() {
+	s.jamWatch = nil
+	defer s.balance()
+	for phase := entryWorking; phase <= entryLeaving; phase++ {
+		for k := range s.lists[phase].All() {
+			if !waits.Reaches((*replier[S])(&k.Actor), needsPlace) {
+				return
+			}
+		}
+	}
+	s.e.Dispatch(func() { // after the tasks of needsPlace
+		for k := s.first(entryNeeded); k != nil; k = s.first(entryNeeded) {
+			k.admit()
+		}
+		s.balance()
+	})
+}
+
+// needsPlace reports whether n is an actor that is waiting for a place, in any directory. If so, it goes to the front.
+func needsPlace(n waits.Node) bool {
+	a, ok := n.(interface{ expedite() bool })
+	return ok && a.expedite()
+}
+
+func (a *replier[S]) expedite() bool {
+	k := a.entry
+	if k == nil || !k.is(entryQueued) && !k.is(entryNeeded) {
+		return false
+	}
+	k.e.Dispatch(func() {
+		if k.is(entryQueued) {
+			k.moveTo(entryNeeded)
+		}
+	})
+	return true
+}

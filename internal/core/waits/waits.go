@@ -1,0 +1,41 @@
+// Package waits follows what waits for what, to find the waits that can never end.
+//
+// Futures, routines, scopes and actors are the nodes of a graph. There is an edge from one to another only where the
+// first is sure to wait for the second. A missing edge hides a deadlock, but a wrong one would fail a correct program.
+package waits
+
+// A Node is something that may wait.
+type Node interface {
+	// WaitsFor visits the nodes that it is waiting for, with no lock held, and reports whether one of them led to the
+	// target. Any goroutine may call it.
+	WaitsFor(s *Search) bool
+}
+
+// maxVisits bounds a search, which may enter a cycle that another is about to break.
+const maxVisits = 1 << 16
+
+// A Search looks for a target among the nodes that one waits for, directly or not.
+type Search struct {
+	isTarget func(Node) bool
+	visits   int
+}
+
+// Reaches reports whether from is a target, or waits for one.
+func Reaches(from Node, isTarget func(Node) bool) bool {
+	return (&Search{isTarget: isTarget}).Visit(from)
+}
+
+// Visit is [Reaches] for a further node, which may be nil.
+func (s *Search) Visit(n Node) bool {
+	s.visits++
+	return n != nil && s.visits <= maxVisits && (s.isTarget(n) || n.WaitsFor(s))
+}
+
+// A Source is what a future's result has to come from. A future embeds one under a lower-case alias, which exports
+// nothing, and guards it with its lock.
+type Source struct{ node Node }
+
+func (s *Source) source() *Node { return &s.node }
+
+// SourceOf returns the place of a future's source. Outside package promise, use it only while the future is new.
+func SourceOf(future interface{ source() *Node }) *Node { return future.source() }

@@ -1,0 +1,45 @@
+package promise
+
+import "github.com/eddy/eddy/internal/core/waits"
+
+// This file tells package waits what a pending future is waiting for.
+
+type origin = waits.Source
+
+// A vertex is a future as a node of the graph.
+type vertex[T any] Future[T]
+
+func (v *vertex[T]) WaitsFor(s *waits.Search) bool {
+	f := (*Future[T])(v)
+	f.mu.Lock()
+	source := *waits.SourceOf(&f.origin)
+	f.mu.Unlock()
+	return s.Visit(source) && !f.IsDone() // if f has completed meanwhile, its source has gone on to other work
+}
+
+// dependOn notes that p cannot succeed before source has finished.
+func (p *Promise[T]) dependOn(source waits.Node) {
+	f := &p.future
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.state.Load() != done {
+		*waits.SourceOf(&f.origin) = source
+	}
+}
+
+func (l *link[T, U]) WaitsFor(s *waits.Search) bool {
+	f := l.future.Load()
+	return f != nil && s.Visit((*vertex[T])(f))
+}
+
+// every is the inputs of All or Settled.
+type every[T any] []*Future[T]
+
+func (fs every[T]) WaitsFor(s *waits.Search) bool {
+	for _, f := range fs {
+		if s.Visit((*vertex[T])(f)) {
+			return true
+		}
+	}
+	return false
+}
