@@ -179,10 +179,3 @@ func (a *Actor[S]) name() string {
 }
 
 func (a *Actor[S]) blame(fault *promise.PanicError) { fault.Actor = cmp.Or(fault.Actor, a.name()) }
-
-// logFailure logs the error of an init or a hook. A panic has been reported already.
-func (a *Actor[S]) logFailure(message string, err error) {
-	if _, panicked := err.(*promise.PanicError); !panicked { //nolint:errorlint // one that is wrapped was another's
-		a.e.Logger().Error(message, "actor", a.name(), "error", err)
-	}
-}

@@ -2,9 +2,6 @@ package executor
 
 import (
 	"context"
-
-	"github.com/eddy/eddy/internal/core/trap"
-	"github.com/eddy/eddy/promise"
 )
 
 // This file is how an actor makes its messages wait while the executor's other work goes on.
@@ -101,32 +98,13 @@ func (a *Actor[S]) advance() {
 	}
 }
 
-// A chore is a routine that an actor runs for itself: its init, or its stop.
-type chore[S any] struct {
-	served
-	*Actor[S]
-}
-
 // work makes the actor busy with fn, as a routine, and then calls done.
 func (a *Actor[S]) work(fn func(context.Context) error, done func(error)) {
-	c := &chore[S]{Actor: a, served: served{fn: fn, done: func(err error) {
+	c := a.e.newChore(a.name, fn, func(err error) {
 		a.vacate()
 		done(err)
 		a.advance()
-	}}}
-	r := &c.routine
-	r.init(a.e, context.Background(), c)
-	if a.occupy(r); a.e.State() < Terminated {
-		a.e.Dispatch(r.start)
-		return
-	}
-	a.e.Dispatch(func() { // nothing could resume a routine any more, so it is a listener, whose waits fail
-		ctx, cancel := context.WithCancelCause(context.Background())
-		cancel(ErrShutdown)
-		trap.Pass(func() { c.err = fn(ctx) }, func(fault *promise.PanicError) {
-			a.blame(fault)
-			c.complete(fault)
-		})
-		c.complete(nil)
 	})
+	a.occupy(&c.routine)
+	c.queue()
 }

@@ -45,7 +45,7 @@ func Own[S, C any](owner *Actor[S], child *Actor[C], onFailure func(state *S, er
 				onFailure(state, err)
 			default:
 				err = fmt.Errorf("executor: the owned actor %q failed: %w", child.name(), err)
-				owner.logFailure("eddy: an actor failed with one that it owns", err)
+				owner.e.logFailure("eddy: an actor failed with one that it owns", err, "actor", owner.name())
 				owner.crash(err)
 			}
 		})

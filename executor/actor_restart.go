@@ -11,7 +11,6 @@ import (
 	"github.com/eddy/eddy/internal/core/timers"
 	"github.com/eddy/eddy/internal/core/trap"
 	"github.com/eddy/eddy/promise"
-	"github.com/eddy/eddy/scheduled"
 )
 
 // This file is how an actor gets its state, at first and after a failure.
@@ -82,7 +81,7 @@ func (a *Actor[S]) load() {
 			return
 		}
 		if !a.e.dropping.Load() {
-			a.logFailure("eddy: an actor's init failed", err)
+			a.e.logFailure("eddy: an actor's init failed", err, "actor", a.name())
 		}
 		a.crash(err)
 	})
@@ -170,11 +169,7 @@ func (a *Actor[S]) restart() {
 
 // backOff makes the actor busy for delay, and then restarts it. It returns false if the actor is stopping.
 func (a *Actor[S]) backOff(delay time.Duration) bool {
-	// The start of a shutdown ends a repeating timer, as Stop ends any of the actor's.
-	var timer *scheduled.Timer
-	timer, err := a.addTimer(new(timerNode), func() (*timers.Timer, error) {
-		return a.e.timers.Repeat(delay, timers.Policy{Period: seam.Never}, func() { timer.Cancel() })
-	})
+	timer, err := a.addTimer(new(timerNode), func() (*timers.Timer, error) { return a.e.timerUntilShutdown(delay) })
 	if err != nil {
 		return false
 	}

@@ -98,7 +98,7 @@ func (a *Actor[S]) dropState(cause error, done func(error)) {
 		return a.life.onStop(ctx, a, state, cause)
 	}, func(err error) {
 		if err != nil {
-			a.logFailure("eddy: an actor's stop hook failed", err)
+			a.e.logFailure("eddy: an actor's stop hook failed", err, "actor", a.name())
 			a.e.noteLoss(fmt.Errorf("executor: the stop hook of actor %q: %w", a.name(), err))
 		}
 		done(err)

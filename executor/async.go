@@ -28,7 +28,9 @@ func Async[T any](ctx context.Context, s Service, fn func(context.Context) (T, e
 	if err != nil {
 		return rejected[T](e, err)
 	}
-	return newAsync(ctx, e, fn).submit()
+	a := newAsync(ctx, e, fn)
+	_ = a.submit() // the future has the error too
+	return a.promise.Future()
 }
 
 func newAsync[T any](ctx context.Context, e *Executor, fn func(context.Context) (T, error)) *async[T] {
@@ -38,11 +40,12 @@ func newAsync[T any](ctx context.Context, e *Executor, fn func(context.Context) 
 	return a
 }
 
-func (a *async[T]) submit() *promise.Future[T] {
-	if err := a.e.submit((*routineStart)(&a.routine), func() {}); err != nil {
+func (a *async[T]) submit() error {
+	err := a.e.submit((*routineStart)(&a.routine), func() {})
+	if err != nil {
 		a.complete(err)
 	}
-	return a.promise.Future()
+	return err
 }
 
 // checkCall returns the executor for a function that takes a context, and why it cannot be run, if it cannot.

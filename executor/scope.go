@@ -66,7 +66,8 @@ func (sc *Scope) startRoutine(fn job) {
 	sc.routines.Push(node)
 	a.awaiting.awaited = sc.awaited
 	sc.mu.Unlock()
-	a.submit().OnComplete(func(_ struct{}, err error) { sc.returned(node, err) })
+	_ = a.submit() // the future has the error too
+	a.promise.Future().OnComplete(func(_ struct{}, err error) { sc.returned(node, err) })
 }
 
 func (sc *Scope) startBlocking(fn job) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/internal/core/timers"
 	"github.com/eddy/eddy/scheduled"
 )
@@ -46,4 +47,11 @@ func (e *Executor) admitTimer(repeating bool) error {
 		return ErrShutdown
 	}
 	return nil
+}
+
+// timerUntilShutdown returns a timer whose future fails after delay, or at the start of a shutdown, which ends
+// repeating timers. Only the executor's callbacks may call it.
+func (e *Executor) timerUntilShutdown(delay time.Duration) (t *timers.Timer, err error) {
+	t, err = e.timers.Repeat(delay, timers.Policy{Period: seam.Never}, func() { t.Cancel() })
+	return t, err
 }

@@ -59,7 +59,7 @@ func (e *Executor) removeWards(windDown, final *ward) {
 	e.shutdown.finals.Remove(final)
 }
 
-// losses are the failures of stop hooks during a shutdown, which must not then be taken for a clean one.
+// losses are the failures of stop hooks and flushes during a shutdown, which must not then be taken for a clean one.
 type losses struct {
 	first []error // no more than maxLogged
 	more  int

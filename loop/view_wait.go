@@ -30,13 +30,15 @@ func (d *deadline) stop() {
 
 // A clock is an executor's, which is virtual in a simulation, or else package time's.
 type clock interface {
-	Now() time.Time
+	Steady() time.Time
+	Skew() time.Duration
 	AfterFunc(d time.Duration, fn func()) (stop func() bool)
 }
 
 type realClock struct{}
 
-func (realClock) Now() time.Time { return time.Now() }
+func (realClock) Steady() time.Time   { return time.Now() }
+func (realClock) Skew() time.Duration { return 0 }
 
 func (realClock) AfterFunc(d time.Duration, fn func()) func() bool { return time.AfterFunc(d, fn).Stop }
 
@@ -55,7 +57,7 @@ func (v *view) setTimerLocked(d *deadline) {
 	d.stop()
 	clock := v.clock()
 	d.timerAt = d.at
-	d.stopTimer = clock.AfterFunc(d.at.Sub(clock.Now()), func() { v.change(d.stop) })
+	d.stopTimer = clock.AfterFunc(d.at.Sub(clock.Steady()), func() { v.change(d.stop) })
 }
 
 func (v *view) SetDeadline(at time.Time) error      { return v.setDeadlines(at, &v.reads, &v.writes) }
@@ -67,6 +69,9 @@ func (v *view) setDeadlines(at time.Time, deadlines ...*deadline) error {
 	defer v.mu.Unlock()
 	if v.closed {
 		return v.conn.opError("set", net.ErrClosed)
+	}
+	if !at.IsZero() {
+		at = at.Add(-v.clock().Skew())
 	}
 	for _, d := range deadlines {
 		d.at = at
@@ -97,7 +102,7 @@ func (v *view) awaitLocked(op string, d *deadline, ready func() bool) (err error
 		switch {
 		case v.closed:
 			err = net.ErrClosed
-		case !d.at.IsZero() && !v.clock().Now().Before(d.at):
+		case !d.at.IsZero() && !v.clock().Steady().Before(d.at):
 			err = os.ErrDeadlineExceeded
 		case ready():
 			return nil

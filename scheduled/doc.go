@@ -1,4 +1,5 @@
 // Package scheduled provides the timers of an executor, and what is built on them: [Sleep], [Timeout] and [Retry].
+// For the time of day there are [SleepUntil] and [Calendar].
 //
 // Executors, loops and groups are all a [Scheduler]. A timer's task runs on the executor that it was scheduled
 // on, so it may touch that executor's state without a lock.

@@ -16,7 +16,7 @@ import (
 
 // RetryConfig says how often [Retry] tries, and how long it waits in between. The zero value is valid.
 type RetryConfig struct {
-	// Attempts is the most tries, counting the first. Zero is 3.
+	// Attempts is the most tries, counting the first, or [Forever]. Zero is 3.
 	Attempts int
 
 	// Delay is the wait after the first failure. Zero is 100 ms.
@@ -35,7 +35,15 @@ type RetryConfig struct {
 	// Retryable reports whether an error is worth another try. Nil means every error but a panic and one that
 	// matches [context.Canceled], as a canceled future's does.
 	Retryable func(err error) bool
+
+	// RetryAfter, if not nil, returns the wait that a retryable error asks for, as a server's Retry-After header does,
+	// or zero if it asks for none. That wait takes the place of the usual one. MaxDelay does not cap it, and Jitter
+	// lengthens it, so that no try comes too soon.
+	RetryAfter func(err error) time.Duration
 }
+
+// Forever, as [RetryConfig.Attempts], sets no limit on the number of tries.
+const Forever = math.MaxInt
 
 func (c RetryConfig) withDefaults() (RetryConfig, error) {
 	c.Attempts = cmp.Or(c.Attempts, 3)
@@ -58,13 +66,23 @@ func (c RetryConfig) withDefaults() (RetryConfig, error) {
 		setting.NotNegative("scheduled: RetryConfig.Delay", c.Delay), setting.NotNegative("scheduled: RetryConfig.MaxDelay", c.MaxDelay))
 }
 
-// backoff returns the wait after the given number of failures. random is in [0, 1).
-func (c RetryConfig) backoff(failures int, random float64) time.Duration {
-	wait := c.MaxDelay
+// givesUp reports whether err, the last of that many failures, is the result.
+func (c RetryConfig) givesUp(failures int, err error) bool {
+	return failures == c.Attempts && c.Attempts != Forever || !c.Retryable(err)
+}
+
+// backoff returns the wait after err, the last of that many failures, and the most that jitter may add to it.
+func (c RetryConfig) backoff(failures int, err error) (wait time.Duration, jitter float64) {
+	if c.RetryAfter != nil {
+		if wait = c.RetryAfter(err); wait > 0 {
+			return wait, float64(min(wait, seam.Never-wait)) * c.Jitter
+		}
+	}
+	wait = c.MaxDelay
 	if grown := float64(c.Delay) * math.Pow(c.Multiplier, float64(failures-1)); grown < float64(wait) {
 		wait = time.Duration(grown)
 	}
-	return wait - time.Duration(float64(wait)*c.Jitter*random)
+	return wait, -float64(wait) * c.Jitter
 }
 
 // Retry calls attempt until the future it returns succeeds, fails in a way that is not retryable, or has failed
@@ -99,15 +117,16 @@ func Retry[T any](s Scheduler, cfg RetryConfig, attempt func(n int) *promise.Fut
 		value T
 	)
 	failed := func(err error) *promise.Future[bool] {
-		if n == cfg.Attempts || !cfg.Retryable(err) {
+		if cfg.givesUp(n, err) {
 			return promise.Rejected[bool](ex, err)
 		}
-		wait := schedule(s, ex, cfg.backoff(n, timer.Host().Float64()), func() {})
+		delay, jitter := cfg.backoff(n, err)
+		wait := schedule(s, ex, delay+time.Duration(jitter*timer.Host().Float64()), func() {})
 		again := promise.Map(wait.Future(), func(struct{}) (bool, error) { return true, nil })
 		return promise.Recover(again, func(cut error) (bool, error) { return false, errors.Join(cut, err) })
 	}
 	try := func() *promise.Future[bool] {
-		n++
+		n = min(n, Forever-1) + 1
 		f := attempt(n)
 		if f == nil {
 			return promise.Rejected[bool](ex, errors.New("scheduled: attempt returned a nil future"))

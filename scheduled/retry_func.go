@@ -3,6 +3,7 @@ package scheduled
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/eddy/eddy/internal/core/timers"
 )
@@ -21,14 +22,15 @@ func RetryFunc[T any](ctx context.Context, s Scheduler, cfg RetryConfig, attempt
 	case err != nil:
 		return v, err
 	}
-	for n := 1; ; n++ {
-		if v, err = attempt(ctx); err == nil || n == cfg.Attempts || !cfg.Retryable(err) {
+	for n := 1; ; n = min(n, Forever-1) + 1 {
+		if v, err = attempt(ctx); err == nil || cfg.givesUp(n, err) {
 			return v, err
 		}
-		// The randomness is that of the executor which has the timer, so the jitter is taken off afterwards.
-		wait := schedule(s, nil, cfg.backoff(n, 0), func() {})
+		// The randomness is that of the executor which has the timer, so the jitter is applied afterwards.
+		delay, jitter := cfg.backoff(n, err)
+		wait := schedule(s, nil, delay, func() {})
 		if cfg.Jitter > 0 {
-			wait.Reschedule(cfg.backoff(n, (*timers.Timer)(wait).Host().Float64()))
+			wait.Reschedule(delay + time.Duration(jitter*(*timers.Timer)(wait).Host().Float64()))
 		}
 		if _, cut := wait.Future().Await(ctx); cut != nil {
 			wait.Cancel()

@@ -190,3 +190,48 @@ func TestAnInvalidRetryConfigNamesTheField(t *testing.T) {
 		assert.Empty(t, r.marksUntil(time.Hour))
 	})
 }
+
+// busyError asks for a wait.
+type busyError time.Duration
+
+func (busyError) Error() string { return "busy" }
+
+func TestRetryCanGoOnForEverAndWaitsAsLongAsAnErrorAsks(t *testing.T) {
+	cfg := scheduled.RetryConfig{Attempts: scheduled.Forever, Delay: 10, MaxDelay: 40, RetryAfter: func(err error) time.Duration {
+		wait, _ := errors.AsType[busyError](err)
+		return time.Duration(wait)
+	}}
+	for _, jitter := range []float64{0, 0.5} {
+		for _, straight := range []bool{false, true} {
+			bubble(t, func(t *testing.T, r *rig) {
+				var tries times
+				attempt := func(context.Context) (int, error) {
+					switch tries = append(tries, r.elapsed()); {
+					case len(tries) == 2000:
+						return 7, nil
+					case len(tries)%2 == 0:
+						return 0, fmt.Errorf("wrapped: %w", busyError(1000))
+					}
+					return 0, errBoom
+				}
+				cfg.Jitter = jitter
+				var v int
+				var err error
+				if straight {
+					v, err = scheduled.RetryFunc(t.Context(), r, cfg, attempt)
+				} else {
+					_, v, err = await(r, scheduled.Retry(r, cfg, func(int) *promise.Future[int] { return executor.Async(t.Context(), r, attempt) }))
+				}
+				require.NoError(t, err)
+				assert.Equal(t, 7, v)
+				var asked times
+				for i := 2; i < len(tries); i += 2 {
+					asked = append(asked, tries[i]-tries[i-1])
+					require.LessOrEqual(t, tries[i+1]-tries[i], cfg.MaxDelay)
+				}
+				assert.GreaterOrEqual(t, slices.Min(asked), time.Duration(1000))
+				assert.InDelta(t, 1000*(1+jitter), float64(slices.Max(asked)), 100*jitter)
+			})
+		}
+	}
+}

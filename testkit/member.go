@@ -71,8 +71,9 @@ func (m *member) failTest(err error) {
 
 func (m *member) Now() time.Time         { return m.sim.Now() }
 func (m *member) Steady() time.Time      { return epoch.Add(m.sim.elapsed()) }
+func (m *member) Skew() time.Duration    { return time.Duration(m.sim.skew.Load()) }
 func (m *member) Elapsed() time.Duration { return m.sim.elapsed() }
-func (m *member) Epoch() time.Time       { return epoch }
+func (m *member) Epoch() time.Time       { return epoch.Add(m.Skew()) }
 
 func (m *member) Start(run func()) {
 	m.main.Store(&run)

@@ -30,6 +30,7 @@ type Sim struct {
 	ended   chan struct{} // closed once over
 
 	now      atomic.Int64 // a time.Duration since epoch
+	skew     atomic.Int64 // a time.Duration by which the wall clock has been set
 	stepping atomic.Bool  // a step is under way
 	halted   atomic.Bool  // a callback did not return, and the test is to stop
 	over     atomic.Bool  // the test is, and nothing runs any more
@@ -97,7 +98,13 @@ func newSim(t testing.TB, cfg Config, c chooser) *Sim {
 }
 
 // Now returns the virtual time, which starts at midnight UTC on 1 January 2000.
-func (s *Sim) Now() time.Time { return epoch.Add(s.elapsed()) }
+func (s *Sim) Now() time.Time { return epoch.Add(s.elapsed()).Add(time.Duration(s.skew.Load())) }
+
+// StepWallClock sets the time of day forward by d, or back if d is negative, while no time passes. That is what a
+// program sees when its clock is corrected, or when its machine wakes from sleep. Timers and timeouts do not notice.
+//
+// A simulated time has no monotonic reading, so the difference of two results of Now includes the step.
+func (s *Sim) StepWallClock(d time.Duration) { s.skew.Add(int64(d)) }
 
 func (s *Sim) elapsed() time.Duration { return time.Duration(s.now.Load()) }
 

@@ -14,6 +14,7 @@ type realHost struct{ epoch time.Time }
 
 func (*realHost) Now() time.Time           { return time.Now() }
 func (*realHost) Steady() time.Time        { return time.Now() }
+func (*realHost) Skew() time.Duration      { return 0 }
 func (h *realHost) Elapsed() time.Duration { return time.Since(h.epoch) }
 func (h *realHost) Epoch() time.Time       { return h.epoch }
 func (*realHost) Start(run func())         { go run() }

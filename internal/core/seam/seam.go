@@ -36,6 +36,8 @@ type Host interface {
 	Now() time.Time
 	// Steady is for measuring: the difference of two readings is the time that has passed, also between Hosts.
 	Steady() time.Time
+	// Skew is how far Now is ahead of Steady. It is zero in production, where one reading holds both clocks.
+	Skew() time.Duration
 	// Elapsed is the monotonic time since Epoch. Deadlines are kept in this form.
 	Elapsed() time.Duration
 	Epoch() time.Time

@@ -1,0 +1,232 @@
+package executor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"sync"
+	"time"
+
+	"github.com/eddy/eddy/internal/core/list"
+	"github.com/eddy/eddy/internal/core/setting"
+	"github.com/eddy/eddy/internal/core/timers"
+	"github.com/eddy/eddy/promise"
+)
+
+// BatcherConfig configures a [Batcher]. The zero value is valid.
+type BatcherConfig struct {
+	// Name identifies the batcher in the log.
+	Name string
+
+	// MaxItems is the size of a full batch, which is flushed at once. It defaults to 100.
+	MaxItems int
+
+	// MaxAge is how long an item waits for its batch to fill. It defaults to 10 ms.
+	MaxAge time.Duration
+
+	// MaxFlushes is how many flushes may be under way at once. It defaults to 1, which also keeps them in order.
+	MaxFlushes int
+
+	// MaxPending bounds the items that wait for a flush to start. It is at least MaxItems, and defaults to ten times
+	// that. At the bound, Add waits.
+	MaxPending int
+}
+
+func (c BatcherConfig) withDefaults() (BatcherConfig, error) {
+	c.MaxItems = cmp.Or(c.MaxItems, 100)
+	c.MaxAge = cmp.Or(c.MaxAge, 10*time.Millisecond)
+	c.MaxFlushes = cmp.Or(c.MaxFlushes, 1)
+	c.MaxPending = cmp.Or(c.MaxPending, max(10*min(c.MaxItems, math.MaxInt/10), c.MaxItems))
+	err := cmp.Or(
+		setting.NotNegative("executor: BatcherConfig.MaxItems", c.MaxItems),
+		setting.NotNegative("executor: BatcherConfig.MaxAge", c.MaxAge),
+		setting.NotNegative("executor: BatcherConfig.MaxFlushes", c.MaxFlushes),
+	)
+	if err == nil && c.MaxPending < c.MaxItems {
+		err = fmt.Errorf("executor: BatcherConfig.MaxPending %d is less than MaxItems %d", c.MaxPending, c.MaxItems)
+	}
+	return c, err
+}
+
+// A Batcher collects items and flushes them together, when there are enough or the oldest has waited long enough.
+// Any goroutine may add items.
+//
+// From the start of a shutdown, items wait for no others. A graceful shutdown waits for their flushes.
+type Batcher[T any] struct {
+	// Fixed at construction.
+	e     *Executor
+	cfg   BatcherConfig
+	flush func(context.Context, []T) error
+
+	// Guarded by mu.
+	mu      sync.Mutex
+	items   list.List[*batchItem[T]] // in order
+	pending int                      // their number
+	blocked list.List[*batchItem[T]] // wait for room; there are some only while pending is at its bound
+	pumping bool                     // a call of pump is queued
+
+	// The executor's own.
+	flushes int
+	timer   *timers.Timer // for the oldest item; or nil
+}
+
+type batchItem[T any] struct {
+	node     list.Node[*batchItem[T]]
+	value    T
+	addedAt  time.Duration
+	result   promise.Promise[struct{}]
+	admitted *promise.Promise[struct{}] // nil unless Add had to wait
+}
+
+// NewBatcher returns a batcher on the next executor of s. flush runs there as a routine, and may keep the slice.
+//
+// The error of a flush is the result of each of its items. It is also logged, and during a shutdown it fails
+// [Executor.Terminated]. To try again, use [scheduled.RetryFunc] inside flush.
+func NewBatcher[T any](s Service, cfg BatcherConfig, flush func(ctx context.Context, items []T) error) (*Batcher[T], error) {
+	cfg, err := cfg.withDefaults()
+	switch {
+	case s == nil:
+		return nil, errNilService
+	case flush == nil:
+		return nil, errors.New("executor: flush is nil")
+	case err != nil:
+		return nil, err
+	}
+	return &Batcher[T]{e: s.NextExecutor(), cfg: cfg, flush: flush}, nil
+}
+
+// Add adds an item, and returns a future for the outcome of its flush. Canceling that leaves the item out, unless the
+// flush has begun.
+//
+// If [BatcherConfig.MaxPending] items are waiting, Add waits for room, in turn, until ctx ends. It suspends a routine
+// and blocks a goroutine. In any other callback the future fails with [ErrQueueFull].
+func (b *Batcher[T]) Add(ctx context.Context, item T) *promise.Future[struct{}] {
+	if ctx == nil {
+		return promise.Rejected[struct{}](b.e, errNilContext)
+	}
+	it := &batchItem[T]{value: item, result: *promise.New[struct{}](b.e)}
+	it.node.Value = it
+	b.mu.Lock()
+	switch {
+	case b.e.State() >= Closed:
+		it.result.Reject(ErrShutdown)
+	case b.pending < b.cfg.MaxPending:
+		b.admitLocked(it)
+	default:
+		it.admitted = promise.New[struct{}](nil)
+		b.blocked.Push(&it.node)
+	}
+	b.mu.Unlock()
+	if it.admitted != nil {
+		b.awaitRoom(ctx, it)
+	}
+	return it.result.Future()
+}
+
+func (b *Batcher[T]) admitLocked(it *batchItem[T]) {
+	it.addedAt = b.e.seams.Host.Elapsed()
+	b.items.Push(&it.node)
+	if b.pending++; b.pending == 1 || b.pending == b.cfg.MaxItems {
+		b.queuePumpLocked()
+	}
+}
+
+func (b *Batcher[T]) awaitRoom(ctx context.Context, it *batchItem[T]) {
+	err := ErrShutdown // if the routine is ended by force
+	defer func() {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		if it.admitted.Reject(err) {
+			b.blocked.Remove(&it.node)
+			it.result.Reject(err)
+		}
+	}()
+	if _, err = it.admitted.Future().Await(ctx); errors.Is(err, promise.ErrWouldBlock) {
+		err = fmt.Errorf("%w: the batcher has BatcherConfig.MaxPending (%d) items waiting", ErrQueueFull, b.cfg.MaxPending)
+	}
+}
+
+func (b *Batcher[T]) queuePump() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.queuePumpLocked()
+}
+
+func (b *Batcher[T]) queuePumpLocked() {
+	if !b.pumping && b.pending > 0 {
+		b.pumping = true
+		b.e.Dispatch(b.pump)
+	}
+}
+
+// pump starts the flushes that are due. If items are left, either a flush or the timer is going to call it again.
+func (b *Batcher[T]) pump() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	defer func() { b.pumping = false }() // not sooner: the items that get room meanwhile are dealt with here
+	// Once the shutdown has given up on routines they cannot wait, so they run one by one whatever their number.
+	for b.pending > 0 && (b.flushes < b.cfg.MaxFlushes || b.e.routines.aborting.Load()) {
+		age := b.e.seams.Host.Elapsed() - b.items.Front().Value.addedAt
+		if b.pending < b.cfg.MaxItems && age < b.cfg.MaxAge && b.setTimer(b.cfg.MaxAge-age) {
+			return
+		}
+		if b.timer != nil {
+			b.timer.Cancel()
+			b.timer = nil
+		}
+		b.start(b.takeLocked())
+	}
+}
+
+// setTimer returns false if a shutdown has begun.
+func (b *Batcher[T]) setTimer(delay time.Duration) bool {
+	if b.timer == nil {
+		timer, _ := b.e.timerUntilShutdown(delay) // a refusal fails its future
+		b.timer = timer
+		timer.Future().OnComplete(func(struct{}, error) {
+			if b.timer == timer {
+				b.timer = nil
+				b.queuePump()
+			}
+		})
+	}
+	return b.e.State() < ShuttingDown
+}
+
+// takeLocked takes a batch, and gives its room to those that are blocked.
+func (b *Batcher[T]) takeLocked() (values []T, results []*promise.Promise[struct{}]) {
+	for it := range b.items.Drain() {
+		if b.pending--; it.result.SetUncancelable() {
+			values, results = append(values, it.value), append(results, &it.result)
+		}
+		var zero T
+		if it.value = zero; len(values) == b.cfg.MaxItems { // its future is in the same allocation
+			break
+		}
+	}
+	for node := b.blocked.Front(); node != nil && b.pending < b.cfg.MaxPending; node = b.blocked.Front() {
+		b.blocked.Remove(node)
+		b.admitLocked(node.Value)
+		node.Value.admitted.Resolve(struct{}{})
+	}
+	return values, results
+}
+
+func (b *Batcher[T]) start(values []T, results []*promise.Promise[struct{}]) {
+	if len(values) == 0 {
+		return
+	}
+	b.flushes++
+	b.e.newChore(nil, func(ctx context.Context) error { return b.flush(ctx, values) }, func(err error) {
+		if b.flushes--; err != nil {
+			b.e.logFailure("eddy: a flush failed", err, "batcher", b.cfg.Name, "items", len(values))
+			b.e.noteLoss(fmt.Errorf("executor: a flush of %d items by batcher %q: %w", len(values), b.cfg.Name, err))
+		}
+		for _, result := range results {
+			result.Complete(struct{}{}, err)
+		}
+		b.queuePump()
+	}).queue()
+}
