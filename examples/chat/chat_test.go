@@ -5,7 +5,6 @@ import (
 	"os"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -15,20 +14,14 @@ import (
 
 func TestMain(m *testing.M) { servetest.Main(m, main) }
 
-// start returns the address of a new server. It checks that no room is left once the test's clients have gone.
+// start returns the address of a new server.
 func start(t *testing.T) string {
 	loops := servetest.Loops(t, 2)
-	rooms := newDirectory(loops)
+	rooms, err := newDirectory(loops)
+	require.NoError(t, err)
 	ln, err := listen(loops, servetest.AnyPort, rooms)
 	require.NoError(t, err)
-	t.Cleanup(func() { assert.Eventually(t, func() bool { return rooms.len() == 0 }, time.Minute, time.Millisecond) })
 	return ln.Addr().String()
-}
-
-func (d *directory) len() int {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return len(d.rooms)
 }
 
 // twoGuests returns two clients that are in the lobby.

@@ -33,7 +33,11 @@ func run(addr string) error {
 		return err
 	}
 	defer loops.ShutdownNow() // in case of an early return
-	ln, err := listen(loops, addr, newDirectory(loops))
+	rooms, err := newDirectory(loops)
+	if err != nil {
+		return err
+	}
+	ln, err := listen(loops, addr, rooms)
 	if err != nil {
 		return err
 	}

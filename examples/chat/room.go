@@ -1,8 +1,9 @@
 package main
 
 import (
+	"context"
 	"slices"
-	"sync"
+	"time"
 
 	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/loop"
@@ -32,43 +33,15 @@ func (r *room) say(text string) {
 	}
 }
 
-// A directory has the rooms that are in use. Every loop looks rooms up, so it has a lock; what is said in a room
-// never comes here.
-type directory struct {
-	executors executor.Service
+// A directory opens a room at the first message for its name, and closes it once it has been empty for a second.
+type directory = executor.Directory[room]
 
-	mu    sync.Mutex
-	rooms map[string]*listing
-}
-
-type listing struct {
-	*executor.Actor[room]
-	name  string
-	users int
-}
-
-func newDirectory(executors executor.Service) *directory {
-	return &directory{executors: executors, rooms: map[string]*listing{}}
-}
-
-// acquire opens the room if nobody is using it.
-func (d *directory) acquire(name string) *listing {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.rooms[name] == nil {
-		open := func(*executor.Actor[room]) *room { return &room{name: name} }
-		d.rooms[name] = &listing{Actor: executor.NewActor(d.executors, open, executor.ActorConfig{}), name: name}
-	}
-	d.rooms[name].users++
-	return d.rooms[name]
-}
-
-// release closes the room after its last user. The messages that it has been sent still run.
-func (d *directory) release(l *listing) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if l.users--; l.users == 0 {
-		delete(d.rooms, l.name)
-		l.Stop()
-	}
+func newDirectory(s executor.Service) (*directory, error) {
+	return executor.NewDirectory(s, executor.DirectoryConfig[room]{
+		Init: func(_ context.Context, name string, _ *executor.Actor[room]) (*room, error) {
+			return &room{name: name}, nil
+		},
+		IdleTimeout: time.Second,
+		InUse:       func(r *room) bool { return len(r.members) > 0 },
+	})
 }

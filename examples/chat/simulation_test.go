@@ -23,10 +23,11 @@ type party struct {
 
 func newParty(t testing.TB, s *testkit.Sim) party {
 	loops := s.Loops("chat", 2)
-	p := party{t, s, loops, newDirectory(loops)}
-	_, err := listen(loops, ":7009", p.rooms)
+	rooms, err := newDirectory(loops)
 	require.NoError(t, err)
-	return p
+	_, err = listen(loops, ":7009", rooms)
+	require.NoError(t, err)
+	return party{t, s, loops, rooms}
 }
 
 // A guest is a client on a host of its own. What guests say is under way together, until the test steps.
@@ -92,7 +93,8 @@ func TestARoomThatEmptiesAsSomeoneJoinsLosesNoLineAndLeaksNone(t *testing.T) {
 		s.RunUntilIdle()
 		require.Equal(t, []string{"[lobby] ann: in the lobby"}, ann.heard("ann:"))
 		require.Equal(t, []string{"[go] bob: in go"}, bob.heard("bob:"))
-		require.Equal(t, 2, p.rooms.len())
+		s.Advance(5 * time.Second)
+		require.Equal(t, 2, p.rooms.Len())
 	})
 }
 
@@ -108,7 +110,7 @@ func TestNoRoomOutlivesItsGuestsHoweverTheyGo(t *testing.T) {
 		s.Advance(time.Duration(s.Choose(3)) * time.Millisecond)
 		s.Reset("cy", "chat")
 		s.Advance(time.Minute)
-		require.Zero(t, p.rooms.len())
+		require.Zero(t, p.rooms.Len())
 	})
 }
 
@@ -141,6 +143,6 @@ func TestAShutdownIsAnnouncedAndCutsOffNoLine(t *testing.T) {
 		for _, g := range guests {
 			require.Subset(t, g.seen, []string{"* the server is shutting down", "[lobby] ann: last words"})
 		}
-		require.Zero(t, p.rooms.len())
+		require.Zero(t, p.rooms.Len())
 	})
 }

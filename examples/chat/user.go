@@ -22,7 +22,7 @@ type user struct {
 	conn  *loop.Conn
 	rooms *directory
 	nick  string
-	room  *listing
+	room  string
 }
 
 var users loop.Key[*user]
@@ -80,14 +80,13 @@ func (u *user) say(text string) { u.tell(func(r *room) { r.say(text) }) }
 
 func (u *user) enter(name string) {
 	c, nick := u.conn, u.nick // a message runs on the room's loop, and must not touch u
-	u.room = u.rooms.acquire(name)
+	u.room = name
 	u.tell(func(r *room) { r.enter(c, nick) })
 }
 
 func (u *user) leave() {
 	c, nick := u.conn, u.nick
-	u.room.Post(func(r *room) { r.leave(c, nick) }) // unlike Tell, Post is not refused
-	u.rooms.release(u.room)
+	_ = u.rooms.Tell(u.room, func(r *room) { r.leave(c, nick) }) // refused only once the loops have closed
 }
 
 // tell reads no more from the user until the room has dealt with msg. So a flood cannot fill the room's mailbox, and
@@ -95,7 +94,7 @@ func (u *user) leave() {
 func (u *user) tell(msg func(*room)) {
 	c := u.conn
 	c.PauseRead()
-	err := u.room.Tell(func(r *room) {
+	err := u.rooms.Tell(u.room, func(r *room) {
 		msg(r)
 		c.ResumeRead()
 	})
