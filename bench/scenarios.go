@@ -48,7 +48,7 @@ var (
 )
 
 func scenarios() []scenario {
-	return slices.Concat(insideScenarios(), routineScenarios(), handOverScenarios(), timerScenarios(), networkScenarios(), spinScenarios())
+	return slices.Concat(insideScenarios(), routineScenarios(), keyedScenarios(), handOverScenarios(), timerScenarios(), networkScenarios(), spinScenarios())
 }
 
 func throughput(name, title, workload string, size int) scenario {
@@ -81,6 +81,20 @@ func routineScenarios() []scenario {
 		newScenario("routines-1m", "1M suspended routines", inProcess("suspended", 1_000_000), timeEach, live).compare(
 			versus{eddy: onlyExecutor, peer: tasks.Executor + aTenth, atLeast: 0.67, unpublished: true},
 		).extra(both, tasks.Channel).ifRequested(),
+	}
+}
+
+// keyedScenarios set a directory beside actors that are made by hand, and beside a map of goroutines under a mutex.
+func keyedScenarios() []scenario {
+	tell := versus{eddy: onlyExecutor, peer: tasks.Tell, atLeast: 0.5}
+	return []scenario{
+		throughput("keyed-ring", "A token round 1,000 actors by key", "keyed-ring", 1000).
+			compare(tell, versus{eddy: onlyExecutor, peer: tasks.Channel}),
+		throughput("keyed-flood", "From a goroutine to 1,000 actors by key", "keyed-flood", 1000).compare(tell),
+		throughput("keyed-flood-1m", "From a goroutine to 1M actors by key", "keyed-flood", 1_000_000).times(3).
+			compare(tell, versus{eddy: onlyExecutor, peer: tasks.TellFromMap}),
+		newScenario("keyed-1m", "Memory of each of 1M actors by key", inProcess("keyed-memory", 1_000_000), live, timeEach).
+			compare(versus{eddy: onlyExecutor, peer: tasks.Channel}).limit(onlyExecutor, live, 400),
 	}
 }
 
