@@ -2,7 +2,8 @@
 //
 // State that only one [Executor] touches needs no lock. Give the executor work with [Executor.Execute], [Submit]
 // or a timer, keep its tasks short, and hand whatever blocks to [Go]. Work that waits is a routine, which [Async]
-// starts. An [Actor] wraps such state in a type.
+// starts. An [Actor] wraps such state in a type, and a [Directory] has one for each key. [Cron] runs a job by the wall
+// clock, and a [Batcher] collects items to flush together.
 //
 // Accepted work is never lost: a task for which Execute returned nil runs exactly once, through panics in other
 // tasks and through shutdown, unless [Executor.ShutdownNow] is asked to drop it.

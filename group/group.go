@@ -31,7 +31,7 @@ type Member interface {
 // A member that is shut down by itself gets no more of the group's work, from the moment that its shutdown begins, for
 // as long as another member is still serving. Once the group's own shutdown has begun, none is passed over.
 type Group[M Member] struct {
-	roster
+	roster    //nolint:unused // seam.MembersOf finds it
 	members   []M
 	executors []*executor.Executor // of the members
 	distinct  []int                // the first index of each executor, since one may be given several times
@@ -41,7 +41,7 @@ type Group[M Member] struct {
 }
 
 // roster is how a directory of actors finds the executors.
-type roster = seam.Members[*executor.Executor]
+type roster = seam.Members[*executor.Executor] //nolint:unused // seam.MembersOf finds it
 
 // New returns a group of n members, made by newMember in order. If n is zero, the size is the environment variable
 // EDDY_LOOPS if that is set, and otherwise GOMAXPROCS.

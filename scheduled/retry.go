@@ -42,7 +42,7 @@ type RetryConfig struct {
 	RetryAfter func(err error) time.Duration
 }
 
-// Forever, as [RetryConfig.Attempts], sets no limit on the number of tries.
+// Forever is the value of [RetryConfig.Attempts] that sets no limit on the number of tries.
 const Forever = math.MaxInt
 
 func (c RetryConfig) withDefaults() (RetryConfig, error) {
