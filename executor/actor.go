@@ -66,10 +66,13 @@ type life[S any] struct {
 // ties is what most actors do without.
 type ties struct {
 	timers   list.List[*scheduled.Timer]
-	children list.List[child]
+	children list.List[relative]
 	history  restartHistory
 	fault    error                      // what ended the actor, if not Stop
 	stopped  *promise.Promise[struct{}] // made on first use
+
+	owner   relative // or nil
+	unsaved bool     // see setUnsaved; the executor's own
 
 	windDown, final ward // guarded by the executor's mu
 }
@@ -127,7 +130,7 @@ func NewActorAsync[S any](
 	a.life = &life[S]{ActorConfig: cfg, init: init}
 	if onStop != nil {
 		a.life.onStop = func(ctx context.Context, _ *Actor[S], state *S, cause error) error { return onStop(ctx, state, cause) }
-		a.ties = &ties{windDown: ward{Value: func() { a.Stop() }}}
+		a.ties = &ties{windDown: ward{Value: a.windDown}}
 	}
 	a.posted++
 	if onStop != nil && !a.e.addWindDown(&a.ties.windDown) {

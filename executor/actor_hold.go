@@ -93,7 +93,12 @@ func (a *Actor[S]) advance() {
 	}
 	if a.held == nil && a.mailbox.drained() {
 		a.endIfDone()
-	} else if a.entry != nil {
+		return
+	}
+	if a.mailbox.closed() { // it may be waiting for a sender that has yet to reach the executor's queue
+		a.setUnsaved(true)
+	}
+	if a.entry != nil {
 		a.entry.rested()
 	}
 }

@@ -9,8 +9,9 @@ import (
 	"github.com/eddy/eddy/promise"
 )
 
-// A child is an actor of any type, as its owner knows it.
-type child interface {
+// A relative is an actor of any type, as its owner or its child knows it.
+type relative interface {
+	Executor() *Executor
 	Stop() *promise.Future[struct{}]
 }
 
@@ -33,7 +34,11 @@ func Own[S, C any](owner *Actor[S], child *Actor[C], onFailure func(state *S, er
 		child.Stop()
 		return err
 	}
+	child.mu.Lock()
+	child.tiesLocked().owner = owner
+	child.mu.Unlock()
 	child.Stopped().OnComplete(func(_ struct{}, err error) {
+		child.Stop() // its executor may have terminated while it was waiting for its owner
 		if err == nil || owner.e.State() >= Closed {
 			owner.disown(node)
 			return
@@ -53,19 +58,19 @@ func Own[S, C any](owner *Actor[S], child *Actor[C], onFailure func(state *S, er
 	return nil
 }
 
-func (a *Actor[S]) adopt(c child) (*list.Node[child], error) {
+func (a *Actor[S]) adopt(c relative) (*list.Node[relative], error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.stage != actorAlive {
 		return nil, a.refusal
 	}
-	node := &list.Node[child]{Value: c}
+	node := &list.Node[relative]{Value: c}
 	a.tiesLocked().children.Push(node)
 	return node, nil
 }
 
 // disown reports whether the child was still the actor's.
-func (a *Actor[S]) disown(node *list.Node[child]) bool {
+func (a *Actor[S]) disown(node *list.Node[relative]) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return a.ties.children.Remove(node)
@@ -73,7 +78,7 @@ func (a *Actor[S]) disown(node *list.Node[child]) bool {
 
 // stopChildren stops them all at once, and returns the futures for that.
 func (a *Actor[S]) stopChildren() (stopped []*promise.Future[struct{}]) {
-	var children []child
+	var children []relative
 	a.mu.Lock()
 	if a.ties != nil {
 		children = slices.Collect(a.ties.children.Drain())

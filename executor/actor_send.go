@@ -112,7 +112,7 @@ func (a *Actor[S]) withdraw(t ticket) {
 	if t == slotTicket {
 		a.slot = nil
 	}
-	if a.mailbox.leave(t); a.mailbox.drained() {
+	if a.mailbox.leave(t) {
 		a.e.Dispatch(a.advance) // a Stop may be waiting for this message alone, and only the executor may end the actor
 	} else if a.entry != nil {
 		a.entry.forgetIfUnused()

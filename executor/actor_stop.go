@@ -82,8 +82,40 @@ func (a *Actor[S]) endIfDone() {
 	}
 }
 
+// windDown stops the actor for a shutdown. An owner may still have work for it, so that stops first.
+func (a *Actor[S]) windDown() {
+	a.mu.Lock()
+	owner := a.ties.owner
+	a.mu.Unlock()
+	if owner == nil || owner.Executor().State() != ShuttingDown || a.e.routines.aborting.Load() {
+		a.Stop()
+		return
+	}
+	a.setUnsaved(true)
+	owner.Stop()
+}
+
+// setUnsaved says whether a shutdown has to wait for the actor to call its hook.
+func (a *Actor[S]) setUnsaved(unsaved bool) {
+	if a.life == nil || a.life.onStop == nil || unsaved && !a.ready {
+		return
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	switch was := a.ties != nil && a.ties.unsaved; {
+	case unsaved == was:
+		return
+	case unsaved:
+		a.e.unsavedActors++
+	default:
+		a.e.unsavedActors--
+	}
+	a.tiesLocked().unsaved = unsaved
+}
+
 // dropState stops the actors that this one owns, gives the state to the hook, and calls done with the hook's error.
 func (a *Actor[S]) dropState(cause error, done func(error)) {
+	a.setUnsaved(false)
 	state, children := a.state, a.stopChildren()
 	hooked := a.ready && a.life != nil && a.life.onStop != nil
 	if a.state, a.ready = nil, false; !hooked && len(children) == 0 {
@@ -91,7 +123,11 @@ func (a *Actor[S]) dropState(cause error, done func(error)) {
 		return
 	}
 	a.work(func(ctx context.Context) error {
-		_, _ = promise.Settled(a.e, children...).Await(ctx) // if it cannot wait, the hook must run all the same
+		if r := a.holder.Load(); len(children) > 0 {
+			r.awaiting.insists.Store(true)
+			_, _ = promise.Settled(a.e, children...).Await(ctx) // if it cannot wait, the hook must run all the same
+			r.awaiting.insists.Store(false)
+		}
 		if !hooked {
 			return nil
 		}
@@ -119,6 +155,7 @@ func (a *Actor[S]) end(fault error) {
 		a.refuseLocked(fmt.Errorf("%w: %w", ErrActorStopped, fault))
 	}
 	if t := a.ties; t != nil && a.e != nil {
+		t.owner = nil
 		a.e.removeWards(&t.windDown, &t.final)
 		if t.stopped != nil {
 			t.stopped.Complete(struct{}{}, fault)

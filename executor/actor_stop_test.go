@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/eddy/eddy/executor"
+	"github.com/eddy/eddy/promise"
 )
 
 // saver returns a counter whose hook takes a second, notes the state, and returns result.
@@ -114,21 +115,71 @@ func TestShutdownNowStillCallsEveryHookAndReportsTheirErrors(t *testing.T) {
 }
 
 // Guarantees A7, P3.
-func TestAHookRunsEvenIfASenderHoldsUpTheStopUntilAfterTermination(t *testing.T) {
-	bubble(t, executor.Config{Logger: new(logbook).logger(), MaxPending: 1, OnFull: func(retry func() error) error {
-		time.Sleep(time.Hour)
-		return retry()
-	}}, func(t *testing.T, e *executor.Executor) {
+func TestAShutdownWaitsForASenderThatHoldsUpAStopOrSaysWhatItLost(t *testing.T) {
+	for timeout, want := range map[time.Duration]string{time.Minute: "1h0m0s", 2 * time.Hour: "1h0m1s"} {
+		bubble(t, executor.Config{Logger: new(logbook).logger(), MaxPending: 1, OnFull: func(func() error) error {
+			time.Sleep(time.Hour)
+			return executor.ErrQueueFull
+		}}, func(t *testing.T, e *executor.Executor) {
+			var saved journal[string]
+			a, release := saver(e, &saved, nil, executor.ActorConfig{Name: "a"}), occupy(t, e)
+			require.NoError(t, e.Execute(nothing))
+			go func() { assert.Error(t, a.Tell(increment)) }()
+			synctest.Wait()
+			release()
+			if err := failure(e.ShutdownGracefully(0, timeout)); timeout < time.Hour {
+				assert.ErrorContains(t, err, "stop hooks of 1 actors have not run")
+			} else {
+				assert.NoError(t, err)
+			}
+			pass(time.Hour)
+			assert.Equal(t, []string{"a 0 (<nil>) at " + want}, saved.all())
+		})
+	}
+}
+
+// Guarantee A7.
+func TestShutdownWindsActorsDownHalfwayToItsDeadline(t *testing.T) {
+	bubble(t, executor.Config{Logger: new(logbook).logger()}, func(t *testing.T, e *executor.Executor) {
 		var saved journal[string]
-		a, release := saver(e, &saved, nil, executor.ActorConfig{Name: "a"}), occupy(t, e)
-		require.NoError(t, e.Execute(nothing))
-		go func() { assert.ErrorIs(t, a.Tell(increment), executor.ErrShutdown) }()
-		synctest.Wait()
-		release()
-		require.NoError(t, e.Shutdown(t.Context()))
-		assert.ErrorIs(t, errOf(a.Stopped().Result()), executor.ErrShutdown)
-		pass(time.Hour)
-		assert.Equal(t, []string{"a 0 (<nil>) at 1h0m0s"}, saved.all())
+		saver(e, &saved, nil, executor.ActorConfig{Name: "a"})
+		executor.Async(t.Context(), e, func(ctx context.Context) (int, error) { return 0, executor.WaitDone(ctx) })
+		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+		defer cancel()
+		assert.ErrorIs(t, e.Shutdown(ctx), context.DeadlineExceeded)
+		assert.Equal(t, []string{"a 0 (<nil>) at 6s"}, saved.all())
+	})
+}
+
+// Guarantees A7, A8.
+func TestAShutdownLeavesAChildToItsOwnersLastMessages(t *testing.T) {
+	bubble(t, executor.Config{}, func(t *testing.T, e *executor.Executor) {
+		var saved journal[string]
+		child, owner := saver(e, &saved, nil, executor.ActorConfig{Name: "child"}), saver(e, &saved, nil, executor.ActorConfig{Name: "owner"})
+		require.NoError(t, executor.Own(owner, child, nil))
+		for range 7 {
+			executor.AskAsync(t.Context(), owner, func(ctx context.Context, _ *int) (int, error) {
+				return 0, cmp.Or(doze(ctx, e, time.Second), child.Tell(increment))
+			})
+		}
+		assert.Zero(t, value(t, e.ShutdownGracefully(0, 10*time.Second)))
+		assert.Equal(t, []string{"child 7 (<nil>) at 8s", "owner 0 (<nil>) at 9s"}, saved.all())
+	})
+}
+
+// Guarantees A6, A8.
+func TestAChildThatAwaitsItsFailedOwnerGivesWayAndStillStopsFirst(t *testing.T) {
+	bubble(t, executor.Config{OnPanic: ignorePanic}, func(t *testing.T, e *executor.Executor) {
+		var saved journal[string]
+		child := saver(e, &saved, nil, executor.ActorConfig{Name: "child"})
+		owner := saver(e, &saved, nil, executor.ActorConfig{Name: "owner", MaxRestarts: 1})
+		require.NoError(t, executor.Own(owner, child, nil))
+		assert.ErrorIs(t, failure(executor.AskAsync(t.Context(), child, func(ctx context.Context, _ *int) (int, error) {
+			assert.NoError(t, owner.Tell(faultyMessage))
+			return executor.Ask(owner, next).Await(ctx)
+		})), promise.ErrDeadlock)
+		pass(time.Minute)
+		assert.Equal(t, []string{"child 0 (<nil>) at 1s", `owner 0 (actor "owner" panicked: boom) at 2s`}, saved.all())
 	})
 }
 

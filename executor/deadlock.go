@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/eddy/eddy/internal/core/waits"
 )
@@ -21,6 +22,9 @@ type awaiting struct {
 	future  waits.Node      // or nil
 	done    <-chan struct{} // ends the wait
 	awaited bool            // the routine has an actor, or a search has reached it
+
+	insists atomic.Bool // it awaits the actors that its own owns; if that closes a circle, another's wait fails
+	doomed  atomic.Bool // this is such a wait; it is written under mu
 }
 
 // BeginAwait implements [goroutine.Routine].
@@ -30,14 +34,27 @@ func (r *routine) BeginAwait(ctx context.Context, future waits.Node) bool {
 	w.future, w.done = future, done
 	search := w.awaited
 	w.mu.Unlock()
-	return !search || ctx.Err() != nil || !waits.Reaches(future, func(n waits.Node) bool { return n == waits.Node(r) })
+	if !search || ctx.Err() != nil {
+		return true
+	}
+	s := &waits.Search{IsTarget: func(n waits.Node) bool { return n == waits.Node(r) }}
+	switch {
+	case !s.Visit(future):
+		return true
+	case s.Break == nil || !w.insists.Load():
+		return false
+	}
+	s.Break()
+	return true
 }
 
 // EndAwait implements [goroutine.Routine].
 func (r *routine) EndAwait() {
 	w := &r.awaiting
 	w.mu.Lock()
-	w.future, w.done = nil, nil
+	if w.future, w.done = nil, nil; w.doomed.Load() {
+		w.doomed.Store(false)
+	}
 	w.mu.Unlock()
 }
 
@@ -58,7 +75,22 @@ func (r *routine) WaitsFor(s *waits.Search) bool {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.future == future // or else it has given up meanwhile
+	if w.future != future || w.doomed.Load() { // it has given up meanwhile
+		return false
+	}
+	if s.Break == nil && !w.insists.Load() {
+		s.Break = func() { r.doom(future) }
+	}
+	return true
+}
+
+// doom makes r's wait fail, if that is still for future.
+func (r *routine) doom(future waits.Node) {
+	w := &r.awaiting
+	w.mu.Lock()
+	w.doomed.Store(w.future == future)
+	w.mu.Unlock()
+	r.Wake()
 }
 
 // A replier is an actor as what its futures wait for.

@@ -151,6 +151,14 @@ func (s *shard[S]) setTimers() {
 func (s *shard[S]) unjam() {
 	s.jamWatch = nil
 	defer s.balance()
+	if idle := s.first(entryResting); idle != nil { // balance has spared it, counting on the places of those that leave
+		for k := range s.lists[entryLeaving].All() {
+			if waits.Reaches((*replier[S])(&k.Actor), needsPlace) {
+				idle.stop()
+				return
+			}
+		}
+	}
 	for phase := entryWorking; phase <= entryLeaving; phase++ {
 		for k := range s.lists[phase].All() {
 			if !waits.Reaches((*replier[S])(&k.Actor), needsPlace) {

@@ -406,3 +406,36 @@ func TestBadDirectoryConfigurationNamesTheField(t *testing.T) {
 	require.NoError(t, err)
 	assert.ErrorContains(t, d.Tell("k", nil), "msg is nil")
 }
+
+// Guarantee A9.
+func TestSendersThatAreRefusedTogetherLeaveNoTrace(t *testing.T) {
+	bubble(t, executor.Config{MaxPending: 1}, func(t *testing.T, e *executor.Executor) {
+		d, release := newVault(t, e, 0, 0).directory(e, executor.DirectoryConfig[int]{}), occupy(t, e)
+		require.NoError(t, e.Execute(nothing))
+		var senders sync.WaitGroup
+		for range 4 {
+			senders.Go(func() {
+				for range 20_000 {
+					assert.Error(t, d.Tell("a", increment))
+				}
+			})
+		}
+		senders.Wait()
+		release()
+		synctest.Wait()
+		assert.Zero(t, d.Len())
+	})
+}
+
+// Guarantee A10.
+func TestAnIdleActorMakesRoomForAKeyThatALeavingOneAwaits(t *testing.T) {
+	bubble(t, executor.Config{}, func(t *testing.T, e *executor.Executor) {
+		d, release := newVault(t, e, 0, 0).directory(e, executor.DirectoryConfig[int]{MaxLive: 2}), occupy(t, e)
+		f := executor.AskKeyAsync(t.Context(), d, "a", func(ctx context.Context, _ *int) (int, error) {
+			return executor.AskKey(d, "x", next).Await(ctx)
+		})
+		require.NoError(t, errors.Join(d.Tell("b", increment), d.Tell("c", increment)))
+		release()
+		assert.Equal(t, 1, value(t, f))
+	})
+}

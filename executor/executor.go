@@ -80,6 +80,7 @@ type Executor struct {
 	ioStage       seam.Stage // the last that the I/O layer was told of
 	lastBatches   int        // taken in the Finishing stage
 	exiting       string     // the actor that is calling Goexit, which unlike a panic carries nothing to those further out
+	unsavedActors int        // are due to stop, and have yet to call their hooks
 	heldActors    int        // are busy, or have messages set aside
 }
 

@@ -39,9 +39,10 @@ func (m *mailbox) enter(wanted ticket, limit int) ticket {
 	}
 }
 
-func (m *mailbox) leave(t ticket) { m.word.Add(-uint64(t)) }
-func (m *mailbox) close()         { m.word.Or(mailboxClosed) }
+// leave reports whether it has drained the mailbox.
+func (m *mailbox) leave(t ticket) bool { return m.word.Add(-uint64(t)) == mailboxClosed }
 
+func (m *mailbox) close()       { m.word.Or(mailboxClosed) }
 func (m *mailbox) closed() bool { return m.word.Load()&mailboxClosed != 0 }
 
 // closeIfEmpty reports whether it did.

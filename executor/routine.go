@@ -206,6 +206,9 @@ func (r *routine) Suspend(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	if r.awaiting.doomed.Load() {
+		return promise.ErrDeadlock
+	}
 	if ctx != r.ctx || r.endsByItself {
 		r.waitCtx = ctx
 	}

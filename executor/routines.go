@@ -49,7 +49,7 @@ func (e *Executor) removeRoutine(r *routine) {
 // given up on. None of those is suspended again, so they all end in their next step.
 func (e *Executor) checkRoutines() {
 	rs := &e.routines
-	if holding := rs.busy > 0; holding != rs.holding.Load() {
+	if holding := rs.busy > 0 || e.unsavedActors > 0; holding != rs.holding.Load() {
 		rs.holding.Store(holding)
 	}
 	if rs.live.Front() != nil && rs.aborting.Load() {

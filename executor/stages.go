@@ -2,6 +2,7 @@ package executor
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -232,6 +233,9 @@ func (e *Executor) terminate() {
 	e.alarm.Close()
 	_, canceled := e.timers.Counts()
 	e.meters.stop(e.seams.Host.Elapsed())
+	if e.unsavedActors > 0 {
+		e.noteLoss(fmt.Errorf("executor: the stop hooks of %d actors have not run: %w", e.unsavedActors, ErrShutdown))
+	}
 
 	e.mu.Lock()
 	report, outOfTime, abandoned := e.shutdown.report, e.shutdown.ioStage == seam.Aborting, e.shutdown.abandoned

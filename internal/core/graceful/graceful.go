@@ -32,12 +32,18 @@ func Shutdown[R any](ctx context.Context, inside func() bool, gracefully func(qu
 	local := goroutine.Find()
 	canWait := local == nil || local.Routine != nil && !inside()
 	timeout := seam.Never
-	if deadline, ok := ctx.Deadline(); ok && !canWait {
-		timeout = max(time.Until(deadline), 0) // nobody is going to stay and watch ctx
+	deadline, limited := ctx.Deadline()
+	// Actors are wound down halfway to a timeout. A deadline that is past may be on a simulation's clock, so a caller
+	// that can wait then only watches ctx.
+	if left := time.Until(deadline); limited && (left > 0 || !canWait) {
+		timeout = max(left, 0)
 	}
 	err := promise.ErrWouldBlock
 	if terminated := gracefully(0, timeout); canWait || terminated.IsDone() {
 		_, err = terminated.Await(ctx)
+	}
+	if canWait && timeout != seam.Never && !time.Now().Before(deadline) { // the timeout came just ahead of ctx's end
+		err = cmp.Or(ctx.Err(), context.DeadlineExceeded)
 	}
 	if ctx.Err() != nil {
 		gracefully(0, 0)

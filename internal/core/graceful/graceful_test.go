@@ -11,7 +11,6 @@ import (
 
 	"github.com/eddy/eddy/internal/core/goroutine"
 	"github.com/eddy/eddy/internal/core/graceful"
-	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/promise"
 )
 
@@ -34,8 +33,8 @@ func TestShutdownTurnsItsContextIntoTimeouts(t *testing.T) {
 		timeouts        []time.Duration
 		err             error
 	}{
-		"in time":                 {false, 5, 10, []time.Duration{seam.Never}, nil},
-		"too slow":                {false, 20, 10, []time.Duration{seam.Never, 0}, context.DeadlineExceeded},
+		"in time":                 {false, 5, 10, []time.Duration{10}, nil},
+		"too slow":                {false, 20, 10, []time.Duration{10, 0}, context.DeadlineExceeded},
 		"on an executor":          {true, 5, 10, []time.Duration{10}, promise.ErrWouldBlock},
 		"on an executor, expired": {true, 5, -10, []time.Duration{0, 0}, promise.ErrWouldBlock},
 	} {

@@ -16,19 +16,23 @@ const maxVisits = 1 << 16
 
 // A Search looks for a target among the nodes that one waits for, directly or not.
 type Search struct {
-	isTarget func(Node) bool
-	visits   int
+	IsTarget func(Node) bool
+
+	// Break is set by a node on the way to the target. It makes that node's wait fail.
+	Break func()
+
+	visits int
 }
 
 // Reaches reports whether from is a target, or waits for one.
 func Reaches(from Node, isTarget func(Node) bool) bool {
-	return (&Search{isTarget: isTarget}).Visit(from)
+	return (&Search{IsTarget: isTarget}).Visit(from)
 }
 
 // Visit is [Reaches] for a further node, which may be nil.
 func (s *Search) Visit(n Node) bool {
 	s.visits++
-	return n != nil && s.visits <= maxVisits && (s.isTarget(n) || n.WaitsFor(s))
+	return n != nil && s.visits <= maxVisits && (s.IsTarget(n) || n.WaitsFor(s))
 }
 
 // A Source is what a future's result has to come from. A future embeds one under a lower-case alias, which exports
