@@ -18,6 +18,7 @@ type echo struct {
 	conns, size int
 	secure      bool
 	churn       bool // Each request has a connection of its own.
+	push        bool // The server is one of package push, and size is the request.
 	idle        bool // Memory is measured, for which a server must be new.
 }
 
@@ -58,7 +59,7 @@ func (e echo) with(ctx context.Context, t trial, measure func(*pair) stats.Sampl
 		return nil, err
 	}
 	defer release()
-	j := job{Role: loadRole, Address: server.address, Size: e.size, Secure: e.secure, Churn: e.churn}
+	j := job{Role: loadRole, Address: server.address, Size: e.size, Secure: e.secure, Churn: e.churn, Push: e.push}
 	load, err := j.start(ctx, t.cpus[0], t.self)
 	if err != nil {
 		return nil, err

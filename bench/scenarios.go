@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/eddy/eddy/bench/internal/netty"
+	"github.com/eddy/eddy/bench/internal/push"
 	"github.com/eddy/eddy/bench/internal/report"
 	"github.com/eddy/eddy/bench/internal/servers"
 	"github.com/eddy/eddy/bench/internal/tasks"
@@ -48,7 +49,7 @@ var (
 )
 
 func scenarios() []scenario {
-	return slices.Concat(insideScenarios(), routineScenarios(), keyedScenarios(), handOverScenarios(), timerScenarios(), networkScenarios(), spinScenarios())
+	return slices.Concat(insideScenarios(), routineScenarios(), keyedScenarios(), handOverScenarios(), timerScenarios(), networkScenarios(), pushScenarios(), spinScenarios())
 }
 
 func throughput(name, title, workload string, size int) scenario {
@@ -192,6 +193,20 @@ func networkScenarios() []scenario {
 			extra(backends, servers.GnetTuned).extra(backends, rest...),
 		store("kv", "redis-benchmark, 50 connections", keyValue{pipeline: 1, rate: 100_000}),
 		store("kv-pipelined", "redis-benchmark, pipelines of 16", keyValue{pipeline: 16, rate: 800_000}),
+	}
+}
+
+// pushScenarios count each message on each connection, and each MiB of a file.
+func pushScenarios() []scenario {
+	broadcast := func(name, title string, burst int) scenario {
+		return newScenario(name, title, echo{conns: 10_000, size: burst, push: true}.throughput, efficiency, requests, serverCPU).times(3).
+			compare(versus{eddy: backends, peer: push.Channels, atLeast: 2})
+	}
+	return []scenario{
+		broadcast("broadcast-1", "Broadcast to 10,000, one at a time", 1),
+		broadcast("broadcast-16", "Broadcast to 10,000, in bursts of 16", 16).compare(versus{eddy: backends, peer: push.Gathering}),
+		newScenario("sendfile", "Send a file, in MiB", echo{conns: 1, size: push.FileRequest, push: true}.throughput, requests, efficiency).
+			times(2).compare(versus{eddy: backends, peer: servers.Net, atLeast: 1}),
 	}
 }
 

@@ -59,7 +59,7 @@ func (t trial) echoServer(ctx context.Context, e echo) (s server, release func()
 		}
 		return job{
 			Role: serverRole, Subject: t.subject, Address: net.JoinHostPort(host, port),
-			Size: e.size, Secure: e.secure, Profile: t.profile,
+			Size: e.size, Secure: e.secure, Push: e.push, Profile: t.profile,
 		}.start(ctx, cpu, t.command...)
 	})
 	return s, func() { s.Kill() }, err

@@ -23,6 +23,7 @@ import (
 
 	"github.com/eddy/eddy/bench/internal/child"
 	"github.com/eddy/eddy/bench/internal/load"
+	"github.com/eddy/eddy/bench/internal/push"
 	"github.com/eddy/eddy/bench/internal/servers"
 	"github.com/eddy/eddy/bench/internal/stats"
 	"github.com/eddy/eddy/bench/internal/tasks"
@@ -45,6 +46,7 @@ type job struct {
 	Address  string
 	Secure   bool
 	Churn    bool
+	Push     bool // The server and the load are those of package push, and Size is the request.
 	Profile  string
 }
 
@@ -70,7 +72,7 @@ func work(encoded string, in io.Reader, out io.Writer) error {
 	defer pprof.StopCPUProfile()
 	switch j.Role {
 	case serverRole:
-		go func() { log.Fatal(servers.Serve(j.Subject, j.Address, j.Size, j.Secure)) }()
+		go func() { log.Fatal(j.serve()) }()
 		return answer(in, out, j.usage)
 	case loadRole:
 		return generate(j, in, out)
@@ -81,6 +83,13 @@ func work(encoded string, in io.Reader, out io.Writer) error {
 		}
 		return child.Reply(out, sample)
 	}
+}
+
+func (j job) serve() error {
+	if j.Push {
+		return push.Serve(j.Subject, j.Address)
+	}
+	return servers.Serve(j.Subject, j.Address, j.Size, j.Secure)
 }
 
 // startProfile starts the CPU profile, if one is wanted. It runs until the job is done.
@@ -135,18 +144,24 @@ func (j job) usage(verb string, _ int64) (stats.Sample, error) {
 
 // generate obeys a load's commands, "connect COUNT" and "run NANOSECONDS".
 func generate(j job, in io.Reader, out io.Writer) error {
+	obey := func(connect func(int) error, run func(time.Duration) (stats.Sample, error)) error {
+		return answer(in, out, func(verb string, n int64) (stats.Sample, error) {
+			if verb == "connect" {
+				return stats.Sample{}, connect(int(n))
+			}
+			return run(time.Duration(n))
+		})
+	}
+	if j.Push {
+		l := &push.Load{Address: j.Address, Request: byte(j.Size)}
+		return obey(l.Connect, l.Run)
+	}
 	g, err := load.New(j.Address, j.Size, j.Secure)
 	if err != nil {
 		return err
 	}
 	g.Churn = j.Churn
-	err = answer(in, out, func(verb string, n int64) (stats.Sample, error) {
-		if verb == "connect" {
-			return stats.Sample{}, g.Connect(int(n))
-		}
-		return g.Run(time.Duration(n))
-	})
-	return errors.Join(err, g.Close())
+	return errors.Join(obey(g.Connect, g.Run), g.Close())
 }
 
 // aTenth ends the name of a subject that gets a tenth of its workload's size.

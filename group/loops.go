@@ -101,6 +101,21 @@ func (g *Loops) Stats() loop.Stats {
 		sum.Accepted += s.Accepted
 		sum.BytesRead += s.BytesRead
 		sum.BytesWritten += s.BytesWritten
+		sum.Opened += s.Opened
+		addCloses(&sum.Closed, s.Closed)
+		sum.Buffered += s.Buffered
+		sum.Unwritable += s.Unwritable
+		sum.Handshakes += s.Handshakes
+		sum.FailedHandshakes += s.FailedHandshakes
 	}
 	return sum
+}
+
+func addCloses(sum *loop.Closes, c loop.Closes) {
+	sum.Clean += c.Clean
+	sum.Broken += c.Broken
+	sum.TimedOut += c.TimedOut
+	sum.OverLimit += c.OverLimit
+	sum.Shutdown += c.Shutdown
+	sum.Other += c.Other
 }

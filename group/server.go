@@ -5,11 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"sync"
-	"sync/atomic"
 
 	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/loop"
+	"github.com/eddy/eddy/promise"
 )
 
 // A Server accepts connections on one group of loops and serves them on another. That gives the three reactor
@@ -30,47 +29,86 @@ type Server struct {
 	// ReusePort gives every accepting loop a listener of its own, and the kernel spreads the connections among them.
 	// With no Boss, each connection then stays where it was accepted. Otherwise only one loop listens.
 	ReusePort bool
-}
 
-// A Listener is a [Server] that is listening. It closes when either of the server's groups begins to shut down.
-type Listener struct {
-	listeners []*loop.Listener
-	closed    atomic.Bool // by the user
-
-	mu      sync.Mutex
-	unwatch []func()
+	// MaxConns bounds the connections of all the server's listeners together. Further clients wait in the backlog.
+	// Backlog and ReplaceStale are as in [loop.ListenConfig] too.
+	MaxConns, Backlog int
+	ReplaceStale      bool
 }
 
 // Listen listens as [loop.Loop.Listen] does.
 func (s Server) Listen(network, address string) (*Listener, error) {
-	if s.Workers == nil {
-		return nil, errors.New("group: Server.Workers is nil")
+	cfg, err := s.listenConfig()
+	if err != nil {
+		return nil, err
 	}
-	if s.Workers.State() >= executor.ShuttingDown {
-		return nil, fmt.Errorf("group: Server.Workers: %w", executor.ErrShutdown)
-	}
-	boss := cmp.Or(s.Boss, s.Workers)
-	cfg := loop.ListenConfig{Handler: s.Handler, Conn: s.Conn, ReusePort: s.ReusePort, Worker: s.Workers.Next}
-	if s.ReusePort && s.Boss == nil {
-		cfg.Worker = nil
-	}
-
 	ln := new(Listener)
-	for _, l := range boss.accepting(s.ReusePort) {
+	for _, l := range cmp.Or(s.Boss, s.Workers).accepting(s.ReusePort) {
 		one, err := l.ListenWith(network, address, cfg)
 		if err != nil {
 			return nil, errors.Join(err, ln.stop())
 		}
-		ln.listeners = append(ln.listeners, one)
+		ln.listeners, cfg.Join = append(ln.listeners, one), one
 		address = one.Addr().String() // with the port that the kernel chose
 	}
-	for _, g := range []*Loops{boss, s.Workers} {
+	return s.watch(ln), nil
+}
+
+// Adopt is Listen on sockets that are listening already, such as those that a parent process has handed over with
+// [Listener.Files]. ReusePort and ReplaceStale play no part. It takes over all of them, and closes them if it fails.
+func (s Server) Adopt(listeners ...net.Listener) (*Listener, error) {
+	s.ReusePort, s.ReplaceStale = false, false
+	cfg, err := s.listenConfig()
+	if len(listeners) == 0 {
+		return nil, errors.New("group: there is no listener to adopt")
+	}
+	ln := new(Listener)
+	for _, nl := range listeners {
+		var one *loop.Listener
+		if err == nil {
+			one, err = loop.AdoptListener(nl, cfg)
+		}
+		if one != nil {
+			ln.listeners, cfg.Join = append(ln.listeners, one), one
+			if _, refusal := cmp.Or(s.Boss, s.Workers).accepting(false)[0].Register(one).Result(); !errors.Is(refusal, promise.ErrPending) {
+				err = refusal
+			}
+		} else if nl != nil {
+			_ = nl.Close() // err says more
+		}
+	}
+	if err != nil {
+		return nil, errors.Join(err, ln.stop())
+	}
+	return s.watch(ln), nil
+}
+
+func (s Server) listenConfig() (cfg loop.ListenConfig, err error) {
+	if s.Workers == nil {
+		return cfg, errors.New("group: Server.Workers is nil")
+	}
+	if s.Workers.State() >= executor.ShuttingDown {
+		return cfg, fmt.Errorf("group: Server.Workers: %w", executor.ErrShutdown)
+	}
+	cfg = loop.ListenConfig{
+		Handler: s.Handler, Conn: s.Conn, ReusePort: s.ReusePort, Worker: s.Workers.Next,
+		MaxConns: s.MaxConns, Backlog: s.Backlog, ReplaceStale: s.ReplaceStale,
+	}
+	if s.ReusePort && s.Boss == nil {
+		cfg.Worker = nil
+	}
+	return cfg, nil
+}
+
+// watch has ln closed when either group begins to shut down.
+func (s Server) watch(ln *Listener) *Listener {
+	for _, g := range []*Loops{cmp.Or(s.Boss, s.Workers), s.Workers} {
 		unwatch := g.shutdown.watch(func() { _ = ln.stop() }) // there is nobody to tell
 		ln.mu.Lock()
 		ln.unwatch = append(ln.unwatch, unwatch)
 		ln.mu.Unlock()
 	}
-	return ln, nil
+	return ln
 }
 
 // accepting returns the members that a new server listens on: all that are serving, or the next of those. If none is
@@ -89,32 +127,4 @@ func (g *Loops) accepting(all bool) []*loop.Loop {
 		}
 	}
 	return loops
-}
-
-// Addr returns the address that the server is bound to.
-func (ln *Listener) Addr() net.Addr { return ln.listeners[0].Addr() }
-
-// Close stops listening, and leaves the accepted connections alone. The address is free when it returns.
-// A second call returns [net.ErrClosed].
-func (ln *Listener) Close() error {
-	if ln.closed.Swap(true) {
-		return &net.OpError{Op: "close", Net: ln.Addr().Network(), Addr: ln.Addr(), Err: net.ErrClosed}
-	}
-	return ln.stop()
-}
-
-func (ln *Listener) stop() error {
-	ln.mu.Lock()
-	defer ln.mu.Unlock()
-	for _, unwatch := range ln.unwatch {
-		unwatch()
-	}
-	ln.unwatch = nil
-	var errs []error
-	for _, one := range ln.listeners {
-		if err := one.Close(); !errors.Is(err, net.ErrClosed) {
-			errs = append(errs, err)
-		}
-	}
-	return errors.Join(errs...)
 }

@@ -217,7 +217,7 @@ func TestTuningReachesEveryMemberAndStatsAreSummed(t *testing.T) {
 	assert.ErrorIs(t, err, executor.ErrShutdown)
 	require.NoError(t, g.Shutdown(t.Context()))
 	s := g.Stats()
-	want := loop.Stats{Stats: s.Stats, Backend: g.At(0).Stats().Backend, Accepted: 2, BytesRead: 2, BytesWritten: 6}
+	want := loop.Stats{Stats: s.Stats, Backend: g.At(0).Stats().Backend, Accepted: 2, BytesRead: 2, BytesWritten: 6, Opened: 2, Closed: loop.Closes{Clean: 2}}
 	if want.Backend != "" {
 		want.Rebuilds = 3 // the member that was left was rebuilt again
 	}

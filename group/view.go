@@ -26,7 +26,7 @@ func (s Server) NetListener(network, address string) (net.Listener, error) {
 	handler := &loop.Handler{OnOpen: v.enqueue}
 	if h := s.Handler; h != nil {
 		if h.OnOpen != nil || h.OnData != nil || h.OnEOF != nil || h.OnWritable != nil || h.OnIdle != nil ||
-			h.OnShutdown != nil || h.OnClose != nil {
+			h.OnReadIdle != nil || h.OnWriteIdle != nil || h.OnShutdown != nil || h.OnClose != nil {
 			return nil, errors.New("group: NetListener would ignore the callbacks of Server.Handler")
 		}
 		handler.OnHandshakeError = h.OnHandshakeError

@@ -24,7 +24,7 @@ func AdoptBuffered(nc net.Conn, buffered []byte, h *Handler, cfg ConnConfig) (*C
 	if nc == nil {
 		return nil, errors.New("loop: nc is nil")
 	}
-	c, err := adopt(h, cfg, func(cfg *ConnConfig) (transport.Stream, error) {
+	c, err := adopt(h, cfg, func(cfg *settings) (transport.Stream, error) {
 		if err := checkConn(nc); err != nil {
 			return nil, err
 		}
@@ -47,7 +47,7 @@ func AdoptFile(f *os.File, h *Handler, cfg ConnConfig) (*Conn, error) {
 	if f == nil {
 		return nil, errNilFile
 	}
-	return adopt(h, cfg, func(*ConnConfig) (transport.Stream, error) {
+	return adopt(h, cfg, func(*settings) (transport.Stream, error) {
 		if err := checkFile(f); err != nil {
 			return nil, err
 		}
@@ -57,7 +57,7 @@ func AdoptFile(f *os.File, h *Handler, cfg ConnConfig) (*Conn, error) {
 
 var errNilFile = errors.New("loop: f is nil")
 
-func adopt(h *Handler, given ConnConfig, take func(*ConnConfig) (transport.Stream, error)) (*Conn, error) {
+func adopt(h *Handler, given ConnConfig, take func(*settings) (transport.Stream, error)) (*Conn, error) {
 	cfg, err := given.complete(false)
 	if err != nil {
 		return nil, err
@@ -77,17 +77,49 @@ func AdoptListener(nl net.Listener, cfg ListenConfig) (*Listener, error) {
 		return nil, errors.New("loop: nl is nil")
 	case cfg.ReusePort:
 		return nil, errors.New("loop: ListenConfig.ReusePort cannot be applied to a listener that is bound already")
+	case cfg.ReplaceStale:
+		return nil, errors.New("loop: ListenConfig.ReplaceStale cannot be applied to a listener that is bound already")
 	}
-	conn, err := cfg.Conn.complete(false)
+	conn, err := cfg.complete()
 	if err != nil {
 		return nil, err
 	}
-	if err := checkListener(nl); err != nil {
+	if err = checkListener(nl); err == nil && cfg.Backlog > 0 {
+		err = transport.SetBacklog(nl, cfg.Backlog)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("loop: adopt: %w", err)
 	}
 	acceptor, err := system.AdoptListener(nl, conn.Socket)
 	if err != nil {
 		return nil, fmt.Errorf("loop: adopt: %w", err)
 	}
-	return newListener(acceptor, cfg, conn), nil
+	ln := newListener(acceptor, cfg, conn)
+	if conn.front.join(ln) != nil { // a drain has begun, which would have closed it too
+		ln.abort(nil)
+	}
+	return ln, nil
+}
+
+// AdoptPacket takes over pc, which the caller must not use again unless AdoptPacket fails. Its addresses must be UDP's.
+// The result is a [Channel] that is not registered yet. To receive multicast, adopt the result of
+// [net.ListenMulticastUDP].
+func AdoptPacket(pc net.PacketConn, h *PacketHandler, cfg PacketConfig) (*PacketConn, error) {
+	cfg, err := cfg.complete()
+	switch {
+	case pc == nil:
+		return nil, errors.New("loop: pc is nil")
+	case err != nil:
+		return nil, err
+	case cfg.ReusePort:
+		return nil, errors.New("loop: PacketConfig.ReusePort cannot be applied to a socket that is bound already")
+	}
+	if _, ok := pc.LocalAddr().(*net.UDPAddr); !ok {
+		return nil, fmt.Errorf("loop: adopt: %v is not a UDP address: %w", pc.LocalAddr(), errors.ErrUnsupported)
+	}
+	packets, err := system.AdoptPackets(pc, cfg.Socket)
+	if err != nil {
+		return nil, fmt.Errorf("loop: adopt: %w", err)
+	}
+	return newPacketConn(packets, h, cfg), nil
 }

@@ -14,7 +14,7 @@ import (
 
 var (
 	errMessages = fmt.Errorf("the socket carries datagrams, which a Conn would merge and split; "+
-		"use ListenPacket, DialPacket or Watch: %w", errors.ErrUnsupported)
+		"use AdoptPacket, ListenPacket, DialPacket or Watch: %w", errors.ErrUnsupported)
 	errFastOpen = fmt.Errorf("the socket was dialed with TCP Fast Open and has no peer yet: %w", errors.ErrUnsupported)
 )
 

@@ -42,6 +42,8 @@ type kind interface {
 	releaseLocked(cause error) error
 	// reportClosed runs the last callback, if there is one.
 	reportClosed(r *reactor, cause error)
+	// retire comes after that, or in its place for a channel that was never registered.
+	retire()
 }
 
 // channel is what all kinds share: belonging to a loop, getting its attention, and closing once.
@@ -70,6 +72,8 @@ type channel struct {
 const unknownInterest = ^netpoll.Events(0)
 
 func (ch *channel) base() *channel { return ch }
+
+func (*channel) retire() {}
 
 // Loop returns the channel's loop, or nil if it is not registered yet.
 func (ch *channel) Loop() *Loop { return ch.loop.Load() }

@@ -56,6 +56,7 @@ func (ch *channel) finish(r *reactor) {
 }
 
 func (ch *channel) publish() {
+	ch.node.Value.retire()
 	ch.mu.Lock()
 	defer ch.mu.Unlock()
 	ch.status.set(statusFinished)

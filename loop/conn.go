@@ -18,7 +18,7 @@ type Conn struct {
 	channel
 
 	// Fixed at construction.
-	cfg  *ConnConfig
+	cfg  *settings
 	wire transport.Stream // without TLS
 
 	handler atomic.Pointer[Handler]
@@ -32,7 +32,7 @@ type Conn struct {
 	tls          *secure.Stream // goes on top of wire from the start of the handshake; or nil
 	input        buffer.Input
 	scanned      int           // how much of the input a framing helper has been through
-	lastActive   time.Duration // kept only if there is an IdleTimeout
+	lastActive   time.Duration // when it opened, unless there is an IdleTimeout
 	deadline     time.Duration // of the current state of its life
 	life         lifeState
 	in           inputState
@@ -40,11 +40,12 @@ type Conn struct {
 	toldShutdown bool // the handler has had OnShutdown
 	largeReads   bool // the last read was too large for a batch
 	inSendBatch  bool
+	heard        bool // the peer has sent something
 }
 
 var noHandler Handler
 
-func newConn(wire transport.Stream, h *Handler, cfg *ConnConfig) *Conn {
+func newConn(wire transport.Stream, h *Handler, cfg *settings) *Conn {
 	c := &Conn{cfg: cfg, wire: wire, deadline: seam.Never}
 	c.node.Value = c
 	c.handler.Store(cmp.Or(h, &noHandler))
@@ -93,8 +94,8 @@ func (c *Conn) ready(r *reactor, events netpoll.Events) {
 		c.requestUpdate()
 	}
 	if events&netpoll.Readable != 0 && c.life >= lifeOpen {
-		if c.tls != nil && c.cfg.IdleTimeout > 0 { // part of a record gives nothing to read, but is traffic
-			c.lastActive = r.now()
+		if c.tls != nil { // part of a record gives nothing to read, but is traffic
+			c.noteInput(r)
 		}
 		c.read(r)
 	}
@@ -109,6 +110,9 @@ func (c *Conn) applyPending(r *reactor) {
 	if c.life < lifeOpen {
 		c.establish(r)
 	}
+	if c.requests.clear(requestRetime) {
+		c.retime(r)
+	}
 	if c.takeAlarm() {
 		c.checkClocks(r)
 	}
@@ -119,16 +123,23 @@ func (c *Conn) applyPending(r *reactor) {
 		c.send(r)
 		c.offerHeld(r)
 	}
+	if c.draining(r) {
+		c.followDrain(r)
+	}
+	if c.life == lifeOpen && c.requested(requestStartTLS) {
+		c.awaitUpgrade(r)
+	}
 	if c.life == lifeOpen && c.peekExtras().closeAfterTransfer {
 		c.closeAfterTransfer(r)
 	}
-	if c.requested(requestClose) {
+	mayEnd := c.life != lifeOpen || !c.requested(requestStartTLS)
+	if mayEnd && c.requested(requestClose) {
 		c.onLife(r, lifeCloseRequested)
 	}
 	if c.life < lifeOpen || c.requested(requestAbort) {
 		return
 	}
-	if c.requested(requestClose | requestCloseWrite) {
+	if mayEnd && c.requested(requestClose|requestCloseWrite) {
 		c.onOutput(r, outputEndRequested)
 	}
 	if r.stage != seam.Serving {

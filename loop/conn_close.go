@@ -46,6 +46,15 @@ func (c *Conn) CloseWrite() error {
 // if that is nil. It cannot take back a write of this turn: a large one may have gone out already.
 func (c *Conn) Abort(cause error) { c.abort(cmp.Or(cause, ErrAborted)) }
 
+// requestEnd is the channel's, behind the messages that have been broadcast.
+func (c *Conn) requestEnd(how request) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.catchUpLocked(); !c.requested(how) {
+		c.request(how)
+	}
+}
+
 func (c *Conn) closeGracefully(*reactor) { c.requestEnd(requestClose) }
 
 func (c *Conn) startCloseTimeout(r *reactor) {
@@ -124,7 +133,7 @@ func (c *Conn) releaseLocked(cause error) error {
 	} else if err != nil {
 		cause = err
 	}
-	if cause != nil {
+	if c.uncountLocked(); cause != nil {
 		_ = c.stream().Reset() // cause says more
 	} else if err := c.stream().Close(); err != nil {
 		cause = c.opError("close", err)
@@ -132,8 +141,11 @@ func (c *Conn) releaseLocked(cause error) error {
 	if err := c.peekExtras().framingErr; err != nil {
 		cause = errors.Join(err, cause)
 	}
-	if c.output.Len() > 0 {
+	if !c.output.Empty() {
 		c.dropOutputLocked(cmp.Or(cause, net.ErrClosed))
+	}
+	if u := c.peekExtras().upgrade; u != nil {
+		u.promise.Reject(cmp.Or(cause, c.opError("handshake", net.ErrClosed)))
 	}
 	c.input.Consume(len(c.input.Bytes()))
 	if c.requested(requestMove) {
@@ -143,12 +155,24 @@ func (c *Conn) releaseLocked(cause error) error {
 }
 
 // reportClosed leaves the cause to the actions, which find it in the channel: nothing changes it any more.
-func (c *Conn) reportClosed(r *reactor, _ error) {
+func (c *Conn) reportClosed(r *reactor, cause error) {
 	c.countTransfer(r, false)
+	c.countHandshake(r, cause)
+	c.leaveBroadcasts()
 	c.onLife(r, lifeReleased)
 }
 
+func (c *Conn) retire() {
+	c.mu.Lock()
+	c.holdLoopLocked()
+	c.mu.Unlock()
+	if f := c.cfg.front; f != nil {
+		f.release(c.status.has(statusGivenUp))
+	}
+}
+
 func (c *Conn) callOnClose(r *reactor) {
+	r.meters.closed.of(c.cause).Add(1)
 	if onClose := c.handler.Load().OnClose; onClose != nil {
 		r.caller.run(&c.channel, func() { onClose(c, c.cause) })
 	}

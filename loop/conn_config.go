@@ -29,6 +29,15 @@ type ConnConfig struct {
 	// kernel's buffer is traffic, and so is input that waits to be read. If zero, there is no limit.
 	IdleTimeout time.Duration
 
+	// ReadIdleTimeout is how long the peer may send nothing before OnReadIdle, whatever is sent to it. Input that waits
+	// to be read counts as received, unless the peer has stopped taking output. It ends with the input. If zero, there
+	// is no limit.
+	ReadIdleTimeout time.Duration
+
+	// WriteIdleTimeout is how long nothing may be sent before OnWriteIdle, whatever the peer sends. It ends with
+	// CloseWrite. If zero, there is no limit.
+	WriteIdleTimeout time.Duration
+
 	// CloseTimeout is how long Close may take to get what was written to the peer, and CloseWrite to send it. It is
 	// also how long a paused connection keeps its last input after a write has failed. It defaults to 30 s.
 	CloseTimeout time.Duration
@@ -40,6 +49,13 @@ type ConnConfig struct {
 
 	// ConnectTimeout bounds a Dial's name lookup and attempts to connect, together. Zero is 30 s.
 	ConnectTimeout time.Duration
+
+	// FallbackDelay is how long Dial gives a silent address before it tries the next as well, alternating between IPv6
+	// and IPv4 as RFC 8305 describes. That suggests 250 ms. If it is zero, the addresses are tried one at a time.
+	FallbackDelay time.Duration
+
+	// Resolver looks up the host names that are dialed. If it is nil, [net.DefaultResolver] does.
+	Resolver Resolver
 
 	// TLS, if set, secures the connection. OnOpen follows the handshake, Close and CloseWrite send close_notify,
 	// and input that ends without one is an error that matches [io.ErrUnexpectedEOF]. Dial takes an empty ServerName
@@ -70,9 +86,18 @@ const (
 	KeepReading
 )
 
+// settings are what the connections of one Listen, Dial or Adopt share.
+type settings struct {
+	ConnConfig
+	front  *front // nil unless they are accepted
+	dialed bool
+	host   string // that was dialed
+}
+
 // complete returns a checked copy of c with its defaults filled in.
-func (c ConnConfig) complete(dialed bool) (*ConnConfig, error) {
+func (c ConnConfig) complete(dialed bool) (*settings, error) {
 	err := cmp.Or(
+		checkIdleTimeouts(c.ReadIdleTimeout, c.WriteIdleTimeout), setting.NotNegative("loop: ConnConfig.FallbackDelay", c.FallbackDelay),
 		setting.NotNegative("loop: ConnConfig.LowWater", c.LowWater), setting.NotNegative("loop: ConnConfig.HighWater", c.HighWater),
 		setting.NotNegative("loop: ConnConfig.MaxOutput", c.MaxOutput), setting.NotNegative("loop: ConnConfig.MaxInput", c.MaxInput),
 		setting.NotNegative("loop: ConnConfig.IdleTimeout", c.IdleTimeout), setting.NotNegative("loop: ConnConfig.CloseTimeout", c.CloseTimeout),
@@ -94,13 +119,16 @@ func (c ConnConfig) complete(dialed bool) (*ConnConfig, error) {
 	case c.WhileUnwritable == PauseIfAccepted && dialed:
 		c.WhileUnwritable = KeepReading
 	}
-	return &c, nil
+	return &settings{ConnConfig: c, dialed: dialed}, nil
 }
 
 const defaultTimeout = 30 * time.Second
 
 // completeSocket checks o, and makes a panic in its Control the error of the socket in hand.
 func completeSocket(name string, o *netpoll.Options) error {
+	if !o.LocalAddr.IsValid() && o.LocalAddr.Port() != 0 {
+		return fmt.Errorf("%s.LocalAddr has a port but no address; use 0.0.0.0 or :: for any", name)
+	}
 	if control := o.Control; control != nil {
 		o.Control = func(fd uintptr) (err error) {
 			trap.Run(func() { err = control(fd) }, func(fault *promise.PanicError) { err = fault })

@@ -40,7 +40,7 @@ func (c *Conn) sampleDelivery(r *reactor) (transport.Delivery, error) {
 		d := &c.ownExtras().delivery
 		if pending < d.pending {
 			d.progressAt = r.now()
-			c.noteTraffic(r)
+			c.noteOutput(r)
 		}
 		d.state, d.pending = state, pending
 	}

@@ -71,10 +71,21 @@ func (c *Conn) beginMove(r *reactor) bool {
 	c.leave(r)
 	c.onOutput(r, outputWritable) // the report that it was waiting for may go astray
 	c.status.set(statusUpdateDue)
+	c.countLocked(-1)
 	c.loop.Store(m.to)
+	c.arriveLocked()
 	m.to.reactor.enlist(&m.to.reactor.updates, &c.channel)
 	r.core.RemoveChannel()
 	return true
+}
+
+// arriveLocked follows each change of the connection's loop.
+func (c *Conn) arriveLocked() {
+	c.countLocked(1)
+	c.holdLoopLocked()
+	if f := c.cfg.front; f != nil {
+		f.noteLoop(c.Loop())
+	}
 }
 
 // completeMove is the first that r does for a connection that has come from another loop.
@@ -86,7 +97,7 @@ func (c *Conn) completeMove(r *reactor) {
 	defer c.mu.Unlock()
 	if m := c.peekExtras().move; m.left {
 		c.shiftClocks(r.now() - m.leftAt)
-		c.toldShutdown = c.toldShutdown && r.loop.State() >= executor.ShuttingDown // otherwise this loop's shutdown is news
+		c.toldShutdown = c.toldShutdown && (r.loop.State() >= executor.ShuttingDown || c.cfg.front.isDraining()) // otherwise this loop's shutdown is news
 		c.ownExtras().move = nil
 		c.requests.clear(requestMove)
 		c.alarmRang = true // so that it is set on this loop

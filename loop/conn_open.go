@@ -22,8 +22,9 @@ func (c *Conn) establish(r *reactor) {
 	case err == nil && !o.mayOpen():
 		c.abort(promise.ErrCanceled)
 	case err == nil:
+		c.countHandshake(r, nil)
 		c.onLife(r, lifeEstablished)
-	case c.life == lifeHandshaking:
+	case c.life != lifeOpening:
 		if r.core.NoteActivity(); !again {
 			c.abort(c.opError("handshake", err))
 		}
@@ -38,9 +39,8 @@ func (c *Conn) callOnOpen(r *reactor) {
 	if c.tls != nil {
 		c.status.set(statusSecured)
 	}
-	c.deadline = seam.Never
-	c.noteTraffic(r)
-	c.setAlarm(r, c.idleAt())
+	r.meters.opened.Add(1)
+	c.startClocks(r)
 	if onOpen := c.handler.Load().OnOpen; onOpen == nil || r.caller.run(&c.channel, func() { onOpen(c) }) {
 		c.opened(nil)
 	}

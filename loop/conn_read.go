@@ -43,12 +43,12 @@ func (c *Conn) delivering() bool {
 	if c.status.has(statusUnwritable) && c.cfg.WhileUnwritable != KeepReading && !c.requested(requestKeepReading) {
 		return false
 	}
-	return !c.requested(requestPause | requestDialFirst | requestMove | requestClose | requestAbort)
+	return !c.requested(requestPause | requestDialFirst | requestStartTLS | requestIdleCheck | requestMove | requestClose | requestAbort)
 }
 
 // wantsInput is true for a closing connection too, which discards it.
 func (c *Conn) wantsInput() bool {
-	return c.in == inputReading && (c.delivering() && !c.overfull() || c.requested(requestClose))
+	return c.in == inputReading && (c.delivering() && !c.overfull() || c.requested(requestClose) && !c.requested(requestStartTLS))
 }
 
 // overfull reports whether a pause has left the handler a lot to look at. No more is read until it has, so that
@@ -81,12 +81,15 @@ func (c *Conn) holdsInput() bool {
 func (c *Conn) received(r *reactor, p []byte, err error) {
 	if err == nil {
 		r.meters.read.Add(uint64(len(p)))
-		c.largeReads = len(p) >= slotSize
-		c.noteTraffic(r)
+		c.largeReads, c.heard = len(p) >= slotSize, true
+		r.core.NoteActivity()
+		c.noteInput(r)
 		if c.life == lifeLingering && c.peekExtras().delivery.state == transport.Unknown {
 			c.ownExtras().delivery.progressAt = r.now() // a close now could reset a peer that is still reading
 		}
-		c.offer(r, p)
+		if c.offer(r, p); c.draining(r) {
+			c.requestUpdate() // that may have been the end of a request
+		}
 		return
 	}
 	c.unread = false
@@ -119,20 +122,21 @@ func (c *Conn) failWithReadError(*reactor) { c.abort(c.peekExtras().readErr) }
 // offer gives the handler the unconsumed bytes followed by fresh, and keeps what it leaves. Fresh bytes that follow
 // none are offered where they lie, so a handler that consumes everything causes no copy.
 func (c *Conn) offer(r *reactor, fresh []byte) {
-	if c.requested(requestClose | requestAbort) {
+	if c.requested(requestClose|requestAbort) && !c.requested(requestStartTLS) {
 		return
 	}
 	in, held := fresh, len(c.input.Bytes()) > 0
 	if held {
-		c.input.Append(fresh)
+		c.appendInput(fresh)
 		in = c.input.Bytes()
 	}
 	n := c.feed(r, in)
 	if held {
-		c.input.Consume(n)
+		c.consumeInput(n)
 	} else {
-		c.input.Append(in[n:])
+		c.appendInput(in[n:])
 	}
+	r.keepUnderLimit()
 }
 
 // feed calls OnData for as long as that consumes some of in, and returns how much it did.

@@ -32,6 +32,7 @@ type lifeState uint8
 const (
 	lifeOpening     lifeState = iota // The transport is connecting, or the loop has yet to look at it.
 	lifeHandshaking                  // TLS is shaking hands.
+	lifeUpgrading                    // TLS is shaking hands after StartTLS. The handler has had OnOpen.
 	lifeOpen                         // The handler has had OnOpen.
 	lifeClosing                      // Close was requested. The output is being sent, and input is discarded.
 	lifeLingering                    // The output is shut, and the peer has yet to confirm all of it.
@@ -41,7 +42,7 @@ const (
 type lifeEvent uint8
 
 const (
-	lifeStartTLS        lifeEvent = iota // The transport is connected, and TLS is to go on top of it.
+	lifeStartTLS        lifeEvent = iota // The transport is connected or has sent all that is clear, and TLS is to go on top.
 	lifeEstablished                      // The transport, with its TLS, can carry the handler's bytes.
 	lifeCloseRequested                   // Close was called, by the user or as a callback's default.
 	lifeOutputShut                       // The output machine has reached outputShut.
@@ -56,6 +57,10 @@ const (
 //	opening ──StartTLS──▶ handshaking
 //	   │                      │
 //	   └─────Established──────┴──▶ open ──CloseRequested──▶ closing ──OutputShut──▶ lingering
+//	                               │  ▲
+//	                        StartTLS  Established
+//	                               ▼  │
+//	                            upgrading
 //
 //	any state ──Released──▶ closed
 //
@@ -87,8 +92,18 @@ func (s lifeState) next(e lifeEvent) step[lifeState] {
 			lifeShutdownTimeout: {lifeHandshaking, (*Conn).sendAndAbort},
 			lifeReleased:        {lifeClosed, (*Conn).callOnHandshakeError},
 		},
+		lifeUpgrading: {
+			lifeStartTLS:        {lifeUpgrading, impossible},
+			lifeEstablished:     {lifeOpen, (*Conn).finishUpgrade},
+			lifeCloseRequested:  {lifeUpgrading, (*Conn).endIfNothingAtRisk},
+			lifeOutputShut:      {lifeUpgrading, impossible},
+			lifeDeadlinePassed:  {lifeUpgrading, (*Conn).failHandshakeTimeout},
+			lifeShutdownQuiet:   {lifeUpgrading, (*Conn).closeGracefully},
+			lifeShutdownTimeout: {lifeUpgrading, (*Conn).sendAndAbort},
+			lifeReleased:        {lifeClosed, (*Conn).callOnClose},
+		},
 		lifeOpen: {
-			lifeStartTLS:        {lifeOpen, impossible},
+			lifeStartTLS:        {lifeUpgrading, (*Conn).beginUpgrade},
 			lifeEstablished:     {lifeOpen, impossible},
 			lifeCloseRequested:  {lifeClosing, nothing},
 			lifeOutputShut:      {lifeOpen, (*Conn).closeIfInputDone}, // after CloseWrite

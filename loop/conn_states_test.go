@@ -39,10 +39,12 @@ func walk[S, E ~uint8](t *testing.T, lastState S, lastEvent E, next func(S, E) s
 				assert.Panics(t, func() { got.action(nil, nil) })
 				continue
 			}
-			possible[e], reached[got.to] = true, reached[got.to] || reached[s]
+			if possible[e] = true; got.to != s && got.to <= lastState {
+				reached[got.to] = true
+			}
 		}
-		assert.True(t, reached[s], "no earlier state leads to state %d", s)
 	}
+	assert.Len(t, reached, int(lastState)+1)
 	assert.Len(t, possible, int(lastEvent)+1)
 }
 
@@ -51,6 +53,8 @@ func TestEveryPairOfLifeFollowsItsDiagram(t *testing.T) {
 		{lifeOpening, lifeStartTLS}:        lifeHandshaking,
 		{lifeOpening, lifeEstablished}:     lifeOpen,
 		{lifeHandshaking, lifeEstablished}: lifeOpen,
+		{lifeOpen, lifeStartTLS}:           lifeUpgrading,
+		{lifeUpgrading, lifeEstablished}:   lifeOpen,
 		{lifeOpen, lifeCloseRequested}:     lifeClosing,
 		{lifeClosing, lifeOutputShut}:      lifeLingering,
 	}
@@ -86,8 +90,8 @@ func TestOnCloseFollowsOnOpenAndNoStateOutlastsADeadline(t *testing.T) {
 	for s := range lifeClosed {
 		for e := range lifeReleased + 1 {
 			got := s.next(e)
-			assert.Equal(t, s < lifeOpen && got.to == lifeOpen, actionName(got) == "callOnOpen", "state %d, event %d", s, e)
-			assert.Equal(t, s >= lifeOpen && got.to == lifeClosed, actionName(got) == "callOnClose", "state %d, event %d", s, e)
+			assert.Equal(t, s < lifeUpgrading && got.to == lifeOpen, actionName(got) == "callOnOpen", "state %d, event %d", s, e)
+			assert.Equal(t, s >= lifeUpgrading && got.to == lifeClosed, actionName(got) == "callOnClose", "state %d, event %d", s, e)
 			if e == lifeDeadlinePassed || e == lifeShutdownTimeout {
 				assert.False(t, slices.Contains([]string{"nothing", "impossible"}, actionName(got)), "state %d, event %d", s, e)
 			}

@@ -2,9 +2,9 @@ package loop
 
 import (
 	"cmp"
+	"context"
 	"crypto/tls"
 	"errors"
-	"net"
 	"time"
 
 	"github.com/eddy/eddy/internal/core/setting"
@@ -13,7 +13,7 @@ import (
 )
 
 // ConnectionState returns what the TLS handshake settled: the server's name, the protocol, the peer's certificates.
-// ok is false without TLS, and before OnOpen.
+// ok is false without TLS, and before the handshake has succeeded.
 func (c *Conn) ConnectionState() (state tls.ConnectionState, ok bool) {
 	if !c.status.has(statusSecured) {
 		return state, false
@@ -33,18 +33,23 @@ func (c *ConnConfig) completeTLS(dialed bool) error {
 	case t == nil:
 	case dialed || c.TLSClient:
 		c.TLSClient = true
-	case len(t.Certificates) == 0 && t.GetCertificate == nil && t.GetConfigForClient == nil:
+	case !canServe(t):
 		return errors.New("loop: a server's ConnConfig.TLS needs Certificates, GetCertificate or GetConfigForClient")
 	}
 	return nil
 }
 
-// nameServer makes the host of address the name to verify, unless there is one.
-func (c *ConnConfig) nameServer(address string) {
-	if host, _, err := net.SplitHostPort(address); err == nil && c.TLS != nil && c.TLS.ServerName == "" {
-		c.TLS = c.TLS.Clone()
-		c.TLS.ServerName = host
+func canServe(t *tls.Config) bool {
+	return len(t.Certificates) > 0 || t.GetCertificate != nil || t.GetConfigForClient != nil
+}
+
+// namingServer makes the host that was dialed the name to verify, unless t has one. t may be nil.
+func (s *settings) namingServer(t *tls.Config) *tls.Config {
+	if t != nil && t.ServerName == "" && s.host != "" {
+		t = t.Clone()
+		t.ServerName = s.host
 	}
+	return t
 }
 
 // handshakes bounds a loop's handshakes. Clients have a bound of their own, or they could take every slot while the
@@ -62,9 +67,12 @@ func (h *handshakes) init(limit int) error {
 }
 
 // beginHandshake puts TLS around a stream that has just been established.
-func (c *Conn) beginHandshake(r *reactor) {
+func (c *Conn) beginHandshake(r *reactor) { c.secure(r, c.cfg.TLS, c.cfg.TLSClient, nil) }
+
+// secure gives the handshake what the handler has not consumed, which begins with early.
+func (c *Conn) secure(r *reactor, t *tls.Config, client bool, early []byte) {
 	cfg := secure.Config{
-		TLS: c.cfg.TLS, Client: c.cfg.TLSClient, Received: c.input.Bytes(),
+		TLS: t, Client: client, Received: append(early, c.input.Bytes()...),
 		Host: r.host, Limiter: &r.handshakes.servers, Fail: c.failSessionCache,
 	}
 	if cfg.Client {
@@ -75,11 +83,24 @@ func (c *Conn) beginHandshake(r *reactor) {
 		cfg.Reaper = (*sink)(&c.channel)
 	}
 	if o := c.opening; o != nil {
-		cfg.Dial, o.reached = o.ctx, true
+		cfg.Dial = o.ctx
+		o.reach()
+	} else if c.cfg.dialed {
+		cfg.Dial = context.Background()
 	}
 	c.tls = secure.New(c.wire, (*sink)(&c.channel), cfg)
-	c.input.Consume(len(cfg.Received))
+	c.consumeInput(len(c.input.Bytes()))
+	r.meters.handshakes.Add(1)
 	c.setDeadline(r, c.cfg.HandshakeTimeout)
+}
+
+// countHandshake is for the end of one, if one is under way.
+func (c *Conn) countHandshake(r *reactor, cause error) {
+	if c.life == lifeHandshaking || c.life == lifeUpgrading {
+		if r.meters.handshakes.Add(-1); cause != nil {
+			r.meters.failedHandshakes.Add(1)
+		}
+	}
 }
 
 // failSessionCache ends the connection whose ticket made the cache panic. Any goroutine may call it.

@@ -17,7 +17,7 @@ const minEarlyWrite = 8 << 10
 
 // writeEarlyLocked returns how much of p it has sent.
 func (c *Conn) writeEarlyLocked(p []byte) int {
-	if len(p) < minEarlyWrite || c.output.Len() > 0 {
+	if len(p) < minEarlyWrite || !c.output.Empty() {
 		return 0
 	}
 	l := c.Loop()

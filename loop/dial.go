@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"net"
+	"net/netip"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -12,6 +14,7 @@ import (
 	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/internal/core/goroutine"
 	"github.com/eddy/eddy/internal/core/seam"
+	"github.com/eddy/eddy/internal/transport"
 	"github.com/eddy/eddy/netpoll"
 	"github.com/eddy/eddy/promise"
 )
@@ -19,6 +22,7 @@ import (
 // Dial connects to a "tcp", "tcp4", "tcp6" or "unix" address, as [net.Dial] does, and serves the connection on this
 // loop. A name is looked up on another goroutine, and its addresses are tried in turn, each with a share of
 // [ConnConfig.ConnectTimeout], or of the time until ctx's deadline if that is less; the error is the first one's.
+// With [ConnConfig.FallbackDelay] the attempts overlap.
 // The network "local" reaches a listener in this process.
 //
 // The future succeeds after OnOpen, and the listeners that it has by then run before the first OnData. If it fails
@@ -31,8 +35,9 @@ func (l *Loop) Dial(ctx context.Context, network, address string, h *Handler, cf
 	if err != nil {
 		return promise.Rejected[*Conn](l, err)
 	}
-	conn.nameServer(strings.TrimSpace(address))
-	d := &dial[*Conn]{loop: l, timeout: conn.ConnectTimeout}
+	conn.host, _, _ = net.SplitHostPort(strings.TrimSpace(address)) // a path has none
+	conn.TLS = conn.namingServer(conn.TLS)
+	d := &dial[*Conn]{loop: l, timeout: conn.ConnectTimeout, fallbackDelay: conn.FallbackDelay, resolver: conn.Resolver, from: conn.Socket.LocalAddr.Addr()}
 	first := requestDialFirst
 	if h == nil && goroutine.Find().Running() != nil {
 		first |= requestPause | requestHandlerFirst
@@ -49,11 +54,21 @@ func (l *Loop) Dial(ctx context.Context, network, address string, h *Handler, cf
 	return d.start(ctx, network, address, streamNetworks)
 }
 
+// A Resolver looks up host names, as a [*net.Resolver] does. It is called off the loop, with a network of "ip", "ip4"
+// or "ip6".
+type Resolver interface {
+	LookupNetIP(ctx context.Context, network, host string) ([]netip.Addr, error)
+}
+
 // A dial finds an address that answers. Its steps follow one another, on whichever goroutine ended the last.
 type dial[C Channel] struct {
 	loop    *Loop
 	timeout time.Duration
 	connect func(to net.Addr) (C, error)
+
+	fallbackDelay time.Duration
+	resolver      Resolver   // or nil
+	from          netip.Addr // or zero
 
 	ctx      context.Context
 	place    place
@@ -85,8 +100,10 @@ func (d *dial[C]) start(ctx context.Context, network, address string, known []st
 		stop := r.host.AfterDone(ctx, d.contextEnded)
 		d.promise.Future().OnComplete(func(C, error) { stop() })
 	}
-	if addrs, err := r.network.Resolve(d.place.network, d.place.address); errors.Is(err, netpoll.ErrAgain) {
-		d.lookUp()
+	if d.resolver != nil && transport.HasName(d.place.network, d.place.address) {
+		d.lookUp(transport.Resolver{Hosts: d.resolver.LookupNetIP}.Lookup)
+	} else if addrs, err := r.network.Resolve(d.place.network, d.place.address); errors.Is(err, netpoll.ErrAgain) {
+		d.lookUp(r.network.Lookup)
 	} else {
 		d.resolved(addrs, err)
 	}
@@ -121,10 +138,10 @@ func (d *dial[C]) contextEnded() {
 
 func (d *dial[C]) fail(err error) { d.promise.Reject(d.place.opError("dial", err)) }
 
-func (d *dial[C]) lookUp() {
+func (d *dial[C]) lookUp(find func(ctx context.Context, network, address string) ([]net.Addr, error)) {
 	r := &d.loop.reactor
 	lookup := executor.Go(d.ctx, d.loop, func(ctx context.Context) ([]net.Addr, error) {
-		return r.network.Lookup(ctx, d.place.network, d.place.address)
+		return find(ctx, d.place.network, d.place.address)
 	})
 	if lookup.IsDone() { // or refused, in which case no listener would run before Terminated
 		d.resolved(lookup.Result())
@@ -139,10 +156,28 @@ func (d *dial[C]) lookUp() {
 }
 
 func (d *dial[C]) resolved(addrs []net.Addr, err error) {
+	if err == nil && d.from.IsValid() {
+		addrs = slices.DeleteFunc(addrs, func(to net.Addr) bool { return ipOf(to).IsValid() && ipOf(to).Is4() != d.from.Unmap().Is4() })
+		if len(addrs) == 0 {
+			err = &net.AddrError{Err: "no address of LocalAddr's family", Addr: d.place.address}
+		}
+	}
 	if err != nil && d.wanted() {
 		d.fail(err)
 	}
-	d.try(addrs)
+	if d.fallbackDelay > 0 && len(addrs) > 1 {
+		d.race(addrs)
+	} else {
+		d.try(addrs)
+	}
+}
+
+// ipOf returns the zero address for a path or a name.
+func ipOf(addr net.Addr) netip.Addr {
+	if ip, ok := addr.(interface{ AddrPort() netip.AddrPort }); ok {
+		return ip.AddrPort().Addr().Unmap()
+	}
+	return netip.Addr{}
 }
 
 // try begins an attempt at the first of addrs that allows one.
@@ -152,15 +187,14 @@ func (d *dial[C]) try(addrs []net.Addr) {
 		if left <= 0 || !d.wanted() {
 			break
 		}
-		c, err := d.connect(to)
-		if err == nil {
-			err = d.attempt(c, d.allowance(left, len(addrs)-i), addrs[i+1:])
-		}
-		if err == nil {
+		if d.attempt(to, &opening{timeout: d.allowance(left, len(addrs)-i)}, func() { d.try(addrs[i+1:]) }) != nil {
 			return
 		}
-		d.firstErr = cmp.Or(d.firstErr, error(&net.OpError{Op: "dial", Net: d.place.network, Addr: to, Err: err}))
 	}
+	d.giveUp()
+}
+
+func (d *dial[C]) giveUp() {
 	d.promise.Reject(cmp.Or(d.firstErr, d.place.opError("dial", timeoutError{"ConnectTimeout", d.timeout})))
 }
 
@@ -178,14 +212,27 @@ func (d *dial[C]) allowance(left time.Duration, n int) time.Duration {
 	return max(left/time.Duration(n), min(left, leastShare))
 }
 
-func (d *dial[C]) attempt(c C, timeout time.Duration, rest []net.Addr) error {
+// attempt returns the channel that it has begun to connect, or nil. If that fails to reach its peer, failed is called.
+func (d *dial[C]) attempt(to net.Addr, o *opening, failed func()) *channel {
+	c, err := d.connect(to)
+	if err == nil {
+		err = d.open(c, o, failed)
+	}
+	if err != nil {
+		d.firstErr = cmp.Or(d.firstErr, error(&net.OpError{Op: "dial", Net: d.place.network, Addr: to, Err: err}))
+		return nil
+	}
+	return c.base()
+}
+
+func (d *dial[C]) open(c C, o *opening, failed func()) error {
 	ch := c.base()
 	giveUp := d.promise.Future().OnComplete(func(_ C, err error) {
 		if err != nil {
 			ch.abort(err)
 		}
 	})
-	o := &opening{ctx: d.ctx, timeout: timeout, admit: d.admit}
+	o.ctx, o.admit = d.ctx, d.admit
 	o.done = func(err error) {
 		switch {
 		case err == nil:
@@ -200,7 +247,7 @@ func (d *dial[C]) attempt(c C, timeout time.Duration, rest []net.Addr) error {
 		default:
 			giveUp.Remove()
 			d.firstErr = cmp.Or(d.firstErr, err)
-			d.try(rest)
+			failed()
 		}
 	}
 	return d.loop.register(ch, o)

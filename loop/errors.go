@@ -19,6 +19,12 @@ var (
 	// ErrOutputLimit refuses a write that would pass [ConnConfig.MaxOutput] or [PacketConfig.MaxOutput].
 	ErrOutputLimit = errors.New("loop: too much unsent output")
 
+	// ErrBufferLimit closes the connections that hold the most when a loop passes [Config.MaxBuffered].
+	ErrBufferLimit = errors.New("loop: the loop's connections buffer too much")
+
+	// ErrBadLength closes a connection on which [Frames] has met a length that no frame can have.
+	ErrBadLength = errors.New("loop: the frame's length is not valid")
+
 	// ErrFrameTooLarge closes a connection on which a framing helper has met a frame above its limit.
 	ErrFrameTooLarge = errors.New("loop: frame is too large")
 

@@ -7,7 +7,10 @@ import (
 	"github.com/eddy/eddy/internal/transport"
 )
 
-var TaskBudget = taskBudget
+var (
+	TaskBudget  = taskBudget
+	Alternating = alternating
+)
 
 // WrapNetwork is for a loop that has not been used yet.
 func WrapNetwork(l *Loop, wrap func(transport.Network) transport.Network) {

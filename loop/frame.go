@@ -68,35 +68,10 @@ func LengthPrefixed(width int, order binary.ByteOrder, maxSize int, onFrame func
 	if err != nil {
 		return refuse(err)
 	}
-	return func(c *Conn, in []byte) int {
-		if len(in) < width {
-			return c.awaitFrame(in)
-		}
-		switch size := prefix(in, width, order); {
-		case size > uint64(maxSize):
-			c.rejectInput(fmt.Errorf("%w: %d bytes, and the limit is %d", ErrFrameTooLarge, size, maxSize))
-			return 0
-		case size > uint64(len(in)-width):
-			return c.awaitFrame(in)
-		default:
-			return c.deliverFrame(in[width:][:size], width+int(size), maxSize, onFrame)
-		}
-	}
+	return Frames(LengthField{Width: width, Order: order}, maxSize, func(c *Conn, _, body []byte) { onFrame(c, body) })
 }
 
-func prefix(in []byte, width int, order binary.ByteOrder) uint64 {
-	switch width {
-	case 1:
-		return uint64(in[0])
-	case 2:
-		return uint64(order.Uint16(in))
-	case 4:
-		return uint64(order.Uint32(in))
-	}
-	return order.Uint64(in)
-}
-
-func checkFraming(maxSize int, onFrame func(*Conn, []byte)) error {
+func checkFraming[F func(*Conn, []byte) | func(*Conn, []byte, []byte)](maxSize int, onFrame F) error {
 	switch {
 	case maxSize <= 0:
 		return fmt.Errorf("loop: the maximum frame size %d is not positive", maxSize)

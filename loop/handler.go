@@ -23,8 +23,17 @@ type Handler struct {
 	// aborted with a timeout error if it is unwritable or a Flush is waiting.
 	OnIdle func(c *Conn)
 
+	// OnReadIdle comes each time that [ConnConfig.ReadIdleTimeout] passes with no input. If nil, the connection is aborted
+	// with an error that matches [os.ErrDeadlineExceeded].
+	OnReadIdle func(c *Conn)
+
+	// OnWriteIdle comes each time that [ConnConfig.WriteIdleTimeout] passes with no output, which is the time for a
+	// heartbeat. If nil, the connection ends as it does for OnIdle.
+	OnWriteIdle func(c *Conn)
+
 	// OnShutdown comes once when the loop shuts down, after the tasks that it had accepted by then, or after OnOpen if
-	// that is later. The connection keeps working until the loop is quiet, and is then closed as by Close.
+	// that is later. The connection keeps working until the loop is quiet, and is then closed as by Close. It also comes
+	// for [Listener.Drain].
 	OnShutdown func(c *Conn)
 
 	// OnClose comes last, once, to each connection that had OnOpen. err is nil after a clean close, which

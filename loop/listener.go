@@ -11,21 +11,6 @@ import (
 	"github.com/eddy/eddy/netpoll"
 )
 
-// ListenConfig configures a [Listener]. The zero value is valid.
-type ListenConfig struct {
-	// Handler and Conn are for each accepted connection.
-	Handler *Handler
-	Conn    ConnConfig
-
-	// ReusePort lets several listeners have one TCP port. Linux and FreeBSD spread the connections among them.
-	ReusePort bool
-
-	// Worker is called on the listener's loop to pick each connection's loop. If it returns nil, the connection is
-	// reset. A nil Worker keeps them on the listener's loop. If it returns a loop that has closed, it is asked again,
-	// up to 8 times in all or until it repeats its answer.
-	Worker func() *Loop
-}
-
 // A Listener accepts connections. When it cannot, for lack of descriptors or memory, it logs that once and keeps
 // trying at growing intervals. It closes when its loop begins to shut down.
 type Listener struct {
@@ -34,7 +19,7 @@ type Listener struct {
 	// Fixed at construction.
 	addr    net.Addr
 	handler *Handler
-	conn    *ConnConfig
+	conn    *settings
 	worker  func() *Loop
 
 	// Guarded by mu, so that any goroutine can close it.
@@ -65,7 +50,7 @@ func (l *Loop) Listen(network, address string, h *Handler, cfg ConnConfig) (*Lis
 
 // ListenWith is [Loop.Listen] with more to configure.
 func (l *Loop) ListenWith(network, address string, cfg ListenConfig) (*Listener, error) {
-	conn, err := cfg.Conn.complete(false)
+	conn, err := cfg.complete()
 	if err != nil {
 		return nil, err
 	}
@@ -76,18 +61,29 @@ func (l *Loop) ListenWith(network, address string, cfg ListenConfig) (*Listener,
 	if cfg.ReusePort && at.network[:3] != "tcp" {
 		return nil, at.opError("listen", errors.New("ReusePort needs TCP"))
 	}
-	acceptor, err := l.reactor.network.Listen(at.network, at.address, transport.ListenOptions{Options: conn.Socket, ReusePort: cfg.ReusePort})
+	if cfg.ReplaceStale && at.network != "unix" {
+		return nil, at.opError("listen", errors.New("ReplaceStale needs a Unix socket"))
+	}
+	options := transport.ListenOptions{Options: conn.Socket, ReusePort: cfg.ReusePort, ReplaceStale: cfg.ReplaceStale}
+	acceptor, err := l.reactor.network.Listen(at.network, at.address, options)
 	if err != nil {
 		return nil, err
 	}
 	ln := newListener(acceptor, cfg, conn)
-	if err := l.register(&ln.channel, nil); err != nil {
+	if cfg.Backlog > 0 {
+		err = acceptor.SetBacklog(cfg.Backlog)
+	}
+	if err = cmp.Or(err, conn.front.join(ln)); err == nil {
+		err = l.register(&ln.channel, nil)
+	}
+	if err != nil {
+		ln.abort(err)
 		return nil, at.opError("listen", err)
 	}
 	return ln, nil
 }
 
-func newListener(acceptor transport.Acceptor, cfg ListenConfig, conn *ConnConfig) *Listener {
+func newListener(acceptor transport.Acceptor, cfg ListenConfig, conn *settings) *Listener {
 	ln := &Listener{addr: acceptor.LocalAddr(), handler: cfg.Handler, conn: conn, worker: cfg.Worker, acceptor: acceptor}
 	ln.node.Value = ln
 	return ln
@@ -102,6 +98,10 @@ func (ln *Listener) Close() error {
 	if err := ln.firstClose(); err != nil {
 		return err
 	}
+	return ln.closeNow()
+}
+
+func (ln *Listener) closeNow() error {
 	ln.abort(nil)
 	ln.mu.Lock()
 	defer ln.mu.Unlock()
@@ -121,6 +121,8 @@ func (ln *Listener) endpoint() transport.Endpoint        { return guarded{ln.acc
 
 func (ln *Listener) releaseLocked(cause error) error { return cmp.Or(cause, ln.closeAcceptorLocked()) }
 
+func (ln *Listener) retire() { ln.conn.front.leave(ln) }
+
 // reportClosed logs, since a listener has no callback, and a server must not stop accepting in silence.
 func (ln *Listener) reportClosed(r *reactor, cause error) {
 	if cause != nil {
@@ -129,7 +131,8 @@ func (ln *Listener) reportClosed(r *reactor, cause error) {
 }
 
 func (ln *Listener) applyPending(r *reactor) {
-	if r.stage != seam.Serving {
+	left, _ := ln.conn.front.timeLeft(r.host)
+	if r.stage != seam.Serving || left <= 0 {
 		ln.abort(nil)
 		return
 	}
@@ -137,7 +140,8 @@ func (ln *Listener) applyPending(r *reactor) {
 	if ln.takeAlarm() {
 		ln.backingOff = false
 	}
-	if ln.backingOff {
+	ln.setAlarm(r, seam.After(r.now(), left))
+	if ln.backingOff || !ln.conn.front.hasRoom() {
 		ln.want(0)
 	} else {
 		ln.want(netpoll.Readable)
@@ -146,12 +150,23 @@ func (ln *Listener) applyPending(r *reactor) {
 
 func (ln *Listener) ready(r *reactor, _ netpoll.Events) {
 	for i := 0; i < maxAccepts && !ln.backingOff; i++ {
-		switch stream, err := ln.accept(); {
+		if !ln.conn.front.reserve() {
+			ln.requestUpdate() // to tell the poller
+			return
+		}
+		stream, err := ln.accept()
+		if err != nil {
+			ln.conn.front.release(false)
+		}
+		switch {
 		case err == nil:
 			r.meters.accepted.Add(1)
 			ln.handOver(r, newConn(stream, ln.handler, ln.conn))
 		case errors.Is(err, netpoll.ErrAgain):
 			ln.unread, ln.backoff = false, 0
+			return
+		case errors.Is(err, net.ErrClosed) && ln.conn.front.isDraining():
+			ln.abort(nil)
 			return
 		case errors.Is(err, net.ErrClosed):
 			ln.abort(ln.opError("accept", err))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/internal/core/seam"
+	"github.com/eddy/eddy/internal/core/setting"
 	"github.com/eddy/eddy/internal/transport"
 	"github.com/eddy/eddy/internal/transport/system"
 	"github.com/eddy/eddy/netpoll"
@@ -36,6 +37,12 @@ type Config struct {
 	// most 1,024 more than this have begun. When another needs the room, a handshake that was not dialed fails once its
 	// peer has kept it waiting for 1 s in all. Defaults to 1,024.
 	MaxHandshakes int
+
+	// MaxBuffered bounds the bytes that the loop's connections hold together: unconsumed input, and the copies of unsent
+	// output. Past it, those that hold the most are aborted with [ErrBufferLimit], until a sixteenth of it is free. Bytes
+	// that a connection only refers to, from WriteShared, a [Broadcast] or SendFile, do not count. If zero, there is no
+	// limit.
+	MaxBuffered int
 }
 
 // A Loop is an executor that serves channels too. It holds descriptors from the start, so shut it down even if it
@@ -49,9 +56,11 @@ type Loop struct {
 func New(cfg Config) (*Loop, error) {
 	l := new(Loop)
 	r := &l.reactor
-	if err := cmp.Or(l.SetIORatio(cmp.Or(cfg.IORatio, 50)), r.handshakes.init(cfg.MaxHandshakes)); err != nil {
+	if err := cmp.Or(l.SetIORatio(cmp.Or(cfg.IORatio, 50)), r.handshakes.init(cfg.MaxHandshakes),
+		setting.NotNegative("loop: Config.MaxBuffered", cfg.MaxBuffered)); err != nil {
 		return nil, err
 	}
+	r.maxBuffered = int64(cfg.MaxBuffered)
 	seams := seam.Of(&cfg.Executor)
 	if host, ok := seams.Host.(transport.Provider); ok {
 		r.network = host.Network()

@@ -278,7 +278,7 @@ func TestStatsCountChannelsAcceptsAndBytes(t *testing.T) {
 		hear(t, nc, "abcabc")
 		conformance.Must(r, server.Conn().Flush())
 		s := r.Home.Stats()
-		assert.Equal(t, loop.Stats{Stats: s.Stats, Backend: s.Backend, Channels: 2, Accepted: 1, BytesRead: 3, BytesWritten: 6}, s)
+		assert.Equal(t, loop.Stats{Stats: s.Stats, Backend: s.Backend, Channels: 2, Accepted: 1, BytesRead: 3, BytesWritten: 6, Opened: 1}, s)
 		require.NoError(t, nc.Close())
 		require.NoError(t, r.Closed(server))
 		assert.Equal(t, 1, r.Home.Stats().Channels)

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"net/netip"
+	"sync/atomic"
 	"time"
 
 	"github.com/eddy/eddy/internal/core/seam"
@@ -36,6 +38,9 @@ type PacketConfig struct {
 	// CloseTimeout is how long Close may take to send them. Zero is 30 s.
 	CloseTimeout time.Duration
 
+	// Resolver looks up the host names that are dialed, as [ConnConfig.Resolver] does.
+	Resolver Resolver
+
 	// ReusePort lets several sockets have one port. Linux and FreeBSD spread the datagrams among them.
 	ReusePort bool
 
@@ -59,7 +64,11 @@ type PacketConn struct {
 	handler PacketHandler
 	packets transport.Packets
 
-	outbox outbox // guarded by mu
+	view atomic.Pointer[packetView] // takes the place of OnPacket; or nil
+
+	// Guarded by mu.
+	outbox outbox
+	asked  *askedAt // nil unless the socket has a wildcard address; the pointer is fixed
 
 	// Only the loop uses these.
 	open    bool
@@ -99,7 +108,7 @@ func (l *Loop) DialPacket(ctx context.Context, network, address string, h *Packe
 	if err != nil {
 		return promise.Rejected[*PacketConn](l, err)
 	}
-	d := &dial[*PacketConn]{loop: l, timeout: defaultTimeout}
+	d := &dial[*PacketConn]{loop: l, timeout: defaultTimeout, resolver: cfg.Resolver, from: cfg.Socket.LocalAddr.Addr()}
 	d.connect = func(to net.Addr) (*PacketConn, error) {
 		packets, err := l.reactor.network.ConnectPackets(to, cfg.Socket)
 		if err != nil {
@@ -112,7 +121,9 @@ func (l *Loop) DialPacket(ctx context.Context, network, address string, h *Packe
 
 func newPacketConn(packets transport.Packets, h *PacketHandler, cfg PacketConfig) *PacketConn {
 	c := &PacketConn{cfg: cfg, handler: *cmp.Or(h, new(PacketHandler)), packets: packets}
-	c.node.Value = c
+	if c.node.Value = c; transport.IsWildcard(packets.LocalAddr()) {
+		c.asked = new(askedAt)
+	}
 	return c
 }
 
@@ -126,10 +137,24 @@ func (c *PacketConn) addresses() (local, remote net.Addr) { return c.LocalAddr()
 func (c *PacketConn) endpoint() transport.Endpoint        { return c.packets }
 
 // Close sends what has been written, within [PacketConfig.CloseTimeout], and closes the socket. No more datagrams
-// are delivered. It returns at once; a second call returns [net.ErrClosed].
+// are delivered. It returns at once; a second call returns [net.ErrClosed]. A socket that was never registered can send
+// nothing, and returns an error if that loses datagrams.
 func (c *PacketConn) Close() error {
-	c.requestEnd(requestClose)
-	return c.firstClose()
+	if err := c.firstClose(); err != nil {
+		return err
+	}
+	if c.requestEnd(requestClose); c.Loop() != nil {
+		return nil
+	}
+	c.mu.Lock()
+	unsent := len(c.outbox.waiting())
+	c.mu.Unlock()
+	var err error
+	if unsent > 0 {
+		err = c.opError("close", fmt.Errorf("never registered, with %d datagrams unsent", unsent))
+	}
+	c.abort(err)
+	return err
 }
 
 func (c *PacketConn) ready(r *reactor, events netpoll.Events) {
@@ -137,14 +162,26 @@ func (c *PacketConn) ready(r *reactor, events netpoll.Events) {
 		c.blocked = false
 		c.requestUpdate()
 	}
-	if events&netpoll.Readable == 0 || c.requested(requestClose) {
+	if events&netpoll.Readable == 0 || c.requested(requestClose|requestPause) {
 		return
 	}
-	packets := r.scratch.emptyPackets()
-	n, err := c.packets.Receive(packets)
-	for _, p := range packets[:n] {
+	packets, at := r.scratch.emptyPackets(), r.scratch.askedAt[:0]
+	if c.asked != nil {
+		at = r.scratch.askedAt[:]
+		clear(at)
+	}
+	n, err := c.packets.Receive(packets, at)
+	for i, p := range packets[:n] {
 		r.meters.read.Add(uint64(len(p.Data)))
-		if c.handler.OnPacket != nil && !c.requested(requestClose|requestAbort) {
+		if i < len(at) && at[i].IsValid() {
+			c.noteAsked(r, p.Addr, at[i])
+		}
+		switch v := c.view.Load(); {
+		case c.requested(requestClose | requestAbort):
+		case v != nil:
+			r.core.NoteActivity()
+			v.receive(p)
+		case c.handler.OnPacket != nil:
 			r.caller.onPacket(c, p)
 		}
 	}
@@ -158,6 +195,9 @@ func (c *PacketConn) ready(r *reactor, events netpoll.Events) {
 func (c *PacketConn) report(r *reactor, op string, err error) {
 	if _, complete := errors.AsType[*net.OpError](err); !complete {
 		err = c.opError(op, err)
+	}
+	if v := c.view.Load(); v != nil && c.RemoteAddr() != nil {
+		v.change(func() { v.refusal = err })
 	}
 	switch {
 	case c.requested(requestAbort):
@@ -181,6 +221,13 @@ func (c *PacketConn) applyPending(r *reactor) {
 	}
 	wasClosing := c.requested(requestClose) // read first: after it, nothing is added to the outbox
 	unsent, drained := c.send(r)
+	if v := c.view.Load(); v != nil {
+		v.wakeWriters()
+	}
+	input := netpoll.Readable
+	if c.requested(requestPause) {
+		input = 0
+	}
 	switch {
 	case wasClosing && drained:
 		c.abort(nil)
@@ -192,14 +239,16 @@ func (c *PacketConn) applyPending(r *reactor) {
 		c.setAlarm(r, seam.After(r.now(), c.cfg.CloseTimeout))
 		c.want(netpoll.Writable)
 	case c.blocked:
-		c.want(netpoll.Readable | netpoll.Writable)
+		c.want(input | netpoll.Writable)
 	default:
-		c.want(netpoll.Readable)
+		c.want(input)
 	}
 }
 
 func (c *PacketConn) releaseLocked(cause error) error {
-	c.outbox = outbox{}
+	if c.outbox = (outbox{}); c.asked != nil {
+		*c.asked = askedAt{}
+	}
 	return c.closeError(cause, c.packets.Close())
 }
 

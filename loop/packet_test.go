@@ -37,11 +37,11 @@ func (j *jam) Attach(poller *transport.Poller, sink transport.Sink) error {
 
 func (j *jam) Want(events netpoll.Events) error { return j.Packets.Want(events &^ netpoll.Writable) }
 
-func (j *jam) Send(packets []netpoll.Packet) (int, error) {
+func (j *jam) Send(packets []netpoll.Packet, from []netip.Addr) (int, error) {
 	if !j.cleared.Load() {
 		return 0, netpoll.ErrAgain
 	}
-	return j.Packets.Send(packets)
+	return j.Packets.Send(packets, from)
 }
 
 // jammed returns a socket on Home that has a datagram waiting for peer.

@@ -17,12 +17,14 @@ const (
 // An outbox is the datagrams to send. They stay where they are until consumed, so the loop sends without the lock.
 type outbox struct {
 	packets []netpoll.Packet
-	head    int    // packets before it are done with
-	bytes   int    // in the rest
-	arena   []byte // the latest datagrams' bytes, and room for the next
+	from    []netip.Addr // for each of packets, if the socket has a wildcard address
+	head    int          // packets before it are done with
+	bytes   int          // in the rest
+	arena   []byte       // the latest datagrams' bytes, and room for the next
 }
 
 func (o *outbox) waiting() []netpoll.Packet { return o.packets[o.head:] }
+func (o *outbox) waitingFrom() []netip.Addr { return o.from[min(o.head, len(o.from)):] }
 func (o *outbox) cost() int                 { return o.bytes + len(o.waiting())*packetOverhead }
 
 func (o *outbox) add(p []byte, to netip.AddrPort) {
@@ -43,7 +45,7 @@ func (o *outbox) consume(n int) (size int) {
 	if rest := o.waiting(); len(rest) <= o.head {
 		n := copy(o.packets, rest)
 		clear(o.packets[n:])
-		o.packets, o.head = o.packets[:n], 0
+		o.packets, o.from, o.head = o.packets[:n], o.from[:copy(o.from, o.waitingFrom())], 0
 	}
 	if len(o.packets) == 0 {
 		o.arena = o.arena[:0]
@@ -62,6 +64,9 @@ func (c *PacketConn) Write(p []byte) (int, error) {
 }
 
 // WriteTo is [PacketConn.Write] to any address, for a socket from [Loop.ListenPacket].
+//
+// On Linux, if the socket has a wildcard address, the datagram leaves from the address to which that peer last sent one.
+// This is remembered for two minutes, and for the latest 32,768 peers or more.
 func (c *PacketConn) WriteTo(p []byte, to netip.AddrPort) (int, error) {
 	switch {
 	case c.RemoteAddr() != nil:
@@ -78,19 +83,25 @@ func (c *PacketConn) write(p []byte, to netip.AddrPort) (int, error) {
 	switch {
 	case c.requested(requestClose | requestAbort):
 		return 0, c.opError("write", net.ErrClosed)
-	case len(p)+packetOverhead > c.cfg.MaxOutput-c.outbox.cost():
+	case !c.hasRoomLocked(len(p)):
 		return 0, c.opError("write", fmt.Errorf("%w: MaxOutput is %d", ErrOutputLimit, c.cfg.MaxOutput))
 	}
-	c.outbox.add(p, to)
+	if c.outbox.add(p, to); c.asked != nil {
+		c.outbox.from = append(c.outbox.from, c.replyFromLocked(to))
+	}
 	c.requestUpdate()
 	return len(p), nil
+}
+
+func (c *PacketConn) hasRoomLocked(size int) bool {
+	return size+packetOverhead <= c.cfg.MaxOutput-c.outbox.cost()
 }
 
 // send reports whether the outbox is empty, and how many bytes it has otherwise.
 func (c *PacketConn) send(r *reactor) (unsent int, drained bool) {
 	for calls := 0; ; calls++ {
 		c.mu.Lock()
-		waiting, unsent := c.outbox.waiting(), c.outbox.bytes
+		waiting, from, unsent := c.outbox.waiting(), c.outbox.waitingFrom(), c.outbox.bytes
 		c.mu.Unlock()
 		if len(waiting) == 0 || c.blocked || c.requested(requestAbort) {
 			return unsent, len(waiting) == 0
@@ -99,7 +110,7 @@ func (c *PacketConn) send(r *reactor) (unsent int, drained bool) {
 			c.requestUpdate()
 			return unsent, false
 		}
-		n, err := c.packets.Send(waiting)
+		n, err := c.packets.Send(waiting, from)
 		c.mu.Lock()
 		size := c.outbox.consume(n)
 		c.mu.Unlock()

@@ -24,6 +24,8 @@ type reactor struct {
 	network transport.Network
 	timers  *timers.Queue // for housekeeping, which is not activity and runs no user's code
 
+	maxBuffered int64
+
 	// For any goroutine.
 	ioRatio    atomic.Int32
 	meters     meters
@@ -149,7 +151,7 @@ func (r *reactor) Flush() {
 		for ch := r.updates.next(); ch != nil; ch = r.updates.next() {
 			ch.update(r)
 		}
-		if r.passes == maxPasses || !r.updates.take() {
+		if r.keepUnderLimit(); r.passes == maxPasses || !r.updates.take() {
 			r.passes = 0
 			return
 		}

@@ -19,7 +19,15 @@ type opening struct {
 	ctx     context.Context
 	timeout time.Duration
 	admit   func() bool
-	reached bool // the peer answered, so there is no point in trying another address
+	reached bool   // the peer answered, so there is no point in trying another address
+	onReach func() // or nil
+}
+
+func (o *opening) reach() {
+	if !o.reached && o.onReach != nil {
+		o.onReach()
+	}
+	o.reached = true
 }
 
 // mayOpen is asked last before OnOpen, and is false for a dial that has been canceled. o may be nil.
@@ -27,7 +35,7 @@ func (o *opening) mayOpen() bool {
 	if o == nil || o.admit == nil {
 		return true
 	}
-	o.reached = true
+	o.reach()
 	return o.admit()
 }
 
@@ -93,6 +101,9 @@ func (ch *channel) claimLocked(r *reactor, o *opening) error {
 	ch.opening = o
 	ch.status.set(statusUpdateDue)
 	ch.loop.Store(r.loop)
+	if c, ok := ch.node.Value.(*Conn); ok {
+		c.arriveLocked()
+	}
 	return nil
 }
 

@@ -39,6 +39,13 @@ const (
 	requestKeepReading
 	// requestRepeatEOF has a new view told of the end of input, even if the old handler was. The loop withdraws it.
 	requestRepeatEOF
+	// requestStartTLS stops the input, and puts off a close, until the listeners of a handshake that has succeeded have
+	// run. It is made under mu.
+	requestStartTLS
+	// requestRetime has the loop take over what SetIdleTimeouts has set. The loop withdraws it.
+	requestRetime
+	// requestIdleCheck stops the input while a drain waits for the tasks that are queued. The last of them withdraws it.
+	requestIdleCheck
 )
 
 // A status is a fact about a channel that more than one goroutine needs to know.
@@ -71,6 +78,12 @@ const (
 	// statusSpared says that a connection was not at rest when a shutdown closed those that were. The loop or
 	// ResumeRead sets it, and a move clears it.
 	statusSpared
+	// statusGivenUp says that the loop has aborted the channel because it would wait for it no longer.
+	statusGivenUp
+	// statusUncounted says that a connection's buffers are no longer in its loop's meters. The loop sets it under mu.
+	statusUncounted
+	// statusMarked says that a connection's output has had a mark in it. It is set under mu.
+	statusMarked
 )
 
 // A bitset may be used by any goroutine. Each method reports whether any of the given bits was set before the call.

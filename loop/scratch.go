@@ -1,6 +1,8 @@
 package loop
 
 import (
+	"net/netip"
+
 	"github.com/eddy/eddy/internal/core/pool"
 	"github.com/eddy/eddy/netpoll"
 )
@@ -14,6 +16,7 @@ const (
 type scratch struct {
 	buffers [maxPackets]*[readSize]byte
 	packets [maxPackets]netpoll.Packet
+	askedAt [maxPackets]netip.Addr
 	vectors [64][]byte
 }
 

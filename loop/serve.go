@@ -17,13 +17,13 @@ import (
 // does not take that for the whole. A Unix socket has no reset, so there the peer cannot tell. ctx ends if the
 // connection fails, with the failure as its cause.
 //
-// While fn itself is waiting in a call of nc, it does not hold a shutdown, even in the middle of a request. Once all
+// While fn itself is waiting in a call of nc, it does not hold a shutdown, unless it has called [Conn.Hold]. Once all
 // is quiet the connection is closed, and a Read fails with an error that matches [executor.ErrShutdown]. Any other
 // wait holds the shutdown, as do the routines that fn starts; [executor.UntilShutdown] tells them when to stop.
 //
 // The routine stays on the loop on which the connection opened, also after [Conn.MoveTo].
 //
-// You may set the Handler's OnClose, OnWritable, OnIdle, OnShutdown and OnHandshakeError. OnClose gets fn's error,
+// You may set the Handler's callbacks, except OnOpen, OnData and OnEOF. OnClose gets fn's error,
 // which is not logged. If the connection ends before fn returns, OnClose comes then, and fn's error is dropped.
 func Serve(fn func(ctx context.Context, nc net.Conn) error) *Handler {
 	h := new(Handler)
@@ -79,6 +79,7 @@ func (c *Conn) closeAfterServing(err error) {
 	if err != nil && !c.requested(requestAbort) {
 		c.ownExtras().serveErr = err
 	}
+	c.catchUpLocked()
 	c.request(requestClose)
 }
 

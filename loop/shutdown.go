@@ -43,7 +43,10 @@ func (r *reactor) hookShutdown() {
 
 // giveUp aborts a channel whose output the loop will wait for no longer. A shutdown counts that.
 func (ch *channel) giveUp(r *reactor, cause error) {
-	if ch.abort(cause) && r.stage != seam.Serving {
+	if !ch.abort(cause) {
+		return
+	}
+	if ch.status.set(statusGivenUp); r.stage != seam.Serving {
 		r.aborted++
 	}
 }
@@ -54,18 +57,24 @@ func (ch *channel) abortForShutdown(r *reactor, unsent int) {
 }
 
 func (c *Conn) followShutdown(r *reactor) {
-	if c.life >= lifeOpen && !c.toldShutdown && (r.announced || r.stage > seam.Draining) {
-		c.toldShutdown = true
-		if c.life == lifeOpen {
-			c.watchDelivery(r, largeWrite)
-		}
-		c.call(r, c.handler.Load().OnShutdown)
+	if r.announced || r.stage > seam.Draining {
+		c.callOnShutdown(r)
 	}
 	switch r.stage {
 	case seam.ClosingIdle, seam.ClosingChannels:
 		c.onLife(r, lifeShutdownQuiet)
 	case seam.Aborting:
 		c.onLife(r, lifeShutdownTimeout)
+	}
+}
+
+func (c *Conn) callOnShutdown(r *reactor) {
+	if c.life >= lifeOpen && !c.toldShutdown {
+		c.toldShutdown = true
+		if c.life == lifeOpen {
+			c.watchDelivery(r, largeWrite)
+		}
+		c.call(r, c.handler.Load().OnShutdown)
 	}
 }
 
@@ -108,6 +117,8 @@ func (c *Conn) closeForShutdown(r *reactor) {
 	case c.inTransfer():
 		c.status.set(statusSpared)
 		c.awaitPeer(r)
+	case c.isHeld():
+		c.status.set(statusSpared)
 	case r.stage == seam.ClosingIdle && (c.requested(requestPause) || c.status.has(statusSpared) || c.peekExtras().transferring):
 		c.status.set(statusSpared)
 	default:

@@ -1,15 +1,13 @@
 package loop
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"io"
 	"net"
-	"sync"
 
-	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/internal/core/goroutine"
 	"github.com/eddy/eddy/internal/transport/buffer"
 	"github.com/eddy/eddy/promise"
@@ -33,10 +31,14 @@ const (
 // ConnectionState.
 func (c *Conn) NetConn() net.Conn { return newView(c, Handler{}).netConn() }
 
+// views is how StartTLS finds the input that a view has read ahead.
+var views Key[*view]
+
 // newView makes the view c's handler, with those of h's callbacks that it has no use for itself.
 func newView(c *Conn, h Handler) *view {
 	v := &view{conn: c}
-	v.changed.L = &v.mu
+	v.init(&c.channel)
+	views.Set(c, v)
 	h.OnData, h.OnEOF = v.onData, func(*Conn) { v.change(func() { v.readErr = io.EOF }) }
 	c.requests.set(requestKeepReading)
 	c.SetHandler(&h)
@@ -47,7 +49,7 @@ func newView(c *Conn, h Handler) *view {
 }
 
 func (v *view) netConn() net.Conn {
-	if v.conn.cfg.TLS != nil {
+	if v.conn.cfg.TLS != nil || v.conn.status.has(statusSecured) {
 		return secureView{v}
 	}
 	return v
@@ -62,14 +64,10 @@ func (v secureView) ConnectionState() tls.ConnectionState {
 }
 
 type view struct {
+	waiter
 	conn *Conn
 
 	// Guarded by mu.
-	mu       sync.Mutex
-	changed  sync.Cond           // goroutines wait here
-	routines []goroutine.Routine // and these are suspended
-	served   goroutine.Routine   // Serve's routine for the connection, or nil
-
 	in      buffer.Input
 	target  []byte // the buffer of a Read that is waiting, so that input can go straight there; or nil
 	filled  int    // how much of target has been
@@ -81,13 +79,12 @@ type view struct {
 	writeErr       error
 	writersWaiting bool // the Write under way has waited, so others may have come
 
-	closed, shut  bool // by Close and by CloseWrite
-	reads, writes deadline
+	shut bool // by CloseWrite
 }
 
 func (v *view) noteClosedLocked(cause error) {
-	reason := net.ErrClosed
-	if l := v.conn.Loop(); l != nil && l.State() >= executor.ShuttingDown {
+	reason := v.whyClosed()
+	if v.conn.cfg.front.isDraining() {
 		reason = errClosedByShutdown
 	}
 	v.writeErr = cmp.Or(cause, v.conn.opError("write", reason))
@@ -95,8 +92,6 @@ func (v *view) noteClosedLocked(cause error) {
 	v.reads.stop()
 	v.writes.stop()
 }
-
-var errClosedByShutdown = fmt.Errorf("%w: %w", net.ErrClosed, executor.ErrShutdown)
 
 func (v *view) onData(c *Conn, in []byte) int {
 	v.mu.Lock()
@@ -122,14 +117,14 @@ func (v *view) Read(p []byte) (n int, err error) {
 		v.target = p
 		defer func() { v.target, v.filled = nil, 0 }()
 	}
-	err = v.awaitLocked("read", &v.reads, func() bool { return direct && v.filled > 0 || len(v.in.Bytes()) > 0 || v.readErr != nil })
+	err = v.awaitLocked("read", &v.reads, func() bool { return direct && v.filled > 0 || v.hasInputLocked() || v.readErr != nil })
 	switch {
 	case direct && v.filled > 0:
 		return v.filled, nil
 	case err != nil:
 		v.refused = v.closed
 		return 0, err
-	case len(v.in.Bytes()) == 0:
+	case !v.hasInputLocked():
 		return 0, v.readErr
 	}
 	n = copy(p, v.in.Bytes())
@@ -137,6 +132,22 @@ func (v *view) Read(p []byte) (n int, err error) {
 		v.conn.ResumeRead()
 	}
 	return n, nil
+}
+
+// hasInputLocked is false for bytes that StartTLS is about to take.
+func (v *view) hasInputLocked() bool {
+	return len(v.in.Bytes()) > 0 && !v.conn.requested(requestStartTLS)
+}
+
+// takeUnread takes back what the view has read ahead.
+func (v *view) takeUnread() []byte {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	unread := bytes.Clone(v.in.Bytes())
+	if v.in.Consume(len(unread)); len(unread) > 0 {
+		v.conn.ResumeRead()
+	}
+	return unread
 }
 
 // Write counts the bytes that it has queued even if it then fails at its deadline, since they are going to be sent.
@@ -207,9 +218,7 @@ func (v *view) Close() error {
 // release ends the calls that are waiting, and lets go of the input.
 func (v *view) release() {
 	v.change(func() {
-		v.closed = true
-		v.reads.stop()
-		v.writes.stop()
+		v.closeLocked()
 		v.in.Consume(len(v.in.Bytes()))
 	})
 }

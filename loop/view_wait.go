@@ -2,16 +2,53 @@ package loop
 
 import (
 	"context"
+	"fmt"
 	"net"
 	"os"
 	"slices"
+	"sync"
 	"time"
 
+	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/internal/core/goroutine"
 	"github.com/eddy/eddy/promise"
 )
 
 // This file is how a view's calls wait, and their deadlines.
+
+// A waiter is what the views of connections and of datagram sockets share.
+type waiter struct {
+	// Fixed at construction.
+	ch *channel
+	// listens says that a routine which waits for input with no deadline is idle, as a server's is.
+	listens bool
+
+	// Guarded by mu, which also guards the view around it.
+	mu            sync.Mutex
+	changed       sync.Cond           // goroutines wait here
+	routines      []goroutine.Routine // and these are suspended
+	served        goroutine.Routine   // Serve's routine for the connection, or nil
+	closed        bool                // by the view's Close
+	reads, writes deadline
+}
+
+func (v *waiter) init(ch *channel) { v.ch, v.changed.L = ch, &v.mu }
+
+func (v *waiter) closeLocked() {
+	v.closed = true
+	v.reads.stop()
+	v.writes.stop()
+}
+
+var errClosedByShutdown = fmt.Errorf("%w: %w", net.ErrClosed, executor.ErrShutdown)
+
+// whyClosed is the reason that calls give once the channel has closed cleanly.
+func (v *waiter) whyClosed() error {
+	if l := v.ch.Loop(); l != nil && l.State() >= executor.ShuttingDown {
+		return errClosedByShutdown
+	}
+	return net.ErrClosed
+}
 
 // A deadline is guarded by its view's mu. It has a timer only once a call has had to wait, and one that is set for
 // sooner stays. So to put it off before each request costs little.
@@ -43,14 +80,14 @@ func (realClock) Skew() time.Duration { return 0 }
 func (realClock) AfterFunc(d time.Duration, fn func()) func() bool { return time.AfterFunc(d, fn).Stop }
 
 // clock returns the loop's on an executor. A goroutine lives on the real clock even in a simulation.
-func (v *view) clock() clock {
-	if l := v.conn.Loop(); l != nil && goroutine.OnExecutor() {
+func (v *waiter) clock() clock {
+	if l := v.ch.Loop(); l != nil && goroutine.OnExecutor() {
 		return l.reactor.host
 	}
 	return realClock{}
 }
 
-func (v *view) setTimerLocked(d *deadline) {
+func (v *waiter) setTimerLocked(d *deadline) {
 	if d.at.IsZero() || d.stopTimer != nil && !d.timerAt.After(d.at) {
 		return
 	}
@@ -60,15 +97,15 @@ func (v *view) setTimerLocked(d *deadline) {
 	d.stopTimer = clock.AfterFunc(d.at.Sub(clock.Steady()), func() { v.change(d.stop) })
 }
 
-func (v *view) SetDeadline(at time.Time) error      { return v.setDeadlines(at, &v.reads, &v.writes) }
-func (v *view) SetReadDeadline(at time.Time) error  { return v.setDeadlines(at, &v.reads) }
-func (v *view) SetWriteDeadline(at time.Time) error { return v.setDeadlines(at, &v.writes) }
+func (v *waiter) SetDeadline(at time.Time) error      { return v.setDeadlines(at, &v.reads, &v.writes) }
+func (v *waiter) SetReadDeadline(at time.Time) error  { return v.setDeadlines(at, &v.reads) }
+func (v *waiter) SetWriteDeadline(at time.Time) error { return v.setDeadlines(at, &v.writes) }
 
-func (v *view) setDeadlines(at time.Time, deadlines ...*deadline) error {
+func (v *waiter) setDeadlines(at time.Time, deadlines ...*deadline) error {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.closed {
-		return v.conn.opError("set", net.ErrClosed)
+		return v.ch.opError("set", net.ErrClosed)
 	}
 	if !at.IsZero() {
 		at = at.Add(-v.clock().Skew())
@@ -80,14 +117,14 @@ func (v *view) setDeadlines(at time.Time, deadlines ...*deadline) error {
 	return nil
 }
 
-func (v *view) change(edit func()) {
+func (v *waiter) change(edit func()) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	edit()
 	v.wakeLocked()
 }
 
-func (v *view) wakeLocked() {
+func (v *waiter) wakeLocked() {
 	v.changed.Broadcast()
 	for i, r := range v.routines {
 		r.Wake()
@@ -97,7 +134,7 @@ func (v *view) wakeLocked() {
 }
 
 // awaitLocked returns nil once ready is true.
-func (v *view) awaitLocked(op string, d *deadline, ready func() bool) (err error) {
+func (v *waiter) awaitLocked(op string, d *deadline, ready func() bool) (err error) {
 	for err == nil {
 		switch {
 		case v.closed:
@@ -110,11 +147,11 @@ func (v *view) awaitLocked(op string, d *deadline, ready func() bool) (err error
 			err = v.waitLocked(d)
 		}
 	}
-	return v.conn.opError(op, err)
+	return v.ch.opError(op, err)
 }
 
 // waitLocked returns after the next change, or for no reason.
-func (v *view) waitLocked(d *deadline) error {
+func (v *waiter) waitLocked(d *deadline) error {
 	local := goroutine.Find()
 	if local != nil && local.Routine == nil {
 		return promise.ErrWouldBlock
@@ -130,7 +167,7 @@ func (v *view) waitLocked(d *deadline) error {
 	}
 	// A shutdown has its own rules for a connection, and ends this wait by closing it. If the connection has moved,
 	// its loop may be no part of the shutdown, and then nothing but the routine would make that wait for a transfer.
-	if r == v.served && (d == &v.reads || v.conn.Loop().reactor.core.Local() == local) {
+	if r == v.served && (d == &v.reads || v.ch.Loop().reactor.core.Local() == local) || v.listens && d == &v.reads && d.at.IsZero() {
 		r.SetIdle(true)
 		defer r.SetIdle(false)
 	}

@@ -49,6 +49,9 @@ type Options struct {
 	// ReadBuffer and WriteBuffer size the kernel's buffers. Zero leaves them to the kernel.
 	ReadBuffer, WriteBuffer int
 
+	// LocalAddr, if it is set, is what a TCP or UDP socket is bound to before it connects. A port of 0 is any.
+	LocalAddr netip.AddrPort
+
 	// Control sets any other option. It is called before the socket is bound or connected, and must not block.
 	// Accepted connections inherit what it sets on their listener. Two options have no effect, since they would
 	// make Close wait or put off the connect: a positive SO_LINGER, and TCP_FASTOPEN_CONNECT.

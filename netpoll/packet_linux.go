@@ -14,6 +14,7 @@ import (
 
 	"github.com/eddy/eddy/internal/core/pool"
 	"github.com/eddy/eddy/internal/transport/fault"
+	"github.com/eddy/eddy/internal/transport/pktinfo"
 )
 
 const maxPackets = 16 // in one system call
@@ -26,13 +27,21 @@ type mail struct {
 	}
 	vectors [maxPackets]unix.Iovec
 	names   [maxPackets]unix.RawSockaddrInet6 // has room for either family
+	infos   [maxPackets][pktinfo.Size]byte
 }
 
 var mails pool.Of[mail] // a mail points into itself, so it cannot live on the stack
 
 func (m *mail) release() {
-	*m = mail{}
+	clear(m.headers[:])
+	clear(m.vectors[:])
+	clear(m.names[:])
 	mails.Put(m)
+}
+
+func (m *mail) setControl(i int, info []byte) {
+	m.headers[i].Control = unsafe.SliceData(info)
+	m.headers[i].SetControllen(len(info))
 }
 
 func (m *mail) exchange(fd FD, kind fault.Call, name string, trap uintptr, packets []Packet) (int, error) {
@@ -54,11 +63,24 @@ func (m *mail) exchange(fd FD, kind fault.Call, name string, trap uintptr, packe
 // ReceivePackets fills the first n of packets from a UDP socket, cutting each Data to its datagram's length. Any
 // error but [ErrAgain] is about a datagram sent earlier, and leaves the socket usable.
 func (fd FD) ReceivePackets(packets []Packet) (n int, err error) {
+	return fd.ReceivePacketsAt(packets, nil)
+}
+
+// ReceivePacketsAt also sets each of at, as far as that reaches, to the address of this machine that a reply to the
+// datagram should leave from. That is known only on Linux, and to a socket that has IP_PKTINFO or IPV6_RECVPKTINFO.
+func (fd FD) ReceivePacketsAt(packets []Packet, at []netip.Addr) (n int, err error) {
 	m := mails.Get()
 	defer m.release()
+	for i := range min(len(at), maxPackets) {
+		m.setControl(i, m.infos[i][:])
+	}
 	n, err = m.exchange(fd, fault.Read, "recvmmsg", unix.SYS_RECVMMSG, packets[:min(len(packets), maxPackets)])
 	for i := range n {
-		packets[i] = Packet{packets[i].Data[:m.headers[i].length], decode(&m.names[i])}
+		h := &m.headers[i]
+		packets[i] = Packet{packets[i].Data[:h.length], decode(&m.names[i])}
+		if i < len(at) {
+			at[i] = pktinfo.Parse(m.infos[i][:h.Controllen])
+		}
 	}
 	if err != nil {
 		if earlier := fd.earlierError(); earlier != nil {
@@ -71,6 +93,12 @@ func (fd FD) ReceivePackets(packets []Packet) (n int, err error) {
 // SendPackets sends from a UDP socket, and is done with the first n of packets. Any error but [ErrAgain] is about
 // the last of those, which was not sent, or about an earlier datagram. It leaves the socket usable.
 func (fd FD) SendPackets(packets []Packet) (n int, err error) {
+	return fd.SendPacketsFrom(packets, nil)
+}
+
+// SendPacketsFrom has each datagram leave from its address in from, as far as that reaches. For a zero address, and
+// outside Linux, the kernel chooses.
+func (fd FD) SendPacketsFrom(packets []Packet, from []netip.Addr) (n int, err error) {
 	m := mails.Get()
 	defer m.release()
 	packets = packets[:min(len(packets), maxPackets)]
@@ -81,6 +109,9 @@ func (fd FD) SendPackets(packets []Packet) (n int, err error) {
 			}
 			packets = packets[:i]
 			break
+		}
+		if i < len(from) {
+			m.setControl(i, pktinfo.Put(&m.infos[i], from[i]))
 		}
 	}
 	n, err = m.exchange(fd, fault.Write, "sendmmsg", unix.SYS_SENDMMSG, packets)
@@ -107,7 +138,7 @@ func (fd FD) keepErrors() error {
 // earlierError takes the oldest ICMP error from the socket's queue. It skips local ones, which a send has returned.
 func (fd FD) earlierError() error {
 	for {
-		var oob [128]byte
+		var oob [128 + pktinfo.Size]byte
 		_, n, _, to, err := unix.Recvmsg(int(fd), nil, oob[:], unix.MSG_ERRQUEUE|unix.MSG_DONTWAIT)
 		if err != nil {
 			return nil //nolint:nilerr // the queue is empty

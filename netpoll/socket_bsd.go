@@ -4,6 +4,7 @@ package netpoll
 
 import (
 	"errors"
+	"net/netip"
 
 	"golang.org/x/sys/unix"
 
@@ -47,6 +48,17 @@ func (fd FD) ReceivePackets(packets []Packet) (n int, err error) { return fd.rec
 // SendPackets sends from a UDP socket, and is done with the first n of packets. Any error but [ErrAgain] is about
 // the last of those, which was not sent, or about an earlier datagram. It leaves the socket usable.
 func (fd FD) SendPackets(packets []Packet) (n int, err error) { return fd.sendEach(packets) }
+
+// ReceivePacketsAt is ReceivePackets, and clears at. Only on Linux does it tell the datagrams' addresses.
+func (fd FD) ReceivePacketsAt(packets []Packet, at []netip.Addr) (n int, err error) {
+	clear(at)
+	return fd.receiveEach(packets)
+}
+
+// SendPacketsFrom is SendPackets. Only on Linux do the datagrams leave from the given addresses.
+func (fd FD) SendPacketsFrom(packets []Packet, _ []netip.Addr) (n int, err error) {
+	return fd.sendEach(packets)
+}
 
 // keepErrors can do nothing: these kernels report ICMP errors to connected sockets only.
 func (FD) keepErrors() error { return nil }

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"net"
+	"net/netip"
 	"os"
 	"time"
 
@@ -26,7 +27,10 @@ func Connect(to net.Addr, o Options) (FD, error) {
 	if err != nil {
 		return -1, err
 	}
-	if err = fd.Configure(to.Network(), o); err == nil {
+	if err = fd.Configure(to.Network(), o); err == nil && family != unix.AF_UNIX && o.LocalAddr.IsValid() {
+		err = fd.bind(o.LocalAddr)
+	}
+	if err == nil {
 		if o.Control != nil {
 			descriptor.ConnectAtOnce(uintptr(fd))
 		}
@@ -38,6 +42,14 @@ func Connect(to net.Addr, o Options) (FD, error) {
 		return -1, err
 	}
 	return fd, nil
+}
+
+func (fd FD) bind(local netip.AddrPort) error {
+	_, _, sa, err := destination(net.TCPAddrFromAddrPort(local))
+	if err != nil {
+		return err
+	}
+	return do(fault.Connect, "bind", func() error { return unix.Bind(int(fd), sa) })
 }
 
 // Connected returns nil if the socket is connected, [ErrAgain] while it is connecting, or else why it failed.

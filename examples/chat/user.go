@@ -46,7 +46,7 @@ func handler(rooms *directory) *loop.Handler {
 	}
 }
 
-// send never waits. It drops a client that has fallen too far behind, rather than leave a hole in what it sees.
+// send never waits. It drops a client that has fallen too far behind, as a room does.
 func send(c *loop.Conn, line []byte) {
 	if _, err := c.WriteShared(line); errors.Is(err, loop.ErrOutputLimit) {
 		c.Abort(err)

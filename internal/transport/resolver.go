@@ -10,8 +10,17 @@ import (
 	"github.com/eddy/eddy/netpoll"
 )
 
-// Resolver is the Resolve and Lookup of a [Network] whose names are the system's.
-type Resolver struct{}
+// Resolver is the Resolve and Lookup of a [Network] whose names are the system's, or else those of Hosts.
+type Resolver struct {
+	Hosts func(ctx context.Context, network, host string) ([]netip.Addr, error) // or nil
+}
+
+// HasName reports whether the host of an IP network's address is a name.
+func HasName(network, address string) bool {
+	host, _, err := net.SplitHostPort(address)
+	_, isNumeric := numeric(host)
+	return err == nil && !isNumeric && (strings.HasPrefix(network, "tcp") || strings.HasPrefix(network, "udp"))
+}
 
 // Resolve handles a path, or a numeric host and port. As in package net, no host means this machine.
 func (Resolver) Resolve(network, address string) ([]net.Addr, error) {
@@ -64,8 +73,8 @@ func specified(ips []netip.Addr) (all []netip.Addr) {
 	return all
 }
 
-// Lookup asks [net.DefaultResolver].
-func (Resolver) Lookup(ctx context.Context, network, address string) ([]net.Addr, error) {
+// Lookup asks [net.DefaultResolver], unless there is a function for hosts.
+func (r Resolver) Lookup(ctx context.Context, network, address string) ([]net.Addr, error) {
 	host, service, err := net.SplitHostPort(address)
 	if err != nil {
 		return nil, err
@@ -76,7 +85,11 @@ func (Resolver) Lookup(ctx context.Context, network, address string) ([]net.Addr
 	}
 	ips, ok := numeric(host)
 	if !ok {
-		if ips, err = net.DefaultResolver.LookupNetIP(ctx, "ip"+network[len("tcp"):], host); err != nil {
+		lookUp := r.Hosts
+		if lookUp == nil {
+			lookUp = net.DefaultResolver.LookupNetIP
+		}
+		if ips, err = lookUp(ctx, "ip"+network[len("tcp"):], host); err != nil {
 			return nil, err
 		}
 	}

@@ -5,6 +5,10 @@ import (
 	"io/fs"
 	"net"
 	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/eddy/eddy/internal/transport/descriptor"
 )
 
 // ListenerCloser returns a function that closes nl. A Unix listener of package net removes whatever is at its path
@@ -26,4 +30,36 @@ func ListenerCloser(nl net.Listener) func() error {
 		}
 		return nl.Close()
 	}
+}
+
+// ReplaceStale calls listen, having removed the Unix socket's file at path if no socket is bound to it any more.
+func ReplaceStale(path string, listen func() (Acceptor, error)) (Acceptor, error) {
+	if !isStale(path) {
+		return listen()
+	}
+	// Of two programs that found it stale, the second must not remove what the first has made.
+	unlock, err := descriptor.LockDirectory(filepath.Dir(path))
+	if err == nil {
+		defer unlock()
+		if isStale(path) {
+			err = os.Remove(path)
+		}
+	}
+	if err != nil {
+		return nil, &net.OpError{Op: "listen", Net: "unix", Addr: &net.UnixAddr{Net: "unix", Name: path}, Err: err}
+	}
+	return listen()
+}
+
+// isStale asks with a datagram socket. A stream socket refuses that as the wrong type if it lives at all, even before
+// it listens or while its backlog is full, and its program sees no connection.
+func isStale(path string) bool {
+	if info, err := os.Lstat(path); err != nil || info.Mode().Type() != fs.ModeSocket {
+		return false
+	}
+	probe, err := net.DialUnix("unixgram", nil, &net.UnixAddr{Net: "unixgram", Name: path})
+	if err == nil {
+		_ = probe.Close() // it has sent nothing
+	}
+	return errors.Is(err, syscall.ECONNREFUSED)
 }

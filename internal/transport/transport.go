@@ -9,7 +9,11 @@ package transport
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"net"
+	"net/netip"
+	"os"
 
 	"github.com/eddy/eddy/netpoll"
 )
@@ -81,15 +85,35 @@ type Acceptor interface {
 	Endpoint
 	// Accept returns net.ErrClosed if it will never yield another. After any other error it is tried again later.
 	Accept() (Stream, error)
+	// SetBacklog bounds the connections that wait for Accept.
+	SetBacklog(n int) error
+	// File returns a duplicate of the socket. From then on, Close leaves a Unix socket's path alone.
+	File() (*os.File, error)
 }
 
-// Packets carries datagrams, as [netpoll.FD]'s ReceivePackets and SendPackets do.
+// A Stopper is an [Acceptor] that takes connections from the kernel ahead of its channel.
+type Stopper interface {
+	// Stop stops listening. Accept yields the connections that were taken, and then net.ErrClosed.
+	Stop()
+}
+
+// A Lender is a [Stream] that may have a descriptor. Any goroutine may call Lend, but not during Close or after it.
+type Lender interface {
+	// Lend returns a function that calls use with the descriptor. It must be called once, and may be after Close.
+	Lend() (control func(use func(fd uintptr)) error, err error)
+}
+
+// ErrNoSocket is the error of an endpoint that is asked for a descriptor, and has none.
+var ErrNoSocket = fmt.Errorf("the transport has no socket: %w", errors.ErrUnsupported)
+
+// Packets carries datagrams, as [netpoll.FD]'s ReceivePacketsAt and SendPacketsFrom do. An endpoint that has only one
+// address of its own ignores at and from.
 type Packets interface {
 	Endpoint
 	// RemoteAddr is nil unless the endpoint is connected.
 	RemoteAddr() net.Addr
-	Receive(packets []netpoll.Packet) (int, error)
-	Send(packets []netpoll.Packet) (int, error)
+	Receive(packets []netpoll.Packet, at []netip.Addr) (int, error)
+	Send(packets []netpoll.Packet, from []netip.Addr) (int, error)
 }
 
 // A Network makes endpoints. Network names are in lower case, and were checked. Any goroutine may call it.
@@ -111,7 +135,8 @@ type Network interface {
 // ListenOptions are the settings of a socket that is bound to an address.
 type ListenOptions struct {
 	netpoll.Options
-	ReusePort bool
+	ReusePort    bool
+	ReplaceStale bool // see [ReplaceStale]
 }
 
 // A Provider is an executor's host that has a network of its own, as a simulation's does. A loop on such a host uses

@@ -44,9 +44,12 @@ func command(t *testing.T, args []string) *exec.Cmd {
 	self, err := os.Executable()
 	require.NoError(t, err)
 	cmd := exec.CommandContext(ctx, self, args...)
-	cmd.Env = append(os.Environ(), asProgram+"=1", "GORACE=atexit_sleep_ms=0")
+	cmd.Env = Environment()
 	return cmd
 }
+
+// Environment returns the environment in which the test binary runs main.
+func Environment() []string { return append(os.Environ(), asProgram+"=1", "GORACE=atexit_sleep_ms=0") }
 
 // Start runs main with args, and returns once it is listening. The test's end kills it.
 func Start(t *testing.T, args ...string) *Program {

@@ -41,6 +41,12 @@ func (e *End) Handler() *loop.Handler {
 	if s.OnIdle != nil {
 		h.OnIdle = simple("idle", s.OnIdle)
 	}
+	if s.OnReadIdle != nil {
+		h.OnReadIdle = simple("read idle", s.OnReadIdle)
+	}
+	if s.OnWriteIdle != nil {
+		h.OnWriteIdle = simple("write idle", s.OnWriteIdle)
+	}
 	h.OnData = func(c *loop.Conn, in []byte) int {
 		defer e.enter(c, "data")()
 		n := len(in)
@@ -104,7 +110,8 @@ func locked[T any](e *End, get func() T) T {
 // Conn returns the connection, or nil before OnOpen.
 func (e *End) Conn() *loop.Conn { return locked(e, func() *loop.Conn { return e.conn }) }
 
-// Events returns the callbacks so far but OnData: open, eof, writable, unwritable, idle, shutdown and close.
+// Events returns the callbacks so far but OnData: open, eof, writable, unwritable, idle, read idle, write idle,
+// shutdown and close.
 func (e *End) Events() []string { return locked(e, func() []string { return slices.Clone(e.events) }) }
 
 // Data returns what has been consumed so far.

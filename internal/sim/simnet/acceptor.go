@@ -2,25 +2,27 @@ package simnet
 
 import (
 	"net"
+	"os"
 
 	"github.com/eddy/eddy/internal/transport"
 	"github.com/eddy/eddy/netpoll"
 )
 
-// maxBacklog is how many connections may wait to be accepted. More are refused.
-const maxBacklog = 4096
+// defaultBacklog is how many connections may wait to be accepted. More are refused.
+const defaultBacklog = 4096
 
 type acceptor struct {
 	endpoint
 	options transport.ListenOptions
 	backlog []*stream
+	limit   int // of backlog
 }
 
 // Listen implements [transport.Network].
 func (h *Host) Listen(network, address string, o transport.ListenOptions) (transport.Acceptor, error) {
 	h.net.mu.Lock()
 	defer h.net.mu.Unlock()
-	a := &acceptor{endpoint: endpoint{net: h.net, host: h}, options: o}
+	a := &acceptor{endpoint: endpoint{net: h.net, host: h}, options: o, limit: defaultBacklog}
 	var err error
 	if a.local, err = h.net.listeners.bind(h, network, address, a); err != nil {
 		return nil, err
@@ -30,6 +32,15 @@ func (h *Host) Listen(network, address string, o transport.ListenOptions) (trans
 
 func (a *acceptor) shares() bool { return a.options.ReusePort }
 
+func (*acceptor) File() (*os.File, error) { return nil, transport.ErrNoSocket }
+
+func (a *acceptor) SetBacklog(n int) error {
+	a.net.mu.Lock()
+	defer a.net.mu.Unlock()
+	a.limit = n
+	return nil
+}
+
 // admit gives the listening end of a new connection to a listener, and reports whether one took it.
 func (n *Network) admit(s *stream) bool {
 	listeners := n.listeners[placeOf(s.local)]
@@ -37,7 +48,7 @@ func (n *Network) admit(s *stream) bool {
 		return false
 	}
 	a := listeners[n.env.Choose(len(listeners))]
-	if len(a.backlog) == maxBacklog {
+	if len(a.backlog) >= a.limit {
 		return false
 	}
 	s.size(a.options.Options)

@@ -49,7 +49,7 @@ func (h *Host) ConnectPackets(to net.Addr, o netpoll.Options) (transport.Packets
 	if err != nil {
 		return nil, err
 	}
-	return h.open("udp", ":0", transport.ListenOptions{Options: o}, remote)
+	return h.open("udp", source(o), transport.ListenOptions{Options: o}, remote)
 }
 
 func (h *Host) open(network, address string, o transport.ListenOptions, remote netip.AddrPort) (transport.Packets, error) {
@@ -83,7 +83,7 @@ func (s *socket) Close() error {
 	return nil
 }
 
-func (s *socket) Receive(packets []netpoll.Packet) (int, error) {
+func (s *socket) Receive(packets []netpoll.Packet, _ []netip.Addr) (int, error) {
 	s.net.mu.Lock()
 	defer s.net.mu.Unlock()
 	switch {
@@ -105,7 +105,7 @@ func (s *socket) Receive(packets []netpoll.Packet) (int, error) {
 }
 
 // Send counts a datagram that it cannot send, and stops there.
-func (s *socket) Send(packets []netpoll.Packet) (int, error) {
+func (s *socket) Send(packets []netpoll.Packet, _ []netip.Addr) (int, error) {
 	s.net.mu.Lock()
 	defer s.net.mu.Unlock()
 	for i, p := range packets {

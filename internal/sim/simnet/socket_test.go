@@ -142,7 +142,7 @@ func TestADatagramThatCannotBeSentIsCountedAndNamed(t *testing.T) {
 		syscall.EMSGSIZE:     {Data: make([]byte, 65508), Addr: good.Addr},
 		syscall.EHOSTUNREACH: {Addr: netip.MustParseAddrPort("192.0.2.1:9")},
 	} {
-		n, err := s.Send([]netpoll.Packet{good, bad, good})
+		n, err := s.Send([]netpoll.Packet{good, bad, good}, nil)
 		assert.Equal(t, 2, n)
 		assert.ErrorIs(t, err, want)
 	}

@@ -48,10 +48,13 @@ func (h *Host) connect(to net.Addr, o netpoll.Options, whole bool) (transport.St
 	local, target := named(to.Network(), "@"), h
 	if tcp, ok := to.(*net.TCPAddr); ok {
 		var err error
-		if local, err = n.listeners.vacant(h, "tcp"); err != nil {
+		if local, err = n.listeners.choose(h, "tcp", source(o)); err != nil {
 			return nil, err
 		}
-		target = h.find(tcp.IP.String())
+		if target = h.find(tcp.IP.String()); target == nil {
+			return nil, os.NewSyscallError("connect", syscall.EHOSTUNREACH)
+		}
+		to = target.addr("tcp", tcp.AddrPort().Port())
 	} else if listeners := n.listeners[placeOf(to)]; len(listeners) > 0 {
 		target = listeners[0].host
 	}
@@ -63,6 +66,14 @@ func (h *Host) connect(to net.Addr, o netpoll.Options, whole bool) (transport.St
 	l.add(near, far)
 	near.send(dial, nil)
 	return near, nil
+}
+
+// source returns the address that a socket is bound to before it connects.
+func source(o netpoll.Options) string {
+	if o.LocalAddr.IsValid() {
+		return o.LocalAddr.String()
+	}
+	return ":0"
 }
 
 func (s *stream) size(o netpoll.Options) {

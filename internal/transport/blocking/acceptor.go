@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"net"
+	"os"
+	"sync"
 	"time"
 
 	"github.com/eddy/eddy/internal/transport"
@@ -33,7 +35,7 @@ func AdoptListener(nl net.Listener, o netpoll.Options) transport.Acceptor {
 	if timed, ok := nl.(interface{ SetDeadline(time.Time) error }); ok {
 		_ = timed.SetDeadline(time.Time{}) // if it is closed, Accept will say so
 	}
-	return &acceptor{listener: nl, closeListener: transport.ListenerCloser(nl), local: nl.Addr(), options: o}
+	return &acceptor{listener: nl, closeListener: sync.OnceValue(transport.ListenerCloser(nl)), local: nl.Addr(), options: o}
 }
 
 func (a *acceptor) LocalAddr() net.Addr { return a.local }
@@ -103,6 +105,27 @@ func (a *acceptor) next() (*stream, error) {
 // turnAway resets a connection that the channel never saw, as a kernel does with its backlog.
 func (a *acceptor) turnAway(s *stream) {
 	a.spawn(func() { a.unlocked(func() { _ = reset(s.conn) }) })
+}
+
+func (a *acceptor) SetBacklog(n int) error { return transport.SetBacklog(a.listener, n) }
+
+func (a *acceptor) File() (*os.File, error) {
+	socket, ok := a.listener.(interface{ File() (*os.File, error) })
+	if !ok {
+		return nil, transport.ErrNoSocket
+	}
+	f, err := socket.File()
+	if unix, ok := a.listener.(*net.UnixListener); ok && err == nil {
+		unix.SetUnlinkOnClose(false)
+	}
+	return f, bare(err)
+}
+
+// Stop implements [transport.Stopper].
+func (a *acceptor) Stop() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.spawn(func() { a.unlocked(func() { _ = a.closeListener() }) }) // Close reports it
 }
 
 // Close waits for the listener's own, since the address must be free when it returns. But package net's waits for an

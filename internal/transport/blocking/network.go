@@ -46,6 +46,13 @@ func dial(ctx context.Context, to net.Addr, o netpoll.Options) (net.Conn, error)
 		}
 		return raw.Control(descriptor.ConnectAtOnce)
 	}}
+	switch network := to.Network(); {
+	case !o.LocalAddr.IsValid():
+	case network == "tcp":
+		dialer.LocalAddr = net.TCPAddrFromAddrPort(o.LocalAddr)
+	case network == "udp":
+		dialer.LocalAddr = net.UDPAddrFromAddrPort(o.LocalAddr)
+	}
 	nc, err := dialer.DialContext(ctx, to.Network(), to.String())
 	if err == nil {
 		tune(nc, o)

@@ -7,8 +7,11 @@ import (
 	"net"
 	"net/netip"
 	"slices"
+	"time"
 
 	"github.com/eddy/eddy/internal/transport"
+	"github.com/eddy/eddy/internal/transport/descriptor"
+	"github.com/eddy/eddy/internal/transport/pktinfo"
 	"github.com/eddy/eddy/netpoll"
 )
 
@@ -18,6 +21,12 @@ const (
 	maxResends  = 3  // of a datagram whose send has failed
 )
 
+// A datagram has an address at each end.
+type datagram struct {
+	netpoll.Packet
+	local netip.Addr // or zero
+}
+
 // packets has a goroutine while it has room for another datagram, and another during each Send.
 type packets struct {
 	endpoint
@@ -26,10 +35,11 @@ type packets struct {
 	conn          net.PacketConn
 	local, remote net.Addr
 	write         func([]byte) (int, error) // to the connected peer; nil if there is none
+	wildcard      *net.UDPConn              // conn, if that has many addresses; or nil
 
 	// Guarded by mu.
 	room       []byte // the receiving goroutine's
-	received   []netpoll.Packet
+	received   []datagram
 	receiveErr error // follows them
 	receiving  bool
 	sent       int // and not yet counted
@@ -37,10 +47,23 @@ type packets struct {
 	sending    bool
 }
 
+// AdoptPackets takes over pc, unless it fails.
+func AdoptPackets(pc net.PacketConn, o netpoll.Options) (transport.Packets, error) {
+	if err := configure(pc, o); err != nil {
+		return nil, err
+	}
+	_ = pc.SetDeadline(time.Time{}) // one that has no deadlines has none to clear
+	return newPackets(pc), nil
+}
+
 func newPackets(conn net.PacketConn) *packets {
 	p := &packets{conn: conn, local: conn.LocalAddr(), room: make([]byte, maxDatagram)}
 	if connected, ok := conn.(net.Conn); ok && connected.RemoteAddr() != nil {
 		p.remote, p.write = connected.RemoteAddr(), connected.Write
+	}
+	if udp, ok := conn.(*net.UDPConn); ok && transport.IsWildcard(p.local) {
+		p.wildcard = udp
+		descriptor.With(udp, pktinfo.Enable)
 	}
 	return p
 }
@@ -52,7 +75,7 @@ func (p *packets) Attach(_ *transport.Poller, sink transport.Sink) error {
 	return p.attach(sink, p.receiveAhead)
 }
 
-func (p *packets) Receive(into []netpoll.Packet) (int, error) {
+func (p *packets) Receive(into []netpoll.Packet, at []netip.Addr) (int, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	defer p.receiveAhead()
@@ -64,6 +87,9 @@ func (p *packets) Receive(into []netpoll.Packet) (int, error) {
 	}
 	for i, got := range p.received[:n] {
 		into[i] = netpoll.Packet{Data: into[i].Data[:copy(into[i].Data, got.Data)], Addr: got.Addr}
+		if i < len(at) {
+			at[i] = got.local
+		}
 	}
 	p.received = slices.Delete(p.received, 0, n)
 	return n, nil
@@ -82,16 +108,28 @@ func (p *packets) receiveAhead() {
 
 func (p *packets) fill() {
 	for p.hasRoom() {
-		var n int
-		var from net.Addr
+		var got datagram
 		var err error
-		p.unlocked(func() { n, from, err = p.conn.ReadFrom(p.room) })
+		p.unlocked(func() { got, err = p.receiveOne() })
 		if p.receiveErr = bare(err); err == nil {
-			p.received = append(p.received, netpoll.Packet{Data: bytes.Clone(p.room[:n]), Addr: addrPort(from)})
+			p.received = append(p.received, got)
 		}
 		p.notify(netpoll.Readable)
 	}
 	p.receiving = errors.Is(p.receiveErr, net.ErrClosed) // for good: to ask again would be to spin
+}
+
+func (p *packets) receiveOne() (datagram, error) {
+	if p.wildcard == nil {
+		n, from, err := p.conn.ReadFrom(p.room)
+		return datagram{Packet: netpoll.Packet{Data: bytes.Clone(p.room[:max(n, 0)]), Addr: addrPort(from)}}, err
+	}
+	var info [pktinfo.Size]byte
+	n, infoSize, _, from, err := p.wildcard.ReadMsgUDP(p.room, info[:])
+	if err != nil {
+		return datagram{}, err
+	}
+	return datagram{netpoll.Packet{Data: bytes.Clone(p.room[:n]), Addr: addrPort(from)}, pktinfo.Parse(info[:infoSize])}, nil
 }
 
 // addrPort is zero for a sender that has no IP address.
@@ -102,7 +140,7 @@ func addrPort(addr net.Addr) netip.AddrPort {
 }
 
 // Send starts on a copy, and counts the datagrams in the call that follows its report.
-func (p *packets) Send(batch []netpoll.Packet) (int, error) {
+func (p *packets) Send(given []netpoll.Packet, from []netip.Addr) (int, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if n, err := p.sent, p.sendErr; n > 0 {
@@ -111,9 +149,11 @@ func (p *packets) Send(batch []netpoll.Packet) (int, error) {
 	}
 	if !p.sending {
 		p.sending = true
-		batch = slices.Clone(batch[:min(len(batch), maxPackets)])
+		batch := make([]datagram, min(len(given), maxPackets))
 		for i := range batch {
-			batch[i].Data = bytes.Clone(batch[i].Data)
+			if batch[i].Data, batch[i].Addr = bytes.Clone(given[i].Data), given[i].Addr; i < len(from) {
+				batch[i].local = from[i]
+			}
 		}
 		p.spawn(func() {
 			var n int
@@ -128,7 +168,7 @@ func (p *packets) Send(batch []netpoll.Packet) (int, error) {
 
 // sendAll stops after the first datagram that meets an error. That may be news of an earlier one, which a kernel gives
 // to the socket's next call, so the datagram is given up only if the failure repeats.
-func (p *packets) sendAll(batch []netpoll.Packet) (int, error) {
+func (p *packets) sendAll(batch []datagram) (int, error) {
 	for i, next := range batch {
 		first := p.sendOne(next)
 		if first == nil {
@@ -143,11 +183,14 @@ func (p *packets) sendAll(batch []netpoll.Packet) (int, error) {
 	return len(batch), nil
 }
 
-func (p *packets) sendOne(packet netpoll.Packet) (err error) {
-	if p.write != nil {
+func (p *packets) sendOne(packet datagram) (err error) {
+	switch to := net.UDPAddrFromAddrPort(packet.Addr); {
+	case p.write != nil:
 		_, err = p.write(packet.Data)
-	} else {
-		_, err = p.conn.WriteTo(packet.Data, net.UDPAddrFromAddrPort(packet.Addr))
+	case packet.local.IsValid():
+		_, _, err = p.wildcard.WriteMsgUDP(packet.Data, pktinfo.Put(new([pktinfo.Size]byte), packet.local), to)
+	default:
+		_, err = p.conn.WriteTo(packet.Data, to)
 	}
 	return err
 }

@@ -30,7 +30,7 @@ func TestNewsOfARefusalDoesNotCostTheNextDatagram(t *testing.T) {
 	defer p.Close()
 	send := func(text string) (err error) { // The socket is not attached, so no read takes the error first.
 		r.Until("the send", func() bool {
-			_, err = p.Send([]netpoll.Packet{{Data: []byte(text)}})
+			_, err = p.Send([]netpoll.Packet{{Data: []byte(text)}}, nil)
 			return !errors.Is(err, netpoll.ErrAgain)
 		})
 		return err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"net"
+	"syscall"
 	"time"
 
 	"github.com/eddy/eddy/internal/transport"
@@ -120,6 +121,21 @@ func (s *stream) Establish() error {
 		return netpoll.ErrAgain
 	}
 	return s.dialErr
+}
+
+// Lend implements [transport.Lender].
+func (s *stream) Lend() (func(use func(fd uintptr)) error, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	socket, ok := innermost(s.conn).(syscall.Conn)
+	if !ok {
+		return nil, transport.ErrNoSocket
+	}
+	raw, err := socket.SyscallConn()
+	if err != nil {
+		return nil, err
+	}
+	return raw.Control, nil
 }
 
 // Delivery can tell only where there is no buffer, or a socket whose kernel can be asked.

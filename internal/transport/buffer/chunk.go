@@ -21,6 +21,7 @@ type chunk struct {
 	sent   int // see Output.AddSent; such a chunk has no data, and is consumed whole
 	next   *chunk
 	shared bool // data is somebody else's
+	mark   Mark // such a chunk has no data either
 }
 
 var (
@@ -44,7 +45,13 @@ func newChunk(size int) *chunk {
 }
 
 func (c *chunk) bytes() []byte { return c.data[c.start:] }
-func (c *chunk) room() int     { return cap(c.data) - len(c.data) }
+
+func (c *chunk) room() int {
+	if c.shared {
+		return 0
+	}
+	return cap(c.data) - len(c.data)
+}
 
 func (c *chunk) release() {
 	switch {

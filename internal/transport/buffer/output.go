@@ -29,16 +29,62 @@ func (o *Output) Copy(p []byte) {
 	}
 }
 
-// Share queues p itself, which must never change afterwards.
-func (o *Output) Share(p []byte) {
+// Share queues p, which must never change afterwards. It returns how many bytes it has copied all the same.
+func (o *Output) Share(p []byte) (copied int) {
 	if len(p) < leastShared {
 		o.Copy(p)
-		return
+		return len(p)
 	}
-	c := bare.Get()
-	c.data, c.shared = p[:len(p):len(p)], true
-	o.push(c)
+	o.Borrow(p)
+	return 0
+}
+
+// Borrow queues p itself, however short. If p comes next in the array of the last that was borrowed, they are joined.
+func (o *Output) Borrow(p []byte) {
 	o.size += len(p)
+	switch t := o.tail; {
+	case len(p) == 0:
+	case t != nil && t.shared && cap(t.data)-len(t.data) >= len(p) && &t.data[:cap(t.data)][len(t.data)] == &p[0]:
+		t.data = t.data[:len(t.data)+len(p)]
+	default:
+		c := bare.Get()
+		c.data, c.shared = p, true
+		o.push(c)
+	}
+}
+
+// A Mark stands in the queue for something that is not bytes. Zero is none.
+type Mark uint8
+
+// AddMark queues m. Neither Peek nor Consume goes past it.
+func (o *Output) AddMark(m Mark) {
+	c := bare.Get()
+	c.mark, c.shared = m, true
+	o.push(c)
+}
+
+// Mark returns the mark that is at the front.
+func (o *Output) Mark() Mark {
+	if o.head == nil {
+		return 0
+	}
+	return o.head.mark
+}
+
+// RemoveMark removes the mark that is at the front.
+func (o *Output) RemoveMark() { o.pop() }
+
+// Empty reports whether there are neither bytes nor marks.
+func (o *Output) Empty() bool { return o.head == nil }
+
+// Copied returns how many of the bytes are in the queue's own memory.
+func (o *Output) Copied() (n int) {
+	for c := o.head; c != nil; c = c.next {
+		if !c.shared {
+			n += len(c.bytes())
+		}
+	}
+	return n
 }
 
 // AddSent queues, in an empty Output, n bytes that have been sent already. They are counted like any others, but must
@@ -70,26 +116,42 @@ func (o *Output) push(c *chunk) {
 // Peek returns the front of the queue, in as many slices as into has capacity for. None is empty.
 func (o *Output) Peek(into [][]byte) [][]byte {
 	into = into[:0]
-	for c := o.head; c != nil && len(into) < cap(into); c = c.next {
+	for c := o.head; c != nil && c.mark == 0 && len(into) < cap(into); c = c.next {
 		into = append(into, c.bytes())
 	}
 	return into
 }
 
-// Consume removes the first n bytes.
-func (o *Output) Consume(n int) {
+// Consume removes the first n bytes, and returns how many of them were in the queue's own memory.
+func (o *Output) Consume(n int) (copied int) {
 	o.size -= n
 	for n > 0 {
 		c := o.head
 		left := len(c.bytes()) + c.sent
+		if !c.shared {
+			copied += min(n, left)
+		}
 		if n < left {
 			c.start += n
-			return
+			break
 		}
 		n -= left
-		if o.head = c.next; o.head == nil {
-			o.tail = nil
-		}
-		c.release()
+		o.pop()
 	}
+	return copied
+}
+
+// Clear removes everything.
+func (o *Output) Clear() {
+	for o.size = 0; o.head != nil; {
+		o.pop()
+	}
+}
+
+func (o *Output) pop() {
+	c := o.head
+	if o.head = c.next; o.head == nil {
+		o.tail = nil
+	}
+	c.release()
 }

@@ -1,6 +1,6 @@
 // Package descriptor asks what a descriptor is, and undoes the settings that would make a call on it block. The kernel
-// and blocking transports share it. Nothing here fails: a descriptor that refuses a question is not of that kind, and
-// one that is broken says so at its next read or write. Outside Unix the functions do nothing.
+// and blocking transports share it. A descriptor that refuses a question is not of that kind, and one that is broken
+// says so at its next read or write. Outside Unix most of the functions do nothing.
 package descriptor
 
 import (

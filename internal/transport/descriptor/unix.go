@@ -4,6 +4,8 @@ package descriptor
 
 import (
 	"errors"
+	"math"
+	"os"
 	"runtime"
 
 	"golang.org/x/sys/unix"
@@ -45,4 +47,9 @@ func HungUp(fd uintptr, readErr error) bool {
 func IsTwoWayPipe(fd uintptr) bool {
 	var stat unix.Stat_t
 	return runtime.GOOS == "freebsd" && unix.Fstat(int(fd), &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFIFO && stat.Nlink == 0
+}
+
+// SetBacklog changes the backlog of a socket that is listening.
+func SetBacklog(fd uintptr, n int) error {
+	return os.NewSyscallError("listen", unix.Listen(int(fd), min(n, math.MaxInt32)))
 }

@@ -5,6 +5,7 @@ package kernel
 import (
 	"errors"
 	"net"
+	"os"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -16,11 +17,12 @@ import (
 
 type acceptor struct {
 	endpoint
-	closePath func() error     // closes a Unix listener, kept open since that removes the socket's file; or nil
-	options   *netpoll.Options // for each connection; nil if it inherits them
-	reached   *net.TCPAddr     // see reachedAt
-	inherit   inheritance      // empty unless Listen made a TCP listener
-	shared    bool             // another holder may clear O_NONBLOCK
+	unix      *net.UnixListener // is kept open, since to close it removes the socket's file; or nil
+	closePath func() error      // closes that
+	options   *netpoll.Options  // for each connection; nil if it inherits them
+	reached   *net.TCPAddr      // see reachedAt
+	inherit   inheritance       // empty unless Listen made a TCP listener
+	shared    bool              // another holder may clear O_NONBLOCK
 }
 
 // newAcceptor takes over nl, unless it fails.
@@ -30,7 +32,7 @@ func newAcceptor(nl net.Listener, raw syscall.Conn) (*acceptor, error) {
 		return nil, err
 	}
 	a := &acceptor{endpoint: endpoint{fd: fd, local: nl.Addr()}}
-	if _, isUnix := nl.(*net.UnixListener); isUnix {
+	if a.unix, _ = nl.(*net.UnixListener); a.unix != nil {
 		a.closePath = transport.ListenerCloser(nl)
 	} else {
 		_ = nl.Close() // the duplicate keeps the socket open
@@ -87,6 +89,18 @@ func (a *acceptor) reachedAt(fd netpoll.FD) (net.Addr, error) {
 		return a.reached, err
 	}
 	return local, err
+}
+
+func (a *acceptor) SetBacklog(n int) error { return descriptor.SetBacklog(uintptr(a.fd), n) }
+
+func (a *acceptor) File() (*os.File, error) {
+	f, err := a.duplicate()
+	if err == nil {
+		if a.shared = true; a.unix != nil {
+			a.unix.SetUnlinkOnClose(false)
+		}
+	}
+	return f, err
 }
 
 func (a *acceptor) Close() error {

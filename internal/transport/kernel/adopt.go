@@ -89,3 +89,20 @@ func AdoptListener(nl net.Listener, o netpoll.Options) (transport.Acceptor, erro
 	a.options = &o // connections in its backlog have had their chance to inherit
 	return a, nil
 }
+
+// AdoptPackets takes over pc's socket. It closes pc unless it fails.
+func AdoptPackets(pc net.PacketConn, o netpoll.Options) (transport.Packets, error) {
+	udp, ok := pc.(*net.UDPConn)
+	if !ok {
+		return nil, ErrNoDescriptor
+	}
+	fd, err := netpoll.Dup(udp)
+	if err != nil {
+		return nil, err
+	}
+	if err := fd.Configure("udp", o); err != nil {
+		return nil, errors.Join(err, fd.Close())
+	}
+	_ = udp.Close() // the duplicate keeps the socket open
+	return newPackets(fd, udp.LocalAddr(), udp.RemoteAddr()), nil
+}

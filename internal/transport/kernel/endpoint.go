@@ -5,6 +5,9 @@ package kernel
 import (
 	"errors"
 	"net"
+	"os"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/eddy/eddy/internal/transport"
 	"github.com/eddy/eddy/netpoll"
@@ -45,4 +48,27 @@ func (e *endpoint) Want(events netpoll.Events) error { return e.poller.Set(e.tok
 func (e *endpoint) Close() error {
 	e.Detach()
 	return e.fd.Close()
+}
+
+func (e *endpoint) dup() (int, error) {
+	fd, err := unix.FcntlInt(uintptr(e.fd), unix.F_DUPFD_CLOEXEC, 0)
+	return fd, os.NewSyscallError("fcntl", err)
+}
+
+func (e *endpoint) duplicate() (*os.File, error) {
+	fd, err := e.dup()
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(fd), e.local.Network()+":"+e.local.String()), nil
+}
+
+// Lend implements [transport.Lender] with a duplicate, so that the channel need not wait for it to close its own.
+func (e *endpoint) Lend() (func(use func(fd uintptr)) error, error) {
+	fd, err := e.dup()
+	return func(use func(fd uintptr)) error {
+		defer netpoll.FD(fd).Close() //nolint:errcheck // nothing was written to it
+		use(uintptr(fd))
+		return nil
+	}, err
 }

@@ -6,9 +6,11 @@ import (
 	"context"
 	"errors"
 	"net"
+	"net/netip"
 	"syscall"
 
 	"github.com/eddy/eddy/internal/transport"
+	"github.com/eddy/eddy/internal/transport/pktinfo"
 	"github.com/eddy/eddy/netpoll"
 )
 
@@ -75,7 +77,7 @@ func (Network) ListenPackets(network, address string, o transport.ListenOptions)
 	if err != nil {
 		return nil, &net.OpError{Op: "listen", Net: network, Addr: pc.LocalAddr(), Err: err}
 	}
-	return &packets{endpoint: endpoint{fd: fd, local: pc.LocalAddr()}}, nil
+	return newPackets(fd, pc.LocalAddr(), nil), nil
 }
 
 func binder(network string, o transport.ListenOptions) *net.ListenConfig {
@@ -96,6 +98,19 @@ type packets struct {
 	remote net.Addr
 }
 
-func (p *packets) RemoteAddr() net.Addr                        { return p.remote }
-func (p *packets) Receive(batch []netpoll.Packet) (int, error) { return p.fd.ReceivePackets(batch) }
-func (p *packets) Send(batch []netpoll.Packet) (int, error)    { return p.fd.SendPackets(batch) }
+func newPackets(fd netpoll.FD, local, remote net.Addr) *packets {
+	if transport.IsWildcard(local) {
+		pktinfo.Enable(uintptr(fd))
+	}
+	return &packets{endpoint{fd: fd, local: local}, remote}
+}
+
+func (p *packets) RemoteAddr() net.Addr { return p.remote }
+
+func (p *packets) Receive(batch []netpoll.Packet, at []netip.Addr) (int, error) {
+	return p.fd.ReceivePacketsAt(batch, at)
+}
+
+func (p *packets) Send(batch []netpoll.Packet, from []netip.Addr) (int, error) {
+	return p.fd.SendPacketsFrom(batch, from)
+}

@@ -5,6 +5,7 @@ package local
 import (
 	"fmt"
 	"net"
+	"os"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -17,7 +18,7 @@ import (
 // Network is the name under which this transport is listened and dialed on.
 const Network = "local"
 
-const maxBacklog = 4096 // connections that a listener has yet to accept
+const defaultBacklog = 4096 // connections that a listener has yet to accept
 
 var (
 	// mu guards names and every acceptor. It is taken before a connection's lock.
@@ -38,6 +39,7 @@ type acceptor struct {
 	options netpoll.Options
 	sink    transport.Sink
 	backlog []*stream
+	limit   int // of backlog
 }
 
 // Listen claims name, or an unused one if that is empty. Its error is complete, as package net's are.
@@ -50,7 +52,7 @@ func Listen(name string, o netpoll.Options) (transport.Acceptor, error) {
 	for name == "" || names[name] != nil {
 		name = freshName()
 	}
-	a := &acceptor{name: name, options: o}
+	a := &acceptor{name: name, options: o, limit: defaultBacklog}
 	names[name] = a
 	return a, nil
 }
@@ -63,8 +65,8 @@ func Connect(to net.Addr, o netpoll.Options) (transport.Stream, error) {
 	switch {
 	case a == nil:
 		return nil, syscall.ECONNREFUSED
-	case len(a.backlog) == maxBacklog:
-		return nil, fmt.Errorf("%w: %d connections are waiting to be accepted", syscall.ECONNREFUSED, maxBacklog)
+	case len(a.backlog) >= a.limit:
+		return nil, fmt.Errorf("%w: %d connections are waiting to be accepted", syscall.ECONNREFUSED, len(a.backlog))
 	}
 	client, server := newPair(Addr(freshName()), to, o, a.options)
 	a.backlog = append(a.backlog, server)
@@ -82,6 +84,15 @@ func (a *acceptor) Attach(_ *transport.Poller, sink transport.Sink) error {
 	defer mu.Unlock()
 	a.sink = sink
 	sink.Notify(netpoll.Readable)
+	return nil
+}
+
+func (*acceptor) File() (*os.File, error) { return nil, transport.ErrNoSocket }
+
+func (a *acceptor) SetBacklog(n int) error {
+	mu.Lock()
+	defer mu.Unlock()
+	a.limit = n
 	return nil
 }
 

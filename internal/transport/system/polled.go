@@ -45,3 +45,17 @@ func WatchFile(f *os.File) (transport.Stream, error) { return kernel.AdoptFile(f
 // Send writes to the descriptor that [transport.Stream.Socket] gave. Unlike a call through that interface, it lets p
 // stay on its owner's stack.
 func Send(fd netpoll.FD, p []byte) (int, error) { return fd.Send(p) }
+
+// SendFile is [netpoll.FD.SendFile].
+func SendFile(fd netpoll.FD, f *os.File, offset int64, n int) (int, error) {
+	return fd.SendFile(f, offset, n)
+}
+
+// AdoptPackets takes over pc, unless it fails.
+func AdoptPackets(pc net.PacketConn, o netpoll.Options) (transport.Packets, error) {
+	p, err := kernel.AdoptPackets(pc, o)
+	if errors.Is(err, kernel.ErrNoDescriptor) {
+		return blocking.AdoptPackets(pc, o)
+	}
+	return p, err
+}

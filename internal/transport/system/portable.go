@@ -42,3 +42,11 @@ func WatchFile(*os.File) (transport.Stream, error) { return nil, errNoPoller }
 
 // Send fails, since no stream has a socket to offer here.
 func Send(netpoll.FD, []byte) (int, error) { return 0, errNoPoller }
+
+// SendFile fails for the same reason.
+func SendFile(netpoll.FD, *os.File, int64, int) (int, error) { return 0, errNoPoller }
+
+// AdoptPackets takes over pc, unless it fails.
+func AdoptPackets(pc net.PacketConn, o netpoll.Options) (transport.Packets, error) {
+	return blocking.AdoptPackets(pc, o)
+}

@@ -33,5 +33,9 @@ func (r router) Listen(network, address string, o transport.ListenOptions) (tran
 	if network == local.Network {
 		return local.Listen(address, o.Options)
 	}
-	return r.sockets.Listen(network, address, o)
+	listen := func() (transport.Acceptor, error) { return r.sockets.Listen(network, address, o) }
+	if o.ReplaceStale {
+		return transport.ReplaceStale(address, listen)
+	}
+	return listen()
 }

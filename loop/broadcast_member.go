@@ -1,0 +1,131 @@
+package loop
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/eddy/eddy/internal/core/list"
+)
+
+// This file is how a broadcast's messages reach its members. Whoever holds a connection's lock may give it those that it
+// lacks. A task on its loop does, and so does any call that has to come after them.
+
+// An audience is the members on one loop. One that has moved stays in its old audience until that next delivers.
+type audience struct {
+	// Fixed at construction.
+	of   *Broadcast
+	loop *Loop
+	task func()
+
+	node    list.Node[*audience] // guarded by the broadcast's mu
+	queued  atomic.Bool          // the task is; it clears this and then looks for messages
+	reached atomic.Int64         // the end of the last message when a delivery last began
+
+	mu      sync.Mutex
+	members list.List[*member] // written under the broadcast's mu too
+}
+
+type member struct {
+	of   *Broadcast
+	conn *Conn
+
+	node     list.Node[*member]
+	audience *audience // guarded by the broadcast's mu; nil once it has left
+	last     *message  // guarded by the connection's mu
+}
+
+func (b *Broadcast) seatLocked(m *member) {
+	l := m.conn.Loop()
+	a := b.onLoop[l]
+	if a == nil {
+		a = &audience{of: b, loop: l}
+		a.node.Value, a.task = a, func() {
+			a.queued.Store(false)
+			a.deliver()
+		}
+		a.reached.Store(b.last.Load().end)
+		b.onLoop[l] = a
+		b.audiences.Push(&a.node)
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	m.audience = a
+	a.members.Push(&m.node)
+}
+
+func (b *Broadcast) unseatLocked(m *member) {
+	a := m.audience
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	m.audience = nil
+	if a.members.Remove(&m.node); a.members.Front() == nil {
+		delete(b.onLoop, a.loop)
+		b.audiences.Remove(&a.node)
+	}
+}
+
+func (a *audience) deliver() {
+	b := a.of
+	a.reached.Store(b.last.Load().end)
+	var moved []*member
+	a.mu.Lock()
+	for m := range a.members.All() {
+		if m.catchUp(); m.conn.Loop() != a.loop {
+			moved = append(moved, m)
+		}
+	}
+	a.mu.Unlock()
+	for _, m := range moved {
+		b.mu.Lock()
+		if m.audience != nil {
+			b.unseatLocked(m)
+			b.seatLocked(m)
+			m.catchUp() // its new audience may have delivered the latest already
+		}
+		b.mu.Unlock()
+	}
+}
+
+func (m *member) catchUp() {
+	m.conn.mu.Lock()
+	defer m.conn.mu.Unlock()
+	m.catchUpLocked()
+}
+
+func (m *member) catchUpLocked() {
+	c, cfg := m.conn, m.of.cfg
+	for next := m.last.next.Load(); next != nil; next = next.next.Load() {
+		m.last = next
+		unsent, size := c.output.Len(), len(next.data)
+		name, limit := "MaxOutput", c.cfg.MaxOutput
+		if unsent > 0 && cfg.MaxBacklog > 0 && cfg.MaxBacklog < limit {
+			name, limit = "BroadcastConfig.MaxBacklog", cfg.MaxBacklog
+		}
+		switch {
+		case c.requested(requestCloseWrite | requestClose | requestAbort):
+		case size <= limit-unsent:
+			c.output.Borrow(next.data)
+			c.noteQueuedLocked()
+		case !cfg.Skip:
+			c.endLocked(c.opError("write", fmt.Errorf("%w: a broadcast of %d bytes on top of %d, and %s is %d", ErrOutputLimit, size, unsent, name, limit)))
+			c.requestUpdate()
+		}
+	}
+}
+
+func (c *Conn) catchUpLocked() {
+	for _, m := range c.peekExtras().memberships {
+		m.catchUpLocked()
+	}
+}
+
+func (c *Conn) leaveBroadcasts() {
+	c.mu.Lock()
+	memberships := slices.Clone(c.peekExtras().memberships)
+	c.mu.Unlock()
+	for _, m := range memberships {
+		m.of.Remove(c)
+	}
+}

@@ -1,0 +1,143 @@
+package loop
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"net"
+	"os"
+
+	"github.com/eddy/eddy/executor"
+	"github.com/eddy/eddy/internal/transport/system"
+	"github.com/eddy/eddy/promise"
+)
+
+const (
+	maxSendFile = 1 << 20   // in one system call, which bounds a file's share of a turn
+	filePiece   = 128 << 10 // is read at a time where there is no such call
+)
+
+// SendFile sends n bytes of f, from offset on, in order with the writes around it. The future succeeds when the kernel
+// has taken them, and cannot be canceled. f stays the caller's, and must stay open until then. Its own offset is
+// neither used nor moved, so many connections may send one file.
+//
+// On a plain socket the kernel does the copying, and the loop waits while that reads from a disk. Otherwise, as under
+// TLS, the file is read off the loop, up to 256 KiB ahead. The bytes count toward HighWater, but not toward MaxOutput.
+// [ConnConfig.CloseTimeout] applies to them too, so after a large file, close once the future has completed.
+//
+// If f cannot be read, or ends too soon, the connection is aborted, so that the peer does not take a part for the whole.
+// For a short file the error matches [io.ErrUnexpectedEOF].
+func (c *Conn) SendFile(f *os.File, offset, n int64) *promise.Future[struct{}] {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var err error
+	switch c.catchUpLocked(); {
+	case f == nil:
+		err = errNilFile
+	case offset < 0 || n < 0 || n > math.MaxInt64/2-max(offset, c.unsentLocked()):
+		err = fmt.Errorf("loop: no file has %d bytes at offset %d", n, offset)
+	case c.requested(requestCloseWrite | requestClose | requestAbort):
+		err = c.opError("write", net.ErrClosed)
+	case n > 0:
+		x := c.ownExtras()
+		x.files, x.fileBytes = append(x.files, &fileSend{file: f, offset: offset, end: offset + n}), x.fileBytes+n
+		c.markLocked(markFile)
+		c.noteQueuedLocked()
+	}
+	if err != nil {
+		return promise.Rejected[struct{}](&follower{ch: &c.channel}, err)
+	}
+	return c.flushLocked()
+}
+
+// A fileSend belongs to its connection's loop.
+type fileSend struct {
+	file        *os.File
+	offset, end int64 // of what the stream has yet to take
+
+	byReads bool
+	piece   []byte                  // has been read, and begins at offset
+	next    *promise.Future[[]byte] // follows it; or nil
+	buffers [2][]byte               // the first is next's
+}
+
+// nextFile returns the file that is at the front of the output, or nil.
+func (c *Conn) nextFile() *fileSend {
+	if !c.status.has(statusMarked) {
+		return nil
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.output.Mark() != markFile {
+		return nil
+	}
+	return c.peekExtras().files[0]
+}
+
+func (c *Conn) consumeFileLocked(n int) {
+	x := c.ownExtras()
+	s := x.files[0]
+	x.fileBytes -= int64(n)
+	if s.offset += int64(n); s.offset == s.end {
+		x.files[0], x.files = nil, x.files[1:]
+		c.output.RemoveMark()
+	}
+}
+
+// send makes one write, and reports whether another is called for.
+func (s *fileSend) send(c *Conn, r *reactor) (more bool) {
+	if fd, ok := c.stream().Socket(); ok && !s.byReads {
+		n, err := system.SendFile(fd, s.file, s.offset, int(min(s.end-s.offset, maxSendFile)))
+		if s.byReads = errors.Is(err, errors.ErrUnsupported); !s.byReads {
+			return c.sent(r, n, err)
+		}
+	}
+	if len(s.piece) == 0 && !s.takePiece(c, r) {
+		return false
+	}
+	buffers := append(r.scratch.vectors[:0], s.piece)
+	n, err := c.stream().Write(buffers)
+	clear(buffers)
+	s.piece = s.piece[n:]
+	return c.sent(r, n, err)
+}
+
+// takePiece reports whether the next piece has been read. If not, the connection is updated when it has.
+func (s *fileSend) takePiece(c *Conn, r *reactor) bool {
+	if s.next == nil {
+		s.readAhead(c, r)
+	}
+	piece, err := s.next.Result()
+	switch {
+	case errors.Is(err, promise.ErrPending):
+		return false
+	case err != nil:
+		c.abort(c.opError("sendfile", withUnsent(err, c.Unsent())))
+		return false
+	}
+	s.piece, s.next = piece, nil
+	s.readAhead(c, r)
+	return true
+}
+
+func (s *fileSend) readAhead(c *Conn, r *reactor) {
+	f, from, end := s.file, s.offset+int64(len(s.piece)), s.end
+	if from == end {
+		return
+	}
+	size := min(end-from, filePiece)
+	if s.buffers[0], s.buffers[1] = s.buffers[1], s.buffers[0]; s.buffers[0] == nil {
+		s.buffers[0] = make([]byte, size)
+	}
+	p := s.buffers[0][:size]
+	s.next = executor.Go(context.Background(), r.loop, func(context.Context) ([]byte, error) {
+		_, err := f.ReadAt(p, from)
+		if errors.Is(err, io.EOF) {
+			err = fmt.Errorf("%s is shorter than the %d bytes that were promised: %w", f.Name(), end, io.ErrUnexpectedEOF)
+		}
+		return p, err
+	})
+	s.next.OnComplete(func([]byte, error) { c.requestUpdate() })
+}

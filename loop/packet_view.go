@@ -1,0 +1,120 @@
+package loop
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"net"
+
+	"github.com/eddy/eddy/netpoll"
+)
+
+// NetPacketConn returns a view of c, for code that wants a [net.PacketConn]. It is a [net.Conn] too, for a socket that
+// was dialed. From now on datagrams go to the view in place of OnPacket. Further calls return the same view.
+//
+// Its calls wait as those of [Conn.NetConn] do. A write only queues the datagram, and waits only while
+// [PacketConfig.MaxOutput] is reached. The view reads about 64 KiB ahead, and leaves the rest to the kernel. On a dialed
+// socket, what goes to OnError also fails the next read.
+//
+// A routine that waits for a datagram with no deadline does not hold a shutdown. Once all is quiet the socket is closed,
+// and the read fails with an error that matches [executor.ErrShutdown].
+func (c *PacketConn) NetPacketConn() net.PacketConn {
+	v := &packetView{conn: c}
+	v.init(&c.channel)
+	if v.listens = true; c.view.CompareAndSwap(nil, v) {
+		c.Closed().OnComplete(func(_ struct{}, err error) {
+			v.change(func() {
+				v.endErr = cmp.Or(err, c.opError("read", v.whyClosed()))
+				v.reads.stop()
+				v.writes.stop()
+			})
+		})
+	}
+	return c.view.Load()
+}
+
+type packetView struct {
+	waiter
+	conn *PacketConn
+
+	// Guarded by mu.
+	in      []netpoll.Packet
+	cost    int   // of in
+	refusal error // for the next read
+	endErr  error // follows what is left of in
+	writers int   // that wait for room
+}
+
+func (v *packetView) receive(p netpoll.Packet) {
+	v.change(func() {
+		v.in = append(v.in, netpoll.Packet{Data: bytes.Clone(p.Data), Addr: p.Addr})
+		if v.cost += len(p.Data) + packetOverhead; v.cost >= viewAhead {
+			v.conn.request(requestPause)
+		}
+	})
+}
+
+func (v *packetView) ReadFrom(p []byte) (n int, from net.Addr, err error) {
+	defer noteFailure(&err)
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	switch err := v.awaitLocked("read", &v.reads, func() bool { return len(v.in) > 0 || v.refusal != nil || v.endErr != nil }); {
+	case err != nil:
+		return 0, nil, err
+	case len(v.in) == 0:
+		err, v.refusal = cmp.Or(v.refusal, v.endErr), nil
+		return 0, nil, err
+	}
+	first := v.in[0]
+	v.in[0], v.in = netpoll.Packet{}, v.in[1:]
+	if v.cost -= len(first.Data) + packetOverhead; v.cost <= viewAhead/2 && v.conn.requests.clear(requestPause) {
+		v.conn.requestUpdate()
+	}
+	return copy(p, first.Data), net.UDPAddrFromAddrPort(first.Addr), nil
+}
+
+func (v *packetView) Read(p []byte) (int, error) {
+	n, _, err := v.ReadFrom(p)
+	return n, err
+}
+
+func (v *packetView) WriteTo(p []byte, to net.Addr) (int, error) {
+	udp, _ := to.(*net.UDPAddr) // any other gives an address that is not valid
+	return v.write(len(p), func() (int, error) { return v.conn.WriteTo(p, udp.AddrPort()) })
+}
+
+func (v *packetView) Write(p []byte) (int, error) {
+	return v.write(len(p), func() (int, error) { return v.conn.Write(p) })
+}
+
+func (v *packetView) write(size int, try func() (int, error)) (n int, err error) {
+	defer noteFailure(&err)
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.writers++
+	defer func() { v.writers-- }()
+	waitErr := v.awaitLocked("write", &v.writes, func() bool {
+		n, err = try()
+		return !errors.Is(err, ErrOutputLimit) || size+packetOverhead > v.conn.cfg.MaxOutput
+	})
+	return n, cmp.Or(waitErr, err)
+}
+
+func (v *packetView) wakeWriters() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.writers > 0 {
+		v.wakeLocked()
+	}
+}
+
+func (v *packetView) Close() error {
+	v.change(func() {
+		v.closeLocked()
+		v.in = nil
+	})
+	return v.conn.Close()
+}
+
+func (v *packetView) LocalAddr() net.Addr  { return v.conn.LocalAddr() }
+func (v *packetView) RemoteAddr() net.Addr { return v.conn.RemoteAddr() }
