@@ -8,6 +8,7 @@ import (
 	"math"
 	"net"
 	"os"
+	"time"
 
 	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/internal/transport/system"
@@ -15,8 +16,12 @@ import (
 )
 
 const (
-	maxSendFile = 1 << 20   // in one system call, which bounds a file's share of a turn
-	filePiece   = 128 << 10 // is read at a time where there is no such call
+	// One system call sends as much as would take strideTime at the speed of the last, within these bounds. So a file in
+	// memory needs few calls, and one on a slow disk takes a small share of each turn.
+	leastStride, firstStride, largestStride = 256 << 10, 2 << 20, 16 << 20
+	strideTime                              = 2 * time.Millisecond
+
+	filePiece = 128 << 10 // is read at a time where there is no such call
 )
 
 // SendFile sends n bytes of f, from offset on, in order with the writes around it. The future succeeds when the kernel
@@ -42,7 +47,7 @@ func (c *Conn) SendFile(f *os.File, offset, n int64) *promise.Future[struct{}] {
 		err = c.opError("write", net.ErrClosed)
 	case n > 0:
 		x := c.ownExtras()
-		x.files, x.fileBytes = append(x.files, &fileSend{file: f, offset: offset, end: offset + n}), x.fileBytes+n
+		x.files, x.fileBytes = append(x.files, &fileSend{file: f, offset: offset, end: offset + n, stride: firstStride}), x.fileBytes+n
 		c.markLocked(markFile)
 		c.noteQueuedLocked()
 	}
@@ -56,6 +61,8 @@ func (c *Conn) SendFile(f *os.File, offset, n int64) *promise.Future[struct{}] {
 type fileSend struct {
 	file        *os.File
 	offset, end int64 // of what the stream has yet to take
+
+	stride int64
 
 	byReads bool
 	piece   []byte                  // has been read, and begins at offset
@@ -89,9 +96,16 @@ func (c *Conn) consumeFileLocked(n int) {
 // send makes one write, and reports whether another is called for.
 func (s *fileSend) send(c *Conn, r *reactor) (more bool) {
 	if fd, ok := c.stream().Socket(); ok && !s.byReads {
-		n, err := system.SendFile(fd, s.file, s.offset, int(min(s.end-s.offset, maxSendFile)))
+		start := r.now()
+		n, err := system.SendFile(fd, s.file, s.offset, int(min(s.end-s.offset, s.stride)))
+		if n > 0 {
+			s.stride = min(max(int64(n)*int64(strideTime)/int64(r.now()-start+1), leastStride), largestStride)
+		}
 		if s.byReads = errors.Is(err, errors.ErrUnsupported); !s.byReads {
-			return c.sent(r, n, err)
+			if c.sent(r, n, err) {
+				c.requestUpdate() // other connections have their turn first
+			}
+			return false
 		}
 	}
 	if len(s.piece) == 0 && !s.takePiece(c, r) {

@@ -43,7 +43,7 @@ func listen(loops *group.Loops, addr string, maxClients int, ping time.Duration)
 		c := loop.ConnOf(nc)
 		defer c.Hold()() // a drain waits for the client's own close frame
 		if _, err := ws.Upgrade(limited{io.LimitReader(nc, maxHeader), nc}); err != nil {
-			return nil //nolint:nilerr // Upgrade has answered with the reason
+			return nil // Upgrade has answered with the reason
 		}
 		me := clientOf(c)
 		if me.upgraded = true; me.leaving {

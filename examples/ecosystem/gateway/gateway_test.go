@@ -40,7 +40,7 @@ func start(t *testing.T, maxClients int, ping time.Duration) fixture {
 
 func (f fixture) dial(ctx context.Context, onPing func(context.Context, []byte) bool) (*websocket.Conn, error) {
 	options := &websocket.DialOptions{HTTPClient: &http.Client{Transport: new(http.Transport)}, OnPingReceived: onPing}
-	c, _, err := websocket.Dial(ctx, "ws://"+f.ln.Addr().String(), options)
+	c, _, err := websocket.Dial(ctx, "ws://"+f.ln.Addr().String(), options) //nolint:bodyclose // the connection is the body
 	if err == nil {
 		c.SetReadLimit(maxMessage)
 		f.t.Cleanup(func() { _ = c.CloseNow() }) // the test may have

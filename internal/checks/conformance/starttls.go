@@ -81,7 +81,7 @@ func startTLSSecuresBothEndsAndKeepsTheOrderOfWrites(r *Rig) {
 func aClearCommandBehindSTARTTLSIsNeverRun(r *Rig) {
 	serverTLS, _ := r.certificates()
 	var leaked atomic.Int64
-	routine := Serving(func(ctx context.Context, nc net.Conn) error {
+	routine := Serving(func(_ context.Context, nc net.Conn) error {
 		if _, err := io.ReadFull(nc, make([]byte, len("STARTTLS\n"))); err != nil {
 			return err
 		}

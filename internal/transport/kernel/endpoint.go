@@ -67,7 +67,7 @@ func (e *endpoint) duplicate() (*os.File, error) {
 func (e *endpoint) Lend() (func(use func(fd uintptr)) error, error) {
 	fd, err := e.dup()
 	return func(use func(fd uintptr)) error {
-		defer netpoll.FD(fd).Close() //nolint:errcheck // nothing was written to it
+		defer netpoll.FD(fd).Close()
 		use(uintptr(fd))
 		return nil
 	}, err
