@@ -3,7 +3,7 @@
 // Bench measures eddy beside its peers, and says which of its targets it meets. Run it in its own directory, on a
 // machine that is otherwise idle:
 //
-//	go run .                  # all but routines-1m and timers-10m, in about ten minutes
+//	go run .                  # all but routines-1m and timers-10m, in about a quarter of an hour
 //	go run . -write           # and put the results in ../docs/performance.md, performance.svg and ../README.md
 //	go run . -list            # the scenarios and their comparisons
 //	go run . -run 'routines-1m|timers-10m' -rounds 6

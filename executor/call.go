@@ -103,6 +103,9 @@ func (e *Executor) protect(fn func(), failed func(error)) {
 }
 
 func (e *Executor) report(err *promise.PanicError) {
+	if e.routines.halted {
+		return
+	}
 	if e.meters.panics.Add(1); e.exiting != "" {
 		err.Actor, e.exiting = e.exiting, ""
 	}

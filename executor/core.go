@@ -12,11 +12,15 @@ type core struct{ e *Executor }
 
 func (c core) NoteActivity()                      { c.e.noteActivity() }
 func (c core) Local() *goroutine.Local            { return &c.e.local }
-func (c core) Halt()                              { c.e.routines.halted = true }
 func (c core) UsesAfterTurn() bool                { return c.e.usesAfterTurn.Load() }
 func (c core) Wake()                              { c.e.wake() }
 func (c core) Call(fn func(), failed func(error)) { c.e.call(fn, failed) }
 func (c core) Deadline() time.Duration            { return c.e.timers.Deadline() }
+
+func (c core) Halt() {
+	c.e.routines.halted = true
+	c.e.abandonFunctions()
+}
 
 func (c core) WillSleep() bool {
 	e := c.e

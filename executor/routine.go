@@ -38,8 +38,8 @@ type routine struct {
 	waitCtx      context.Context            // of the Suspend that has just begun, if that needs watching
 	watched      <-chan struct{}            // the Done channel of the context that was watched last
 	stopWatching func() bool
-	trace        *waitTrace // of the current wait, in a simulation
-	awaiting     awaiting   // any goroutine may use it
+	trace        atomic.Pointer[waitTrace] // of the current wait, in a simulation
+	awaiting     awaiting                  // any goroutine may use it
 
 	abandoned bool  // a shutdown has given up on it
 	failures  int32 // waits that have failed since
@@ -107,8 +107,8 @@ func (r *routine) Run() {
 	if r.queued.Store(false); r.id == 0 {
 		return
 	}
-	if t := r.trace; t != nil {
-		r.trace = nil
+	if t := r.trace.Load(); t != nil {
+		r.trace.Store(nil)
 		t.resumed()
 	}
 	r.resume()
@@ -193,6 +193,9 @@ func (r *routine) Node() *list.Node[goroutine.Waker] { return &r.waiter }
 // Wake implements [goroutine.Routine].
 func (r *routine) Wake() {
 	if !r.queued.Swap(true) {
+		if t := r.trace.Load(); t != nil {
+			t.waking.Store(new(r.e.seams.Tracer.Trace(seam.Wake, nil)))
+		}
 		r.e.dispatch(r)
 	}
 }
@@ -213,7 +216,7 @@ func (r *routine) Suspend(ctx context.Context) error {
 		r.waitCtx = ctx
 	}
 	if tracer := r.e.seams.Tracer; tracer != nil {
-		r.trace = traceWait(tracer)
+		r.trace.Store(traceWait(tracer))
 	}
 	r.coroutine.Suspend()
 	if r.e.routines.aborting.Load() {
@@ -264,6 +267,7 @@ func (r *routine) SetIdle(idle bool) {
 type waitTrace struct {
 	over    atomic.Bool
 	running func()
+	waking  atomic.Pointer[func()] // tells which step ended the wait
 }
 
 func traceWait(tracer seam.Tracer) *waitTrace {
@@ -275,4 +279,7 @@ func traceWait(tracer seam.Tracer) *waitTrace {
 func (t *waitTrace) resumed() {
 	t.over.Store(true)
 	t.running()
+	if waking := t.waking.Load(); waking != nil {
+		(*waking)()
+	}
 }

@@ -84,6 +84,9 @@ func Receive[T any](ctx context.Context, ch <-chan T) (v T, ok bool, err error) 
 	case local != nil:
 		return v, false, cmp.Or(ctx.Err(), promise.ErrWouldBlock)
 	}
+	if s := goroutine.Stepped(); s != nil && ch == nil {
+		s.Wait(func() bool { return ctx.Err() != nil })
+	}
 	select {
 	case v, ok = <-ch:
 		return v, ok, nil
@@ -102,6 +105,7 @@ func receive[T any](ctx context.Context, r *routine, ch <-chan T) (v T, ok bool,
 	)
 	stopped, stop := context.WithCancel(context.Background())
 	defer stop()
+	defer seam.OnCrash(r.e.seams.Host, stop)()
 	r.e.seams.Host.Go(stopped, func(rejoin func()) {
 		if receiving.Lock(); stopped.Err() == nil {
 			select {

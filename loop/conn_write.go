@@ -7,6 +7,7 @@ import (
 	"net"
 	"unsafe"
 
+	"github.com/eddy/eddy/internal/transport"
 	"github.com/eddy/eddy/internal/transport/buffer"
 	"github.com/eddy/eddy/promise"
 )
@@ -84,6 +85,11 @@ func (c *Conn) queue(size int, add func(*buffer.Output) int) error {
 }
 
 func (c *Conn) noteQueuedLocked() {
+	if c.running != nil {
+		if w, ok := c.wire.(transport.Witness); ok {
+			w.Written()
+		}
+	}
 	if c.unsentLocked() > int64(c.cfg.HighWater) && c.setUnwritableLocked(true) {
 		c.noteWritabilityLocked()
 	}

@@ -29,6 +29,7 @@ type waiter struct {
 	routines      []goroutine.Routine // and these are suspended
 	served        goroutine.Routine   // Serve's routine for the connection, or nil
 	closed        bool                // by the view's Close
+	changes       uint32              // counts the calls of wakeLocked
 	reads, writes deadline
 }
 
@@ -125,6 +126,7 @@ func (v *waiter) change(edit func()) {
 }
 
 func (v *waiter) wakeLocked() {
+	v.changes++
 	v.changed.Broadcast()
 	for i, r := range v.routines {
 		r.Wake()
@@ -158,7 +160,7 @@ func (v *waiter) waitLocked(d *deadline) error {
 	}
 	v.setTimerLocked(d)
 	if local == nil {
-		v.changed.Wait()
+		v.blockLocked()
 		return nil
 	}
 	r := local.Routine
@@ -174,6 +176,25 @@ func (v *waiter) waitLocked(d *deadline) error {
 	v.mu.Unlock()
 	defer v.mu.Lock()
 	return r.Suspend(context.Background())
+}
+
+// blockLocked is waitLocked for a goroutine.
+func (v *waiter) blockLocked() {
+	before := v.changes
+	if s := goroutine.Stepped(); s != nil {
+		v.mu.Unlock()
+		func() {
+			defer v.mu.Lock() // even if the simulation ends the goroutine
+			s.Wait(func() bool {
+				v.mu.Lock()
+				defer v.mu.Unlock()
+				return v.changes != before
+			})
+		}()
+	}
+	if v.changes == before {
+		v.changed.Wait()
+	}
 }
 
 // noteFailure lets a shutdown end a routine that keeps calling a view whatever it returns.

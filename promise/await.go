@@ -59,6 +59,9 @@ func (f *Future[T]) blockOrFindRoutine(ctx context.Context) (goroutine.Routine, 
 		if inLoop {
 			return nil, ErrWouldBlock
 		}
+		if s := goroutine.Stepped(); s != nil && s.Wait(func() bool { return f.IsDone() || ctx.Err() != nil }) {
+			return nil, ctx.Err()
+		}
 		if awaiters.Wait(spin.DefaultLimit, f.IsDone, func() bool { return ctx.Err() != nil }) {
 			return nil, ctx.Err()
 		}

@@ -19,11 +19,20 @@ type chooser struct {
 	demotions []int // the contests at which Priority demotes the winner
 }
 
+// The lanes of a tape, once [Sim.RunFaults] has split it.
+const (
+	laneOrder   = 0
+	laneFaults  = tape.RecordLane
+	laneSizes   = 2
+	laneNetwork = 3
+	laneChoose  = 4 // the test's own, followed by one for each host
+)
+
 // fairness is the most contests between two demotions. It lets an executor that polls for another's work see it.
 const fairness = 200
 
-func replaying(cfg Config, values []int) chooser {
-	return chooser{tape: tape.Replay(values), strategy: cfg.Strategy}
+func replaying(cfg Config, script tape.Script) chooser {
+	return chooser{tape: tape.Replay(script), strategy: cfg.Strategy}
 }
 
 // drawing returns the chooser of a numbered run, which is expected to have about so many contests.
@@ -48,9 +57,9 @@ func (c *chooser) next(ready []*activity) int {
 	}
 	c.contests++
 	if c.strategy != Priority {
-		return c.tape.Uniform(len(ready))
+		return c.tape.On(laneOrder).Uniform(len(ready))
 	}
-	return c.tape.Draw(len(ready), func(rng *rand.Rand) int { return c.highest(ready, rng) })
+	return c.tape.On(laneOrder).Draw(len(ready), func(rng *rand.Rand) int { return c.highest(ready, rng) })
 }
 
 func (c *chooser) highest(ready []*activity, rng *rand.Rand) (best int) {
@@ -68,11 +77,11 @@ func (c *chooser) highest(ready []*activity, rng *rand.Rand) (best int) {
 	return best
 }
 
-func (c *chooser) slips() bool { return c.tape.Rare(2, c.slipRate) == 1 }
+func (c *chooser) slips() bool { return c.tape.On(laneOrder).Rare(2, c.slipRate) == 1 }
 
 // portion returns how many of n bytes to move. On the tape, zero is all of them.
 func (c *chooser) portion(n int) int {
-	if part := c.tape.Rare(n, c.shortRate); part > 0 {
+	if part := c.tape.On(laneSizes).Rare(n, c.shortRate); part > 0 {
 		return part
 	}
 	return n
@@ -81,13 +90,13 @@ func (c *chooser) portion(n int) int {
 // A plan is a checked Config.
 type plan struct {
 	cfg    Config
-	script []int // what cfg.Tape says
+	script tape.Script // what cfg.Tape says
 
 	everyTape bool // walk all combinations of choices
 }
 
 func newPlan(cfg Config) (p plan, err error) {
-	p.everyTape = cfg.Strategy == Exhaustive
+	p.everyTape, p.script = cfg.Strategy == Exhaustive, tape.Flat(nil)
 	if p.cfg, err = cfg.complete(); err == nil && cfg.Tape != "" {
 		p.script, err = parseTape("Config.Tape", cfg.Tape)
 	}

@@ -14,6 +14,7 @@ import (
 type entry struct {
 	origin
 	track string
+	owner *life
 	open  func() bool // takes the thing's lock, so the Sim's must not be held
 }
 
@@ -38,7 +39,7 @@ func (s *Sim) sweep() []entry {
 	entries := s.ledger.entries
 	s.ledger.entries = nil
 	s.mu.Unlock()
-	entries = slices.DeleteFunc(entries, func(e entry) bool { return !e.open() })
+	entries = slices.DeleteFunc(entries, func(e entry) bool { return s.hasCrashed(e.owner) || !e.open() })
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.ledger = ledger{append(slices.Clone(entries), s.ledger.entries...), 2 * len(entries)}
@@ -89,6 +90,8 @@ func (s *Sim) close() (settled string) {
 		s.freeze()
 	}
 
+	s.resumeAll()
+
 	var err error
 	if s.cfg.Strict {
 		err = s.drive(idle)
@@ -115,14 +118,20 @@ const graceSteps = 10_000
 
 func (s *Sim) shutDown() error {
 	for done := 0; ; {
-		executors := s.executorsFrom(done) // a shutdown may make more
-		if len(executors) == 0 {
+		members := s.membersFrom(done) // a shutdown may make more
+		if len(members) == 0 {
 			return s.drain()
 		}
-		done += len(executors)
+		done += len(members)
+		var executors []*executor.Executor
+		for _, m := range members {
+			if !s.hasCrashed(m.life) {
+				executors = append(executors, m.executor)
+			}
+		}
 		ended := goal{what: "the executors to terminate", horizon: seam.Never, budget: graceSteps, optional: true}
 		ended.reached = func() bool {
-			return !slices.ContainsFunc(executors, func(e *executor.Executor) bool { return e.State() != executor.Terminated })
+			return !slices.ContainsFunc(members, func(m *member) bool { return m.executor.State() != executor.Terminated && !s.hasCrashed(m.life) })
 		}
 		_ = executor.ShutdownTogether(0, executor.DefaultShutdownTimeout, executors...) // the arguments are valid
 		if s.drive(ended) != nil {
@@ -137,13 +146,10 @@ func (s *Sim) shutDown() error {
 	}
 }
 
-func (s *Sim) executorsFrom(i int) (executors []*executor.Executor) {
+func (s *Sim) membersFrom(i int) []*member {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, m := range s.members[i:] {
-		executors = append(executors, m.executor)
-	}
-	return executors
+	return slices.Clone(s.members[i:])
 }
 
 // drain runs the last listeners, and lets the functions return whose contexts the shutdown has canceled.

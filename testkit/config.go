@@ -40,6 +40,10 @@ type Config struct {
 
 	// Patience is how long, on the real clock, to wait for a function that [executor.Go] started. Zero is 10 s.
 	Patience time.Duration
+
+	// ShrinkRuns is how many runs may be spent on making a failure simpler. It defaults to as many as would take
+	// 10 million steps, but no fewer than 300 and no more than 5,000. If it is negative, nothing is shrunk.
+	ShrinkRuns int
 }
 
 // A Strategy is a way to pick the next step from those that may run.
@@ -79,6 +83,10 @@ type Network struct {
 
 	// These are the chances that a datagram is lost, arrives twice, or takes twice its time and 1 ms more.
 	Loss, Duplicate, Reorder float64
+
+	// Bandwidth is the bytes a second that pass between two hosts, each way. Datagrams are lost once a send buffer's
+	// worth is waiting. If zero, there is no limit.
+	Bandwidth int
 }
 
 func (c Config) complete() (Config, error) {
@@ -99,7 +107,7 @@ func (c Config) complete() (Config, error) {
 func (n Network) check() error {
 	return cmp.Or(
 		delay("Network.Latency", n.Latency), delay("Network.Jitter", n.Jitter), setting.NotNegative("testkit: Network.Buffer", n.Buffer),
-		chance("Refuse", n.Refuse), chance("Reset", n.Reset),
+		setting.NotNegative("testkit: Network.Bandwidth", n.Bandwidth), chance("Refuse", n.Refuse), chance("Reset", n.Reset),
 		chance("Loss", n.Loss), chance("Duplicate", n.Duplicate), chance("Reorder", n.Reorder),
 	)
 }

@@ -17,7 +17,7 @@ type watcher struct {
 
 func (s *Sim) watch(ctx context.Context, m *member, fn func()) (stop func() bool) {
 	o := s.originOf("context ends")
-	w := &watcher{done: ctx.Done(), activity: once(func() {
+	w := &watcher{done: ctx.Done(), activity: once(m.life, func() {
 		s.beginCallback(m.track, o)
 		fn()
 	})}
@@ -56,8 +56,12 @@ func (s *Sim) WithTimeout(d time.Duration) (context.Context, context.CancelFunc)
 	return s.withTimeout(context.Background(), nil, d)
 }
 
-// withTimeout needs m only for a parent that can end.
+// withTimeout may be given no m for the test's own context, whose parent cannot end.
 func (s *Sim) withTimeout(parent context.Context, m *member, d time.Duration) (context.Context, context.CancelFunc) {
-	c := deadline.New(parent, s.Now(), d)
-	return c, c.Start(s.after(d, c.Expire), m.AfterDone)
+	now, owner := s.Now(), (*life)(nil)
+	if m != nil {
+		now, owner = m.Now(), m.life
+	}
+	c := deadline.New(parent, now, d)
+	return c, c.Start(s.after(owner, d, c.Expire), m.AfterDone)
 }

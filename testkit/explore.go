@@ -10,14 +10,15 @@ import (
 
 // Explore runs body many times, each with a fresh Sim and other choices: the order in which executors take their
 // steps, the sizes of reads and writes, and whatever faults cfg allows. No run breaks a guarantee of the library.
-// At the first failure it shrinks the choices, and fails t with the run's log, its trace and a command to replay it.
+// At the first failure it shrinks the choices, and fails t with a report of the run and a command to replay it.
+// Under -v it logs its progress, and at the end how many different schedules it has tried and which faults.
 //
 // body must use the t that it is given, on which require and Fatal work, also in callbacks. It must do the same each
 // time that it is given the same choices; one that does not is reported. Some runs are made twice to find that out.
 //
 // Tapes saved under testdata/tapes/<test name> run first. These environment variables apply:
 //
-//	EDDY_TAPE   the one run to make
+//	EDDY_TAPE   the one run to make, or the name of a .tape file that has it
 //	EDDY_SEED   a number, or "random", in place of Config.Seed
 //	EDDY_RUNS   in place of Config.Runs, unless the strategy is Exhaustive
 //	EDDY_SAVE   if true, save the tape of a failure
@@ -30,14 +31,18 @@ func Explore(t *testing.T, cfg Config, body func(t testing.TB, s *Sim)) {
 func explore(t testing.TB, cfg Config, body func(testing.TB, *Sim)) {
 	t.Helper()
 	env := readEnvironment(t)
-	newSearch(t, env.apply(cfg), body).test(env)
+	x := newSearch(t, env.apply(cfg), body)
+	x.tally = newTally()
+	x.test(env)
 }
 
 // Find is like [Explore], but returns the failure, or nil, and does not fail t for it. It is for showing that a test
 // can catch a bug. It reads no saved tape and no environment variable.
 func Find(t testing.TB, cfg Config, body func(t testing.TB, s *Sim)) *Failure {
 	t.Helper()
-	return newSearch(t, cfg, body).explore()
+	x := newSearch(t, cfg, body)
+	x.tally = newTally()
+	return x.explore()
 }
 
 // Fuzz is [Explore] for a fuzz test: under go test -fuzz, the fuzzer supplies the tapes and steers them toward code
@@ -53,15 +58,15 @@ func Fuzz(f *testing.F, cfg Config, body func(t testing.TB, s *Sim)) {
 		for j := range seed {
 			seed[j] = byte(rng.IntN(2) * rng.IntN(128))
 		}
-		f.Add(seed)
+		f.Add(append([]byte(tape.BytesPrefix), seed...))
 	}
 	for _, saved := range loadTapes(f) {
-		f.Add(tape.Bytes(saved.values))
+		f.Add(tape.Bytes(saved.script))
 	}
 	name := f.Name()
 	f.Fuzz(func(t *testing.T, data []byte) {
 		x := newSearch(t, cfg, body)
-		if x.name = name; cfg.Tape == "" {
+		if x.name, x.hurried = name, true; cfg.Tape == "" {
 			x.script = tape.FromBytes(data)
 		}
 		_, failure := x.try(replaying(x.cfg, x.script), false)
@@ -78,7 +83,7 @@ func (x *search) test(env environment) {
 	}
 	saved := loadTapes(x.t)
 	for _, s := range saved {
-		if _, failure := x.try(replaying(x.cfg, s.values), false); failure != nil {
+		if _, failure := x.try(replaying(x.cfg, s.script), false); failure != nil {
 			x.conclude(env, "with "+s.path, failure)
 		}
 	}

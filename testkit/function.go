@@ -3,6 +3,7 @@ package testkit
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -13,23 +14,31 @@ import (
 // A function is blocking work, on a real goroutine. Its step lasts until it returns, so virtual time waits for it,
 // or until it is blocked on something that the simulation may have to provide. Then it is parked, and when it does
 // return, rejoin holds it until a step of its own publishes the result.
+//
+// A wait in eddy's own calls is known to the simulation, and ends in a step too. A wait on anything else ends by itself.
 type function struct {
 	ctx    context.Context
 	sim    *Sim
 	track  string
+	owner  *life
 	origin origin
 
 	number   atomic.Uint64 // its goroutine's, once that runs
 	returned atomic.Bool
 	gate     chan struct{}
 	ended    chan struct{}
-	canceled bool // the driver has seen its context end
+	until    atomic.Pointer[func() bool] // what it is in Wait for; or nil
+	woken    chan struct{}
+
+	// The driver's own.
+	canceled bool        // it has seen the context end
+	ready    func() bool // is until, once it has seen that, and unless a step is queued for it
 }
 
 func (s *Sim) spawn(ctx context.Context, m *member, work func(rejoin func())) {
-	f := &function{ctx: ctx, sim: s, track: m.track, origin: s.originOf("function")}
-	f.gate, f.ended = make(chan struct{}), make(chan struct{})
-	s.wake(&activity{run: func() error { return f.start(work) }}, 0)
+	f := &function{ctx: ctx, sim: s, track: m.track, owner: m.life, origin: s.originOf("function")}
+	f.gate, f.ended, f.woken = make(chan struct{}), make(chan struct{}), make(chan struct{}, 1)
+	s.wake(&activity{owner: m.life, run: func() error { return f.start(work) }}, 0)
 }
 
 func (f *function) start(work func(rejoin func())) error {
@@ -39,25 +48,64 @@ func (f *function) start(work func(rejoin func())) error {
 	go func() {
 		defer close(f.ended)
 		defer f.announce()
+		defer goroutine.EnterStepped(f)()
 		f.number.Store(goroutine.Number())
 		work(f.rejoin)
 	}()
+	return f.follow()
+}
+
+// follow is the rest of a step in which f runs.
+func (f *function) follow() error {
+	s := f.sim
 	s.doze(200 * time.Microsecond) // most return at once, and a look at the goroutines stops the world
 	err := s.settle(f)
-	if f.returned.Load() {
+	switch {
+	case s.hasCrashed(f.owner):
+	case f.returned.Load():
 		f.finish()
-	} else {
+	default:
 		s.parked = append(s.parked, f)
 	}
 	return err
 }
 
+// Wait implements [goroutine.Stepper].
+func (f *function) Wait(ready func() bool) bool {
+	if ready() {
+		return true
+	}
+	f.until.Store(&ready)
+	f.sim.stir()
+	select {
+	case <-f.woken:
+		return true
+	case <-f.sim.ended:
+		if f.sim.hasCrashed(f.owner) {
+			runtime.Goexit()
+		}
+		return false
+	}
+}
+
+func (f *function) mayWake() bool { return f.ready != nil && f.ready() }
+
+func (f *function) wake() {
+	f.ready = nil
+	f.until.Store(nil)
+	f.woken <- struct{}{}
+}
+
 func (f *function) announce() {
 	if !f.returned.Swap(true) {
-		select {
-		case f.sim.stirred <- struct{}{}:
-		default:
-		}
+		f.sim.stir()
+	}
+}
+
+func (s *Sim) stir() {
+	select {
+	case s.stirred <- struct{}{}:
+	default:
 	}
 }
 
@@ -74,7 +122,7 @@ func (f *function) finish() {
 	<-f.ended
 }
 
-// doze waits on the real clock, but no longer than until a function returns.
+// doze waits on the real clock, but no longer than until a function returns or calls Wait.
 func (s *Sim) doze(d time.Duration) {
 	timer := time.NewTimer(d)
 	defer timer.Stop()
@@ -96,6 +144,11 @@ func (s *Sim) settle(fs ...*function) error {
 			}
 		}
 		if last == nil || allBlocked(numbers) {
+			for _, f := range fs {
+				if ready := f.until.Load(); ready != nil {
+					f.ready = *ready
+				}
+			}
 			return nil
 		}
 		if time.Since(start) > s.cfg.Patience {
@@ -112,6 +165,7 @@ const maxUnseenSteps = 1000
 // noticeFunctions gives a step to each parked function that has returned. To know that is slow, so it looks only when
 // a context has ended, all is idle or many steps have passed, which are the same moments in every replay.
 func (s *Sim) noticeFunctions(idle bool) error {
+	s.parked = slices.DeleteFunc(s.parked, func(f *function) bool { return s.hasCrashed(f.owner) || s.queueWake(f) })
 	s.unseenSteps++
 	look := idle || s.unseenSteps > maxUnseenSteps
 	for _, f := range s.parked {
@@ -124,24 +178,57 @@ func (s *Sim) noticeFunctions(idle bool) error {
 	}
 	s.unseenSteps = 0
 	err := s.settle(s.parked...)
+	for i := s.nextInTurn(); err == nil && i >= 0; i = s.nextInTurn() {
+		s.parked[i].wake()
+		err = s.settle(s.parked...)
+	}
 	s.parked = slices.DeleteFunc(s.parked, func(f *function) bool {
 		returned := f.returned.Load()
 		if returned {
-			s.after(0, func() {
+			s.after(f.owner, 0, func() {
 				s.beginCallback(f.track, origin{kind: "function returns", site: f.origin.site, step: f.origin.step})
 				f.finish()
 			})
 		}
-		return returned
+		return returned || s.queueWake(f)
 	})
 	return err
 }
 
+func (s *Sim) choosesWakes() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.chooser.tape.ChoosesWakes()
+}
+
+// queueWake gives f a step if its Wait is over, and reports whether it did.
+func (s *Sim) queueWake(f *function) bool {
+	if !f.mayWake() || !s.choosesWakes() {
+		return false
+	}
+	o := origin{kind: "function goes on", site: f.origin.site, step: s.journal.steps}
+	s.wake(&activity{owner: f.owner, run: func() error {
+		s.beginCallback(f.track, o)
+		f.wake()
+		return f.follow()
+	}}, 0)
+	return true
+}
+
+// nextInTurn is for a tape of version 1, which has neither steps nor choices for that. It returns the index of the parked
+// function to wake, or -1.
+func (s *Sim) nextInTurn() int {
+	return slices.IndexFunc(s.parked, func(f *function) bool { return f.mayWake() && !s.isStopped(f.owner) && !s.choosesWakes() })
+}
+
 // outwait is the last resort of a simulation with nothing to do: a parked function may be waiting for the real world.
-// It reports whether one returned.
+// It reports whether one has returned or may go on.
 func (s *Sim) outwait() bool {
 	for start := time.Now(); len(s.parked) > 0; s.doze(10 * time.Millisecond) {
-		if slices.ContainsFunc(s.parked, func(f *function) bool { return f.returned.Load() }) {
+		if slices.ContainsFunc(s.parked, func(f *function) bool {
+			ready := f.until.Load()
+			return f.returned.Load() || ready != nil && (*ready)() && !s.isStopped(f.owner)
+		}) {
 			return true
 		}
 		if s.t.Failed() || time.Since(start) > s.cfg.Patience {

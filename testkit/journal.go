@@ -2,9 +2,12 @@ package testkit
 
 import (
 	"cmp"
+	"fmt"
 	"hash/maphash"
 	"slices"
 	"time"
+
+	"github.com/eddy/eddy/internal/core/seam"
 )
 
 // A journal is what a simulation remembers of its steps. Details cost a look at the stack for each task, so Explore
@@ -15,12 +18,28 @@ type journal struct {
 	marking  bool
 
 	steps  int
-	marks  []uint32 // a digest of each step, by which to compare two runs
+	marks  []mark         // by which to compare two runs
+	digest uint64         // of those
+	faults map[string]int // by kind
+	story  Trace
 	events Trace
-	frozen bool   // the events that matter are in
-	vague  bool   // the last event is a callback whose origin is still to be told
-	cause  string // the site behind the current step
+	frozen bool // the events that matter are in
+	vague  bool // the last event is a callback whose origin is still to be told
+
+	current  int    // the step to which the running code belongs
+	cause    string // the site behind it
+	arrival  int    // the step that delivered what its thread has last read, or zero
+	failedIn int    // the step of the first error, or zero
 }
+
+// A mark is what even a run without details knows of a step.
+type mark struct {
+	track string
+	at    time.Duration
+}
+
+// faultTrack is the track of the faults in a story.
+const faultTrack = "fault"
 
 // maxEvents is the least that a trace keeps of a long run's end.
 const maxEvents = 50_000
@@ -32,7 +51,8 @@ func (s *Sim) record(track, what string, o origin) {
 	j := &s.journal
 	j.steps++
 	if j.marking {
-		j.marks = append(j.marks, uint32(maphash.String(markSeed, track)^maphash.Comparable[time.Duration](markSeed, s.elapsed())))
+		m := mark{track, s.elapsed()}
+		j.marks, j.digest = append(j.marks, m), 31*j.digest+maphash.Comparable(markSeed, m)
 	}
 	if j.vague = false; !j.detailed || j.frozen {
 		return
@@ -49,13 +69,24 @@ func (s *Sim) beginCallback(track string, o origin) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.record(track, cmp.Or(string(o.kind), "callback"), o)
-	s.journal.cause, s.journal.vague = o.site, o.kind == "" && !s.journal.frozen
+	s.journal.current, s.journal.cause, s.journal.vague = s.journal.steps, o.site, o.kind == "" && !s.journal.frozen
 }
 
 func (s *Sim) attribute(o origin) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	j := &s.journal
+	switch {
+	case o.kind == seam.Wake:
+		if !j.frozen && o.step > 0 {
+			j.events[len(j.events)-1].Cause = o.step
+		}
+		return
+	case o.kind == seam.Channel:
+		o.step = cmp.Or(j.arrival, o.step)
+	default:
+		j.arrival = 0
+	}
 	if j.cause = o.site; j.vague {
 		e := &j.events[len(j.events)-1]
 		e.What, e.Site, e.Cause, j.vague = string(o.kind), o.site, o.step, false
@@ -66,7 +97,46 @@ func (s *Sim) attribute(o origin) {
 func (s *Sim) freeze() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if j := &s.journal; !j.frozen && s.stepping.Load() {
+		j.failedIn = j.current
+	}
 	s.journal.frozen = true
+}
+
+// Note adds a line to the story that a failure's report begins with, among the faults and with the virtual time. Note
+// what a reader would want to know, such as who became leader. It costs next to nothing in a run that passes, since its
+// arguments are then not formatted. A callback may call it.
+func (s *Sim) Note(format string, args ...any) {
+	if !s.journal.detailed {
+		return
+	}
+	o, text := s.originOf("note"), fmt.Sprintf(format, args...)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	track := "test"
+	if s.current != nil {
+		track = s.current.host.name
+	}
+	s.tell(track, text, o)
+}
+
+// tell is for a caller that holds mu.
+func (s *Sim) tell(track, text string, o origin) {
+	if j := &s.journal; j.detailed && !j.frozen && !s.over.Load() {
+		j.story = append(j.story, Event{Step: j.steps, At: s.elapsed(), Track: track, What: text, Site: o.site, Cause: o.step})
+	}
+}
+
+// noteFault adds a line to the story, and counts a fault unless kind is empty, as for the end of one.
+func (s *Sim) noteFault(kind, format string, args ...any) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if kind != "" {
+		s.journal.faults[kind]++
+	}
+	if s.journal.detailed {
+		s.tell(faultTrack, fmt.Sprintf(format, args...), origin{})
+	}
 }
 
 // Trace returns the steps so far, or at least the last 50,000. It is empty in the runs of [Explore], except in the

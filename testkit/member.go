@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/eddy/eddy/executor"
+	"github.com/eddy/eddy/internal/core/list"
 	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/internal/transport"
 	"github.com/eddy/eddy/promise"
@@ -19,6 +20,7 @@ import (
 // A member is what a simulation plugs into one executor: its Host, Waiter, Observer and Tracer.
 type member struct {
 	sim      *Sim
+	life     *life
 	track    string // its name in a trace, which no other has
 	executor *executor.Executor
 	core     seam.Core[executor.Service]
@@ -30,9 +32,9 @@ type member struct {
 }
 
 // newMember makes cfg that of a simulated executor.
-func (s *Sim) newMember(cfg *executor.Config) *member {
+func (s *Sim) newMember(host string, cfg *executor.Config) *member {
 	cfg.Name = cmp.Or(cfg.Name, "eddy")
-	m := &member{sim: s, track: cfg.Name}
+	m := &member{sim: s, life: s.boot(cmp.Or(host, cfg.Name)), track: cfg.Name}
 	m.untraced = func() { m.running(origin{}) }
 	cfg.Manual = false
 	cfg.Unlocked, cfg.Spin, cfg.CPUs, cfg.OnThread = true, -1, nil, nil
@@ -51,7 +53,7 @@ func (m *member) join(e *executor.Executor) {
 	m.executor, m.core = e, seam.Of(e).Core
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for n := 2; slices.ContainsFunc(s.members, func(other *member) bool { return other.track == m.track }); n++ {
+	for n := 2; slices.ContainsFunc(s.members, func(other *member) bool { return other.track == m.track && !other.life.crashed }); n++ {
 		m.track = fmt.Sprintf("%s#%d", e.Name(), n)
 	}
 	s.members = append(s.members, m)
@@ -69,20 +71,35 @@ func (m *member) failTest(err error) {
 	}
 }
 
-func (m *member) Now() time.Time         { return m.sim.Now() }
-func (m *member) Steady() time.Time      { return epoch.Add(m.sim.elapsed()) }
-func (m *member) Skew() time.Duration    { return time.Duration(m.sim.skew.Load()) }
+func (m *member) Now() time.Time    { return m.Steady().Add(m.Skew()) }
+func (m *member) Steady() time.Time { return epoch.Add(m.sim.elapsed()) }
+func (m *member) Skew() time.Duration {
+	return time.Duration(m.sim.skew.Load() + m.life.host.skew.Load())
+}
 func (m *member) Elapsed() time.Duration { return m.sim.elapsed() }
 func (m *member) Epoch() time.Time       { return epoch.Add(m.Skew()) }
 
 func (m *member) Start(run func()) {
 	m.main.Store(&run)
-	m.sim.start(run)
+	m.sim.start(m.life, run)
+}
+
+// OnCrash is for [seam.OnCrash].
+func (m *member) OnCrash(fn func()) (stop func()) {
+	node := &list.Node[func()]{Value: fn}
+	m.sim.mu.Lock()
+	defer m.sim.mu.Unlock()
+	m.life.onCrash.Push(node)
+	return func() {
+		m.sim.mu.Lock()
+		defer m.sim.mu.Unlock()
+		m.life.onCrash.Remove(node)
+	}
 }
 
 func (m *member) Network() transport.Network { return m.network }
 
-func (m *member) AfterFunc(d time.Duration, fn func()) func() bool { return m.sim.after(d, fn) }
+func (m *member) AfterFunc(d time.Duration, fn func()) func() bool { return m.sim.after(m.life, d, fn) }
 
 func (m *member) Go(ctx context.Context, work func(rejoin func())) { m.sim.spawn(ctx, m, work) }
 
@@ -96,11 +113,12 @@ func (m *member) WithTimeout(ctx context.Context, d time.Duration) (context.Cont
 
 func (m *member) Float64() float64 {
 	const levels = 16
-	return float64(wire{m.sim}.Choose(levels)) / levels
+	return float64(m.sim.Choose(levels)) / levels
 }
 
 func (m *member) Sleep(timeout time.Duration) {
 	m.thread.Store(m.sim.running)
+	wire{m.sim}.Reading(0)
 	if m.woken.Swap(false) {
 		timeout = 0
 	}
@@ -145,6 +163,9 @@ func (m *member) End() {
 func (m *member) Trace(kind seam.Kind, open func() bool) (running func()) {
 	s := m.sim
 	if open == nil && !s.journal.detailed {
+		if kind == seam.Wake {
+			return func() {}
+		}
 		return m.untraced
 	}
 	var near [3]uintptr // most tasks come straight from the user, and each frame unwound costs a tenth of a step
@@ -153,7 +174,7 @@ func (m *member) Trace(kind seam.Kind, open func() bool) (running func()) {
 	}
 	o := s.originAt(kind, near[len(near)-1])
 	if open != nil {
-		s.keep(entry{o, m.track, open})
+		s.keep(entry{o, m.track, m.life, open})
 	}
 	if !s.journal.detailed || kind == seam.Promise {
 		return m.untraced
@@ -164,7 +185,7 @@ func (m *member) Trace(kind seam.Kind, open func() bool) (running func()) {
 // running is told just before a traced callback. The listeners of a terminated executor come with no Begin.
 func (m *member) running(o origin) {
 	s := m.sim
-	if th := s.running; th.depth == 0 {
+	if th := s.running; th.depth == 0 && o.kind != seam.Wake {
 		m.beginStep(th)
 	}
 	if s.journal.detailed {

@@ -58,6 +58,7 @@ func (s *Sim) Dial(host, address string) (*Peer, error) {
 	s.t.Helper()
 	h, err := s.net.Host(host)
 	s.check(err)
+	s.boot(host)
 	p := &Peer{sim: s}
 	to, err := h.Resolve("tcp", strings.TrimSpace(address))
 	if err == nil {

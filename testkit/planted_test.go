@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/netip"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -62,7 +63,7 @@ func TestPlantedBugsAreFoundShrunkAndReplayed(t *testing.T) {
 func accidents(t *testing.T, text string) (n int) {
 	values, err := tape.Parse(text)
 	require.NoError(t, err)
-	for _, v := range values {
+	for _, v := range slices.Concat(values.Lanes...) {
 		n += min(v, 1)
 	}
 	return n

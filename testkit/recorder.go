@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/eddy/eddy/internal/core/goroutine"
@@ -20,6 +21,7 @@ import (
 type recorder struct {
 	testing.TB
 	onFail func()
+	muted  *atomic.Bool // the run is over, and what is unwound now has no say in it; or nil
 
 	mu       sync.Mutex
 	log      strings.Builder
@@ -87,7 +89,13 @@ func (r *recorder) Helper() {
 	}
 }
 
+func (r *recorder) isMuted() bool { return r.muted != nil && r.muted.Load() }
+
 func (r *recorder) print(text string) {
+	if r.isMuted() {
+		return
+	}
+	text = withoutPlumbing(text)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if f, _ := userFrame(r.helpers); f.Line != "" {
@@ -107,7 +115,7 @@ func (r *recorder) Output() io.Writer { return r }
 func (r *recorder) Fail() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if !r.failed {
+	if !r.failed && !r.isMuted() {
 		f, _ := userFrame(r.helpers)
 		r.failed, r.failedAt = true, f.Line
 		r.onFail()

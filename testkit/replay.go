@@ -2,6 +2,7 @@ package testkit
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -31,6 +32,13 @@ func readEnvironment(t testing.TB) environment {
 	t.Helper()
 	get := func(name string) string { return strings.TrimSpace(os.Getenv(name)) }
 	env := environment{tape: get("EDDY_TAPE"), trace: get("EDDY_TRACE")}
+	if strings.EqualFold(filepath.Ext(env.tape), ".tape") {
+		text, err := os.ReadFile(env.tape)
+		if err != nil {
+			t.Fatalf("testkit: EDDY_TAPE: %v", err)
+		}
+		env.tape = cmp.Or(string(text), " ")
+	}
 	if env.tape != "" {
 		if _, err := parseTape("EDDY_TAPE", env.tape); err != nil {
 			t.Fatal(err)
@@ -73,12 +81,12 @@ func (env environment) apply(cfg Config) Config {
 	return cfg
 }
 
-func parseTape(source, text string) ([]int, error) {
-	values, err := tape.Parse(text)
+func parseTape(source, text string) (tape.Script, error) {
+	script, err := tape.Parse(text)
 	if err != nil {
-		return nil, fmt.Errorf("testkit: %s: %w", source, err)
+		return script, fmt.Errorf("testkit: %s: %w", source, err)
 	}
-	return values, nil
+	return script, nil
 }
 
 // keep writes the files that were asked for, and says what it did or could do.
@@ -116,7 +124,7 @@ func tapeDir(test string) string {
 
 type savedTape struct {
 	path   string
-	values []int
+	script tape.Script
 }
 
 func loadTapes(t testing.TB) (saved []savedTape) {
@@ -133,7 +141,7 @@ func loadTapes(t testing.TB) (saved []savedTape) {
 		s := savedTape{path: filepath.Join(dir, file.Name())}
 		text, err := os.ReadFile(s.path)
 		if err == nil {
-			s.values, err = parseTape(s.path, string(text))
+			s.script, err = parseTape(s.path, string(text))
 		}
 		if err != nil {
 			t.Fatal(err)
@@ -142,6 +150,26 @@ func loadTapes(t testing.TB) (saved []savedTape) {
 	}
 	return saved
 }
+
+// maxInline is the longest tape that a replay command spells out.
+const maxInline = 2000
+
+// briefly returns the tape, or else the quoted name of a temporary file that holds it.
+func briefly(tape string) string {
+	if len(tape) <= maxInline {
+		return tape
+	}
+	f, err := os.CreateTemp("", "eddy-*.tape")
+	if err != nil {
+		return tape
+	}
+	if _, err = f.WriteString(tape); errors.Join(err, f.Close()) != nil {
+		return tape
+	}
+	return quoted(f.Name())
+}
+
+func quoted(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
 
 // replayCommand is for a POSIX shell, anywhere in the module.
 func replayCommand(test, tape string) string {
@@ -158,6 +186,5 @@ func replayCommand(test, tape string) string {
 			}
 		}
 	}
-	pattern := strings.ReplaceAll(strings.Join(levels, "/"), "'", `'\''`)
-	return fmt.Sprintf("EDDY_TAPE=%s go test -run '%s' %s", tape, pattern, pkg)
+	return fmt.Sprintf("EDDY_TAPE=%s go test -run %s %s", briefly(tape), quoted(strings.Join(levels, "/")), pkg)
 }

@@ -106,8 +106,8 @@ func TestASavedTapeRunsFirstFromThenOn(t *testing.T) {
 	assert.Contains(t, log, "failed with "+files[0])
 	assert.Contains(t, log, "could not write")
 
-	require.NoError(t, os.WriteFile(files[0], []byte("v2:1"), 0o600))
-	assert.Contains(t, failing(t, exploring(testkit.Config{}, needle)), files[0]+": the tape has format version 2")
+	require.NoError(t, os.WriteFile(files[0], []byte("v3:1"), 0o600))
+	assert.Contains(t, failing(t, exploring(testkit.Config{}, needle)), files[0]+": the tape has format version 3")
 }
 
 // The file was written by the first release. It must open, and mean the same, in every later one.

@@ -11,10 +11,12 @@ import (
 // An activity is something that can take the next step: an executor's thread, a delivery, a function, an alarm.
 // It is ready, or has an alarm set, or neither. The Sim's mu guards all but run.
 type activity struct {
-	run func() error
+	run   func() error
+	owner *life // or nil if no crash or pause concerns it
 
 	ready    bool
-	slot     int // its index among the alarms plus one, or zero
+	held     bool // it would be ready, but its host is paused or has crashed
+	slot     int  // its index among the alarms plus one, or zero
 	at       time.Duration
 	order    uint64
 	priority float64 // zero until the Priority strategy first sees it
@@ -64,7 +66,7 @@ func (s *Sim) wake(a *activity, d time.Duration) {
 	switch at := seam.After(s.elapsed(), d); {
 	case d <= 0:
 		s.enqueue(a)
-	case !a.ready && at != seam.Never:
+	case !a.ready && !a.held && at != seam.Never:
 		s.alarms.set++
 		a.at, a.order = at, s.alarms.set
 		heap.Push(&s.alarms, a)
@@ -76,7 +78,11 @@ func (s *Sim) enqueue(a *activity) {
 	if a.slot > 0 {
 		heap.Remove(&s.alarms, a.slot-1)
 	}
-	if !a.ready {
+	switch l := a.owner; {
+	case a.ready || a.held:
+	case l != nil && (l.paused || l.crashed):
+		a.held, l.held = true, append(l.held, a)
+	default:
 		a.ready = true
 		s.ready = append(s.ready, a)
 	}
@@ -89,6 +95,8 @@ func (s *Sim) withdraw(a *activity) bool {
 		heap.Remove(&s.alarms, a.slot-1)
 	case a.ready:
 		s.take(slices.Index(s.ready, a))
+	case a.held:
+		a.held, a.owner.held = false, slices.DeleteFunc(a.owner.held, func(other *activity) bool { return other == a })
 	default:
 		return false
 	}
@@ -103,16 +111,16 @@ func (s *Sim) take(i int) *activity {
 }
 
 // once returns an activity that calls fn on the driver's goroutine.
-func once(fn func()) *activity {
-	return &activity{run: func() error {
+func once(owner *life, fn func()) *activity {
+	return &activity{owner: owner, run: func() error {
 		fn()
 		return nil
 	}}
 }
 
 // after makes fn a step once d has passed.
-func (s *Sim) after(d time.Duration, fn func()) (stop func() bool) {
-	a := once(fn)
+func (s *Sim) after(owner *life, d time.Duration, fn func()) (stop func() bool) {
+	a := once(owner, fn)
 	s.wake(a, d)
 	return func() bool {
 		s.mu.Lock()
@@ -144,14 +152,16 @@ func (s *Sim) pick(g goal) *activity {
 	if len(s.ready) == 0 {
 		return nil
 	}
-	return s.take(s.chooser.next(s.ready))
+	a := s.take(s.chooser.next(s.ready))
+	s.current = a.owner
+	return a
 }
 
 // slip may move the clock to the next deadline although there is work to do. The caller holds mu.
 func (s *Sim) slip(g goal) {
 	now, next := s.elapsed(), s.alarms.next()
 	for _, m := range s.members { // one that is awake has no alarm
-		if at := m.core.Deadline(); at > now {
+		if at := m.core.Deadline(); at > now && !m.life.crashed {
 			next = min(next, at)
 		}
 	}

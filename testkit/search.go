@@ -1,29 +1,11 @@
 package testkit
 
 import (
-	"fmt"
-	"slices"
-	"strings"
+	"cmp"
 	"testing"
-	"time"
 
 	"github.com/eddy/eddy/internal/sim/tape"
 )
-
-// A Failure is a run that failed, made as simple as it could be.
-type Failure struct {
-	Run   int    // which run found it, from 1
-	Log   string // what the run logged, its errors included
-	Trace Trace  // the steps up to the first error
-	Tape  string // its choices, for [Config.Tape] or EDDY_TAPE
-
-	// Unrepeatable is set if the same choices did not give the same run twice, whether or not either failed. Then the
-	// tape is not shrunk, and may not replay.
-	Unrepeatable bool
-}
-
-// String returns the log and the end of the trace.
-func (f *Failure) String() string { return f.Log + "\n" + f.Trace.tail() }
 
 // A search looks for a run of body that fails.
 type search struct {
@@ -31,6 +13,9 @@ type search struct {
 	t    testing.TB
 	name string // of the test that replays a failure and owns the saved tapes
 	body func(testing.TB, *Sim)
+
+	hurried bool   // a fuzzer would take a long search for a hang
+	tally   *tally // or nil
 
 	runs  int
 	skips int
@@ -54,19 +39,20 @@ type run struct {
 	sim *Sim
 }
 
-func (r run) values() []int { return r.sim.chooser.tape.Values() }
+func (r run) script() tape.Script { return r.sim.chooser.tape.Script() }
 
 func (x *search) play(c chooser, detailed bool) run {
 	t := &recorder{TB: x.t}
 	s := newSim(t, x.cfg, c)
 	s.journal.detailed, s.journal.marking, t.onFail = detailed, true, s.freeze
+	t.muted = &s.over
 	t.Cleanup(func() { s.close() })
 	t.run(func() { x.body(t, s) })
 	return run{t, s}
 }
 
-func (x *search) replay(values []int, detailed bool) run {
-	return x.play(replaying(x.cfg, values), detailed)
+func (x *search) replay(script tape.Script, detailed bool) run {
+	return x.play(replaying(x.cfg, script), detailed)
 }
 
 // auditEvery is how often a run that passed is made twice, to see that the body is deterministic.
@@ -75,9 +61,15 @@ const auditEvery = 32
 // explore makes the runs that the configuration asks for, and returns the first failure or nil.
 func (x *search) explore() *Failure {
 	x.t.Helper()
+	if x.tally != nil {
+		defer x.tally.conclude(x.t)
+	}
 	c := x.first()
 	for n := 1; ; n++ {
 		r, failure := x.try(c, n%auditEvery == 1)
+		if x.tally != nil {
+			x.tally.add(x.t, r.sim, x.cfg.Runs)
+		}
 		if failure != nil || x.cfg.Tape != "" {
 			return failure
 		}
@@ -110,63 +102,38 @@ func (x *search) try(c chooser, audit bool) (run, *Failure) {
 	if !r.failed && !audit {
 		return r, nil
 	}
-	if again := x.replay(r.values(), false); differ(r, again) != "" {
+	if again := x.replay(r.script(), false); differ(r, again) != "" {
 		return r, x.unrepeatable(r, again)
 	}
 	if !r.failed {
 		return r, nil
 	}
-	values := r.values()
+	script := r.script()
 	if x.cfg.Tape == "" {
-		values = x.shrink(r)
+		script = x.shrink(r)
 	}
-	shown := x.replay(values, true)
+	shown := x.replay(script, true)
 	if !shown.failed {
 		return r, x.unrepeatable(r, shown)
 	}
-	return r, &Failure{Run: x.runs, Log: shown.log.String(), Trace: shown.sim.Trace(), Tape: tape.Format(values)}
+	return r, x.failure(shown, script, shown.log.String())
 }
 
-// shrinkTime keeps a slow body from holding up its report, and a fuzzer from taking it for a hang.
-const shrinkTime = 5 * time.Second
+// failure describes a detailed run.
+func (x *search) failure(r run, script tape.Script, log string) *Failure {
+	j := &r.sim.journal
+	return &Failure{Run: x.runs, Log: log, Trace: r.sim.Trace(), Story: j.story, Step: j.failedIn, Tape: tape.Format(r.sim.chooser.tape.Oldest(script))}
+}
 
 // shrink takes only tapes that fail at the same line, so that it does not trade the failure for another.
-func (x *search) shrink(r run) []int {
-	start := time.Now()
-	return tape.Shrink(r.values(), func(values []int) bool {
-		other := x.replay(values, false)
+func (x *search) shrink(r run) tape.Script {
+	const steps, least, most = 10_000_000, 300, 5000
+	runs := min(max(steps/(r.sim.journal.steps+1), least), most)
+	if x.hurried {
+		runs /= 10
+	}
+	return tape.Shrink(r.script(), cmp.Or(x.cfg.ShrinkRuns, runs), func(script tape.Script) bool {
+		other := x.replay(script, false)
 		return other.failed && other.failedAt == r.failedAt
-	}, func() bool { return time.Since(start) < shrinkTime })
-}
-
-// differ says how two runs with the same choices differ, or returns "".
-func differ(a, b run) string {
-	x, y := a.sim.journal.marks, b.sim.journal.marks
-	same := 0
-	for same < min(len(x), len(y)) && x[same] == y[same] {
-		same++
-	}
-	switch {
-	case a.failed != b.failed:
-		return "failed once and passed once"
-	case same < max(len(x), len(y)):
-		return fmt.Sprintf("gave two runs that part at step %d", same+1)
-	case !slices.Equal(a.values(), b.values()):
-		return "was asked for other choices the second time"
-	}
-	return ""
-}
-
-func (x *search) unrepeatable(a, b run) *Failure {
-	var log strings.Builder
-	fmt.Fprintf(&log, "testkit: the body is not deterministic: the same tape %s.\n", differ(a, b))
-	log.WriteString("Look for state kept from run to run, the order of a map, package time or rand, " +
-		"a go statement, an executor that is not the Sim's, or TLS without cryptotest.SetGlobalRandom.\n")
-	shown := b
-	if a.failed {
-		shown = a
-	}
-	log.WriteString(shown.log.String())
-	trace := x.replay(a.values(), true).sim.Trace()
-	return &Failure{Run: x.runs, Log: log.String(), Trace: trace, Tape: tape.Format(a.values()), Unrepeatable: true}
+	})
 }

@@ -52,6 +52,8 @@ type Sim struct {
 	alarms   alarms
 	watchers []*watcher
 	members  []*member
+	hosts    map[string]*host
+	current  *life // that takes the step under way, or nil
 	journal  journal
 	ledger   ledger
 }
@@ -80,7 +82,7 @@ func NewWith(t testing.TB, cfg Config) *Sim {
 		defer func() {
 			if trace := s.Trace(); t.Failed() && len(trace) > 0 {
 				t.Helper()
-				t.Logf("testkit: the last steps were\n%s", trace.tail())
+				t.Logf("testkit: this is what happened\n\n%s", explain(s.journal.story, trace, 0))
 			}
 		}()
 		if settled := s.close(); settled != "" {
@@ -92,7 +94,7 @@ func NewWith(t testing.TB, cfg Config) *Sim {
 
 func newSim(t testing.TB, cfg Config, c chooser) *Sim {
 	s := &Sim{t: t, cfg: cfg, chooser: c, stirred: make(chan struct{}, 1), threads: map[*thread]struct{}{}}
-	s.ended = make(chan struct{})
+	s.ended, s.hosts, s.journal.faults = make(chan struct{}), map[string]*host{}, map[string]int{}
 	s.net = simnet.New(wire{s}, simnet.Conditions(cfg.Network))
 	return s
 }
@@ -104,7 +106,10 @@ func (s *Sim) Now() time.Time { return epoch.Add(s.elapsed()).Add(time.Duration(
 // program sees when its clock is corrected, or when its machine wakes from sleep. Timers and timeouts do not notice.
 //
 // A simulated time has no monotonic reading, so the difference of two results of Now includes the step.
-func (s *Sim) StepWallClock(d time.Duration) { s.skew.Add(int64(d)) }
+func (s *Sim) StepWallClock(d time.Duration) {
+	s.skew.Add(int64(d))
+	s.noteFault("clock step", "every clock is set by %v", d)
+}
 
 func (s *Sim) elapsed() time.Duration { return time.Duration(s.now.Load()) }
 
@@ -115,10 +120,17 @@ func (s *Sim) Choose(n int) int {
 		s.t.Helper()
 		s.t.Fatalf("testkit: Choose(%d) has nothing to choose from", n)
 	}
-	return wire{s}.Choose(n)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	lane := laneChoose
+	if s.current != nil {
+		lane += 1 + s.current.host.index
+	}
+	return s.chooser.tape.On(lane).Uniform(n)
 }
 
-// Executor returns an executor that runs only while it is being stepped.
+// Executor returns an executor that runs only while it is being stepped. For a crash or a pause, its name is that of
+// its host.
 func (s *Sim) Executor(name string) *executor.Executor {
 	s.t.Helper()
 	return s.ExecutorWith(executor.Config{Name: name})
@@ -129,7 +141,7 @@ func (s *Sim) Executor(name string) *executor.Executor {
 // ignored: Unlocked, Manual, CPUs, OnThread, Spin and StallThreshold.
 func (s *Sim) ExecutorWith(cfg executor.Config) *executor.Executor {
 	s.t.Helper()
-	m := s.newMember(&cfg)
+	m := s.newMember("", &cfg)
 	e, err := executor.New(cfg)
 	s.check(err)
 	m.join(e)
@@ -150,8 +162,8 @@ func (s *Sim) LoopWith(host string, cfg loop.Config) *loop.Loop {
 	h, err := s.net.Host(host)
 	s.check(err)
 	cfg.Executor.Name, cfg.Select = cmp.Or(cfg.Executor.Name, strings.TrimSpace(host)), nil
-	m := s.newMember(&cfg.Executor)
-	m.network = tracedNetwork{h, s}
+	m := s.newMember(host, &cfg.Executor)
+	m.network = tracedNetwork{h, s, m.life}
 	l, err := loop.New(cfg)
 	s.check(err)
 	m.join(l.Executor)

@@ -2,8 +2,10 @@ package testkit
 
 import (
 	"fmt"
+	"regexp"
 	"runtime"
 	"strings"
+	"unicode"
 
 	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/internal/core/site"
@@ -39,14 +41,14 @@ func (s *Sim) originAt(kind seam.Kind, pc uintptr) origin {
 	if pc != 0 {
 		o.site = site.At(pc).Line
 	}
-	if o.site == "" {
+	if o.site == "" && kind != seam.Wake {
 		f, echo := userFrame(nil)
 		o.site, o.echo = f.Line, echo && kind == seam.Promise
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.stepping.Load() {
-		o.step = s.journal.steps
+		o.step = s.journal.current
 		if o.site == "" {
 			o.site = s.journal.cause
 		}
@@ -72,4 +74,22 @@ func userFrame(helpers map[string]bool) (found site.Frame, echo bool) {
 		from = to
 	}
 	return site.Frame{}, echo
+}
+
+// A line of a stack trace, or of testify's.
+var frameLine = regexp.MustCompile(`^\s+(\S.*\.(?:go|s)):\d+( \+0x[0-9a-f]+)?\s*$`)
+
+// withoutPlumbing takes eddy's own frames out of the stack traces in text.
+func withoutPlumbing(text string) string {
+	var kept []string
+	for line := range strings.Lines(text) {
+		m := frameLine.FindStringSubmatch(line)
+		switch last := len(kept) - 1; {
+		case m == nil || !site.IsPlumbing(m[1]):
+			kept = append(kept, line)
+		case last > 0 && !unicode.IsSpace(rune(kept[last][0])): // the function's name comes on a line of its own
+			kept = kept[:last]
+		}
+	}
+	return strings.Join(kept, "")
 }

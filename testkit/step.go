@@ -132,7 +132,7 @@ func (s *Sim) drive(g goal) error {
 
 func (s *Sim) step(g goal) error {
 	s.stepping.Store(true)
-	defer s.stepping.Store(false)
+	defer s.endStep()
 	var err error
 	if a := s.pick(g); a != nil {
 		err = a.run()
@@ -145,4 +145,11 @@ func (s *Sim) step(g goal) error {
 		return errHalted
 	}
 	return err
+}
+
+func (s *Sim) endStep() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.current = nil
+	s.stepping.Store(false)
 }

@@ -18,11 +18,15 @@ type thread struct {
 	called bool // this step has had its callback
 	ended  bool
 	exited bool // by Goexit, and so still has to unwind
+
+	// What it does between two callbacks, such as to send, belongs to the first in a trace.
+	step, arrival int
+	site          string
 }
 
 // start makes main a thread.
-func (s *Sim) start(main func()) {
-	th := new(thread)
+func (s *Sim) start(owner *life, main func()) {
+	th := &thread{activity: activity{owner: owner}}
 	th.run = func() error {
 		s.stepThread(th, main)
 		return nil
@@ -39,6 +43,10 @@ func (s *Sim) stepThread(th *thread, main func()) {
 		s.threads[th] = struct{}{}
 	}
 	s.running, th.called = th, false
+	if s.journal.detailed {
+		s.swapCause(th)
+		defer s.swapCause(th)
+	}
 	th.resume()
 	if th.exited {
 		isolate(th.stop)
@@ -47,6 +55,15 @@ func (s *Sim) stepThread(th *thread, main func()) {
 		delete(s.threads, th)
 	}
 	s.running = nil
+}
+
+func (s *Sim) swapCause(th *thread) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	j := &s.journal
+	j.current, th.step = th.step, j.current
+	j.cause, th.site = th.site, j.cause
+	j.arrival, th.arrival = th.arrival, j.arrival
 }
 
 // live keeps a Goexit from the driver, to which iter.Pull would pass it on: the thread yields in mid-exit, and another

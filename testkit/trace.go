@@ -19,7 +19,7 @@ type Event struct {
 	Track string        // the executor's name, "network" or "clock"
 	What  string        // "task", "listener", "timer", "channel", "routine", "function", or what the network or the clock did
 	Site  string        // the file and line that submitted the task, completed the future, made the timer or channel, or waited
-	Cause int           // the step in which that happened, or zero
+	Cause int           // the step in which that happened, or which brought the input or woke the routine; or zero
 }
 
 // A Trace is the steps of a run, in order.
@@ -45,9 +45,6 @@ func (e Event) label() string {
 }
 
 func (t Trace) last(n int) Trace { return t[max(len(t)-n, 0):] }
-
-// tail is as much as a failure prints.
-func (t Trace) tail() string { return t.last(40).String() }
 
 // busiest says what has been keeping the simulation busy.
 func (t Trace) busiest() string {

@@ -103,6 +103,12 @@ type Lender interface {
 	Lend() (control func(use func(fd uintptr)) error, err error)
 }
 
+// A Witness is a simulated [Stream], which traces bytes back to the step that wrote them.
+type Witness interface {
+	// Written says that the caller has just given the channel some. Any goroutine may call it.
+	Written()
+}
+
 // ErrNoSocket is the error of an endpoint that is asked for a descriptor, and has none.
 var ErrNoSocket = fmt.Errorf("the transport has no socket: %w", errors.ErrUnsupported)
 

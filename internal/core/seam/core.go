@@ -27,7 +27,8 @@ type Core[S any] interface {
 	AddTransfers(n int)
 	// Async starts a routine as executor.Async does, but for a channel: no bound on tasks refuses it.
 	Async(ctx context.Context, fn func(context.Context) error, done func(error))
-	// Halt is for a simulation that is about to end the executor's goroutine for good, with runtime.Goexit.
+	// Halt is for a simulation that is about to end the executor's goroutine for good, with runtime.Goexit. It cancels
+	// the functions of executor.Go, and no fault is reported from then on.
 	Halt()
 	// Local returns what the executor's goroutine knows itself by.
 	Local() *goroutine.Local

@@ -38,3 +38,12 @@ func (*realHost) AfterFunc(d time.Duration, fn func()) func() bool {
 func After(now, delay time.Duration) time.Duration {
 	return now + min(max(delay, 0), Never-max(now, 0))
 }
+
+// OnCrash has fn called if a simulation crashes h's machine, unless stop is called first. It is for what the library must
+// let go of although nothing there runs any more.
+func OnCrash(h Host, fn func()) (stop func()) {
+	if simulated, ok := h.(interface{ OnCrash(func()) func() }); ok {
+		return simulated.OnCrash(fn)
+	}
+	return func() {}
+}

@@ -19,5 +19,6 @@ const (
 	Timer    Kind = "timer"
 	Channel  Kind = "channel"
 	Routine  Kind = "routine" // one wait of a routine
+	Wake     Kind = "wake"    // the end of such a wait
 	Hold     Kind = "hold"
 )

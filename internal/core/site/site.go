@@ -74,10 +74,21 @@ var (
 	}
 )
 
-func isUsers(f runtime.Frame) bool {
-	inModule, ok := strings.CutPrefix(f.File, moduleRoot)
+func inLibrary(file string) bool {
+	inModule, ok := strings.CutPrefix(file, moduleRoot)
 	dir, _, _ := strings.Cut(inModule, "/")
-	if ok && slices.Contains(libraryDirs, dir) {
+	return ok && slices.Contains(libraryDirs, dir)
+}
+
+// IsPlumbing reports whether a source file is eddy's own, or part of how Go runs a goroutine, a coroutine or a test.
+func IsPlumbing(file string) bool {
+	standard, _ := strings.CutPrefix(file, standardRoot)
+	dir, _, _ := strings.Cut(standard, "/")
+	return inLibrary(file) && !strings.HasSuffix(file, "_test.go") || slices.Contains([]string{"runtime", "iter", "testing"}, dir)
+}
+
+func isUsers(f runtime.Frame) bool {
+	if inLibrary(f.File) {
 		return strings.HasSuffix(f.File, "_test.go")
 	}
 	home := ""

@@ -23,6 +23,11 @@ type Host struct {
 	name  string
 	ip    netip.Addr
 	ports int // handed out so far
+	links []*link
+
+	life   int  // counts its crashes and its boots
+	down   bool // it has crashed, and has not booted since
+	silent bool // not even a reset comes from it meanwhile
 }
 
 func named(network, name string) net.Addr {
@@ -99,6 +104,7 @@ type bindings[E bound] map[place][]E
 type bound interface {
 	comparable
 	shares() bool
+	on() *Host
 }
 
 func (b bindings[E]) remove(at net.Addr, e E) {

@@ -4,9 +4,7 @@ package simnet
 
 import (
 	"fmt"
-	"net"
 	"net/netip"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -22,7 +20,17 @@ type Env interface {
 	Chance(p float64) bool
 	// Portion returns how many of n bytes one read or write moves.
 	Portion(n int) int
-	Note(Event)
+	// Note enters a step in the trace, and returns its number.
+	Note(Event) (step int)
+	// Cause returns the step that is under way, and Reading says that it is taking what the given step delivered.
+	Cause() Cause
+	Reading(step int)
+}
+
+// A Cause is a step of the trace, and the user's line behind it. It is zero if there is no trace.
+type Cause struct {
+	Step int
+	Site string
 }
 
 // Conditions are what the network does to traffic. testkit.Network documents the fields.
@@ -31,6 +39,7 @@ type Conditions struct {
 	Buffer                   int
 	Refuse, Reset            float64
 	Loss, Duplicate, Reorder float64
+	Bandwidth                int
 }
 
 // An Event is something that happened to traffic, for the trace.
@@ -38,6 +47,8 @@ type Event struct {
 	What     string
 	Bytes    int
 	From, To string // hosts
+	Cause    Cause
+	Fault    bool
 }
 
 func (e Event) String() string {
@@ -58,15 +69,8 @@ type Network struct {
 	links      map[[2]*Host]*link
 	listeners  bindings[*acceptor]
 	sockets    bindings[*socket]
-	names      int // that were made up for listeners
-}
-
-// A link is the way between two hosts.
-type link struct {
-	cut     bool
-	latency time.Duration // negative for that of the conditions
-	streams []*stream     // both ends of each connection, oldest first
-	sweepAt int           // how many there may be before the finished ones are dropped
+	names      int                                          // that were made up for listeners
+	onSend     func(from, to string, silence time.Duration) // or nil
 }
 
 // New returns a network with no hosts.
@@ -107,80 +111,6 @@ func (n *Network) Host(name string) (*Host, error) {
 	h := &Host{net: n, name: key, ip: ip}
 	n.hosts[key], n.hosts[ip.String()] = h, h
 	return h, nil
-}
-
-// between calls fn with the link between two hosts that exist.
-func (n *Network) between(a, b string, fn func(*link)) error {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	for _, name := range []string{a, b} {
-		if n.hosts[tidy(name)] == nil {
-			return noSuchHost(name)
-		}
-	}
-	fn(n.link(n.hosts[tidy(a)], n.hosts[tidy(b)]))
-	return nil
-}
-
-func noSuchHost(name string) error {
-	return &net.DNSError{Err: "no such host", Name: name, IsNotFound: true}
-}
-
-func (n *Network) link(a, b *Host) *link {
-	if b.ip.Less(a.ip) {
-		a, b = b, a
-	}
-	l := n.links[[2]*Host{a, b}]
-	if l == nil {
-		l = &link{latency: -1}
-		n.links[[2]*Host{a, b}] = l
-	}
-	return l
-}
-
-// Partition cuts the link between two hosts, or mends it.
-func (n *Network) Partition(a, b string, cut bool) error {
-	return n.between(a, b, func(l *link) {
-		l.cut = cut
-		for _, s := range l.streams {
-			s.pump()
-		}
-	})
-}
-
-// SetLatency gives the link between two hosts a latency of its own.
-func (n *Network) SetLatency(a, b string, d time.Duration) error {
-	return n.between(a, b, func(l *link) { l.latency = d })
-}
-
-// Reset breaks every connection between two hosts.
-func (n *Network) Reset(a, b string) error {
-	return n.between(a, b, func(l *link) {
-		for _, s := range l.streams {
-			s.broken()
-		}
-	})
-}
-
-func (l *link) add(ends ...*stream) {
-	if len(l.streams) >= l.sweepAt {
-		l.streams = slices.DeleteFunc(l.streams, func(s *stream) bool { return (s.closed || s.errno != 0) && len(s.out) == 0 })
-		l.sweepAt = 2*len(l.streams) + 16
-	}
-	l.streams = append(l.streams, ends...)
-}
-
-// delay draws how long something takes to cross l.
-func (n *Network) delay(l *link) time.Duration {
-	const levels = 8
-	d := l.latency
-	if d < 0 {
-		d = n.conditions.Latency
-	}
-	if jitter := n.conditions.Jitter; jitter > 0 {
-		d += jitter * time.Duration(n.env.Choose(levels+1)) / levels
-	}
-	return d
 }
 
 // after is [Env.After] for a function that needs the lock.

@@ -29,13 +29,16 @@ type socket struct {
 	room    int
 	refused bool       // a datagram found nobody, and Receive has yet to say so
 	out     []datagram // on their way, by time of arrival
+	arrival int        // the step of the latest delivery
 }
 
 type datagram struct {
-	at   time.Duration
-	host *Host
-	port uint16
-	data []byte
+	at    time.Duration
+	host  *Host
+	port  uint16
+	data  []byte
+	life  int // of that host, when it was sent
+	cause Cause
 }
 
 // ListenPackets implements [transport.Network].
@@ -86,7 +89,7 @@ func (s *socket) Close() error {
 func (s *socket) Receive(packets []netpoll.Packet, _ []netip.Addr) (int, error) {
 	s.net.mu.Lock()
 	defer s.net.mu.Unlock()
-	switch {
+	switch s.net.env.Reading(s.arrival); {
 	case s.refused:
 		s.refused = false
 		return 0, os.NewSyscallError("read", syscall.ECONNREFUSED)
@@ -116,26 +119,32 @@ func (s *socket) Send(packets []netpoll.Packet, _ []netip.Addr) (int, error) {
 		case host == nil:
 			return i + 1, os.NewSyscallError("write", syscall.EHOSTUNREACH)
 		default:
-			s.send(datagram{host: host, port: to.Port(), data: slices.Clone(p.Data)})
+			s.send(datagram{host: host, port: to.Port(), data: slices.Clone(p.Data), life: host.life, cause: s.net.env.Cause()})
 		}
 	}
 	return len(packets), nil
 }
 
-func (s *socket) note(what string, d datagram) {
-	s.net.env.Note(Event{What: what, Bytes: len(d.data), From: s.host.name, To: d.host.name})
+func (s *socket) note(what string, d datagram, fault bool) (step int) {
+	return s.net.env.Note(Event{What: what, Bytes: len(d.data), From: s.host.name, To: d.host.name, Cause: d.cause, Fault: fault})
 }
 
 func (s *socket) send(d datagram) {
 	n := s.net
 	l := n.link(s.host, d.host)
-	if l.cut || n.env.Chance(n.conditions.Loss) {
-		s.note("datagram lost", d)
+	w := l.way(s.host, d.host)
+	n.noteSend(s.host, d.host, w)
+	if w.Cut || n.env.Chance(n.conditions.Loss) {
+		s.note("datagram lost", d, !w.Cut)
+		return
+	}
+	if queued := (w.busyUntil - n.env.Elapsed()).Seconds() * float64(n.bandwidth(w)); queued > float64(n.buffer(s.options.WriteBuffer)) {
+		s.note("datagram lost to a full link", d, false)
 		return
 	}
 	s.launch(d, l)
 	if n.env.Chance(n.conditions.Duplicate) {
-		s.note("datagram duplicated", d)
+		s.note("datagram duplicated", d, true)
 		s.launch(d, l)
 	}
 }
@@ -143,9 +152,9 @@ func (s *socket) send(d datagram) {
 // launch starts d on its way. Steps that are due together run in any order, so each takes the earliest datagram.
 func (s *socket) launch(d datagram, l *link) {
 	n := s.net
-	delay := n.delay(l)
+	delay := n.delay(l, l.way(s.host, d.host), len(d.data))
 	if n.env.Chance(n.conditions.Reorder) {
-		s.note("datagram held back", d)
+		s.note("datagram held back", d, true)
 		delay += delay + time.Millisecond
 	}
 	d.at = n.env.Elapsed() + delay
@@ -157,17 +166,30 @@ func (s *socket) launch(d datagram, l *link) {
 	n.after(delay, func() {
 		first := s.out[0]
 		s.out[0], s.out = datagram{}, s.out[1:]
-		s.note(s.deliver(first), first)
+		s.arrive(first)
 	})
 }
 
-// deliver returns what became of d.
-func (s *socket) deliver(d datagram) string {
-	n := s.net
-	if n.link(s.host, d.host).cut {
-		return "datagram lost"
+// maxHeld bounds the datagrams that wait on one way.
+const maxHeld = 1 << 16
+
+func (s *socket) arrive(d datagram) {
+	switch w := s.net.link(s.host, d.host).way(s.host, d.host); {
+	case w.Held && len(w.waiting) < maxHeld:
+		w.waiting = append(w.waiting, func() { s.arrive(d) })
+	case w.Held || w.Cut || d.host.silent || d.host.life != d.life:
+		s.note("datagram lost", d, false)
+	default:
+		to, what := s.deliver(d)
+		if step := s.note(what, d, false); to != nil {
+			to.arrival = step
+		}
 	}
-	var to *socket
+}
+
+// deliver returns the socket that has got d, or nil, and what became of it.
+func (s *socket) deliver(d datagram) (to *socket, what string) {
+	n := s.net
 	if bound := n.sockets[placeOf(d.host.addr("udp", d.port))]; len(bound) > 0 {
 		to = bound[int(s.self.Port())%len(bound)] // one sender, one socket
 	}
@@ -175,12 +197,12 @@ func (s *socket) deliver(d datagram) string {
 	case to == nil || to.remote.IsValid() && to.remote != s.self:
 		s.refused = s.remote.IsValid()
 		s.notify(netpoll.Readable)
-		return "datagram refused"
+		return nil, "datagram refused"
 	case cost > to.room && len(to.in) > 0:
-		return "datagram lost to a full buffer"
+		return nil, "datagram lost to a full buffer"
 	default:
 		to.in, to.room = append(to.in, netpoll.Packet{Data: d.data, Addr: s.self}), to.room-cost
 		to.notify(netpoll.Readable)
-		return "datagram"
+		return to, "datagram"
 	}
 }

@@ -29,7 +29,13 @@ func (b *bench) After(_ time.Duration, fn func()) { b.steps = append(b.steps, fn
 func (*bench) Choose(int) int                     { return 0 }
 func (*bench) Chance(p float64) bool              { return p == 1 }
 func (*bench) Portion(n int) int                  { return n }
-func (b *bench) Note(e simnet.Event)              { b.notes = append(b.notes, e.String()) }
+func (*bench) Cause() simnet.Cause                { return simnet.Cause{} }
+func (*bench) Reading(int)                        {}
+
+func (b *bench) Note(e simnet.Event) int {
+	b.notes = append(b.notes, e.String())
+	return len(b.notes)
+}
 
 func must[T any](v T, err error) T {
 	if err != nil {
@@ -122,10 +128,10 @@ func TestWhatArrivedBeforeAResetCanStillBeRead(t *testing.T) {
 	near := b.dial(ln)
 	far := must(ln.Accept())
 	require.NoError(t, b.send(near, "early"))
-	require.NoError(t, b.Partition("a", "b", true))
+	require.NoError(t, b.Alter("a", "b", true, func(w *simnet.Way) { w.Cut = true }))
 	require.NoError(t, b.send(near, "late"))
 	require.NoError(t, b.Reset("a", "b"))
-	require.NoError(t, b.Partition("a", "b", false))
+	require.NoError(t, b.Alter("a", "b", true, func(w *simnet.Way) { w.Cut = false }))
 	b.settle()
 	assert.Equal(t, "early", must(receive(far)))
 	_, err := receive(far)

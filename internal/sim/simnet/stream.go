@@ -29,6 +29,9 @@ type stream struct {
 	unconfirmed int // bytes that were written and have not arrived
 	shut        bool
 	pumping     bool // a step will look at out
+
+	writer  Cause // of the channel's latest write
+	arrival int   // the step of the latest delivery
 }
 
 // Connect implements [transport.Network].
@@ -106,7 +109,7 @@ func (s *stream) portion(n int) int {
 func (s *stream) Read(p []byte) (int, error) {
 	s.net.mu.Lock()
 	defer s.net.mu.Unlock()
-	switch {
+	switch s.net.env.Reading(s.arrival); {
 	case len(s.in) > 0:
 	case s.eof:
 		return 0, io.EOF
@@ -118,7 +121,7 @@ func (s *stream) Read(p []byte) (int, error) {
 	most := min(len(p), len(s.in))
 	n := copy(p, s.in[:s.portion(most)])
 	if n < most {
-		s.peer.note("short read", n)
+		s.peer.note("short read", n, Cause{Step: s.arrival})
 	}
 	s.in, s.inRoom = s.in[n:], s.inRoom+n
 	s.peer.pump()
@@ -131,7 +134,7 @@ func (s *stream) Write(buffers [][]byte) (int, error) {
 	switch {
 	case s.errno != 0:
 		return 0, os.NewSyscallError("write", s.errno)
-	case s.shut:
+	case s.shut || s.closed:
 		return 0, os.NewSyscallError("write", syscall.EPIPE)
 	case s.outRoom == 0:
 		return 0, netpoll.ErrAgain
@@ -146,7 +149,15 @@ func (s *stream) Write(buffers [][]byte) (int, error) {
 	}
 	s.outRoom, s.unconfirmed = s.outRoom-n, s.unconfirmed+n
 	s.send(payload, data)
+	s.net.noteSend(s.host, s.peer.host, s.way())
 	return n, nil
+}
+
+// Written implements [transport.Witness].
+func (s *stream) Written() {
+	s.net.mu.Lock()
+	defer s.net.mu.Unlock()
+	s.writer = s.net.env.Cause()
 }
 
 func (s *stream) CloseWrite() error {
@@ -184,7 +195,7 @@ func (s *stream) Delivery() (transport.Delivery, int, error) {
 // asGoodAsArrived reports whether only steps, and neither time nor a fault, lie between the bytes and the peer's
 // buffer. On loopback a kernel would have put them there within the write.
 func (s *stream) asGoodAsArrived() bool {
-	return !s.link.cut && !s.peer.closed && s.unconfirmed <= s.peer.inRoom && s.net.conditions.Reset == 0 &&
+	return !s.blocked() && len(s.out) > 0 && !s.peer.closed && s.unconfirmed <= s.peer.inRoom && s.net.conditions.Reset == 0 &&
 		s.out[len(s.out)-1].at <= s.net.env.Elapsed()
 }
 

@@ -9,9 +9,10 @@ import (
 
 // A segment is something that one end of a connection has sent. Segments arrive in order, as a rule one a step.
 type segment struct {
-	kind kind
-	at   time.Duration // no sooner
-	data []byte
+	kind  kind
+	at    time.Duration // no sooner
+	data  []byte
+	cause Cause
 }
 
 // A kind of segment is its name in a trace.
@@ -23,22 +24,40 @@ const (
 	payload kind = "data"
 	end     kind = "end of input"
 	reset   kind = "reset"
+
+	breaking kind = "connection broken" // is no segment
 )
 
-func (s *stream) note(what kind, bytes int) {
-	s.net.env.Note(Event{What: string(what), Bytes: bytes, From: s.host.name, To: s.peer.host.name})
+func (s *stream) note(what kind, bytes int, cause Cause) (step int) {
+	return s.net.env.Note(Event{What: string(what), Bytes: bytes, From: s.host.name, To: s.peer.host.name, Cause: cause, Fault: what == breaking})
 }
+
+func (s *stream) way() *Way { return s.link.way(s.host, s.peer.host) }
 
 func (s *stream) send(k kind, data []byte) {
-	if s.errno == 0 {
-		s.out = append(s.out, segment{k, s.net.env.Elapsed() + s.net.delay(s.link), data})
-		s.pump()
+	if s.errno != 0 {
+		return
 	}
+	cause, piece := s.writer, len(data)
+	if k != payload || cause == (Cause{}) {
+		cause = s.net.env.Cause()
+	}
+	if rate := s.net.bandwidth(s.way()); rate > 0 { // so that the first bytes need not wait for the last
+		piece = min(max(rate/10, 1), 16<<10)
+	}
+	for more := true; more; more = len(data) > 0 {
+		n := min(piece, len(data))
+		s.out, data = append(s.out, segment{k, s.net.env.Elapsed() + s.net.delay(s.link, s.way(), n), data[:n], cause}), data[n:]
+	}
+	s.pump()
 }
 
-// stalled is true until something is sent, the link is mended or the peer reads. Each of those calls pump.
+// blocked reports whether nothing gets through to the peer for now.
+func (s *stream) blocked() bool { return s.way().Cut || s.way().Held || s.peer.host.silent }
+
+// stalled is true until something is sent, the link is mended, or the peer boots or reads. Each of those calls pump.
 func (s *stream) stalled() bool {
-	return len(s.out) == 0 || s.link.cut || s.out[0].kind == payload && s.peer.inRoom == 0 && !s.peer.closed
+	return len(s.out) == 0 || s.blocked() || s.out[0].kind == payload && s.peer.inRoom == 0 && !s.peer.closed
 }
 
 // pump sees to it that the first segment is delivered when it is due.
@@ -63,10 +82,10 @@ func (s *stream) deliver() {
 		return
 	}
 	s.out = s.out[1:]
-	s.note(first.kind, len(first.data))
+	peer.arrival = s.note(first.kind, len(first.data), first.cause)
 	switch first.kind {
 	case dial:
-		if s.net.admit(peer) {
+		if !peer.closed && s.net.admit(peer) {
 			peer.send(answer, nil)
 		} else {
 			peer.abort()
@@ -92,16 +111,17 @@ const crowd = 8
 func (s *stream) deliverData() {
 	peer := s.peer
 	if s.net.env.Chance(s.net.conditions.Reset) {
-		s.note("connection broken", 0)
+		s.note(breaking, 0, Cause{})
 		s.broken()
 		peer.broken()
 		return
 	}
+	cause := s.out[0].cause
 	n := s.move()
 	for len(s.out) > crowd && peer.inRoom > 0 && s.out[0].kind == payload && s.out[0].at <= s.net.env.Elapsed() {
 		n += s.move()
 	}
-	s.note(payload, n)
+	peer.arrival = s.note(payload, n, cause)
 	peer.notify(netpoll.Readable)
 	if s.outRoom == 0 {
 		s.notify(netpoll.Writable)
@@ -143,6 +163,13 @@ func (s *stream) abort() {
 	if s.errno != 0 {
 		return
 	}
+	s.dropUnsent()
+	s.send(reset, nil)
+	s.errno = syscall.ECONNABORTED // it sends nothing more
+	s.peer.pump()
+}
+
+func (s *stream) dropUnsent() {
 	room := s.peer.inRoom
 	for i, seg := range s.out {
 		if room -= len(seg.data); room < 0 || seg.kind == dial {
@@ -150,7 +177,4 @@ func (s *stream) abort() {
 			break
 		}
 	}
-	s.send(reset, nil)
-	s.errno = syscall.ECONNABORTED // it sends nothing more
-	s.peer.pump()
 }

@@ -1,6 +1,7 @@
 package tape_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -11,8 +12,11 @@ import (
 )
 
 func TestFormatCountsZerosAndDropsTheLast(t *testing.T) {
-	assert.Equal(t, "v1:2,0,1,z3,12", tape.Format([]int{2, 0, 1, 0, 0, 0, 12, 0, 0}))
-	assert.Equal(t, "v1:", tape.Format([]int{0}))
+	assert.Equal(t, "v1:2,0,1,z3,12", tape.Format(v1(2, 0, 1, 0, 0, 0, 12, 0, 0)))
+	assert.Equal(t, "v1:", tape.Format(v1(0)))
+	lanes, err := tape.Parse(" V2 : 1 / / z2, 3, 0 / 0")
+	require.NoError(t, err)
+	assert.Equal(t, "v2:1//z2,3", tape.Format(lanes))
 }
 
 func TestATapeIsTheSameHoweverItIsTyped(t *testing.T) {
@@ -22,7 +26,7 @@ func TestATapeIsTheSameHoweverItIsTyped(t *testing.T) {
 	} {
 		values, err := tape.Parse(text)
 		assert.NoError(t, err, text)
-		assert.Equal(t, []int{2, 0, 0, 1}, values, text)
+		assert.Equal(t, v1(2, 0, 0, 1), values, text)
 	}
 }
 
@@ -31,7 +35,8 @@ func TestABadTapeGetsAnErrorThatNamesTheCause(t *testing.T) {
 		"":                        "does not begin with a version",
 		"1,2":                     "does not begin with a version",
 		"vx:1":                    "does not begin with a version",
-		"v2:1":                    "format version 2, and this release reads version 1",
+		"v3:1":                    "format version 3, and this release reads versions 1 to 2",
+		"v1:1/2":                  `"1/2"`,
 		"v1:1,-2":                 `item 2 of the tape, "-2"`,
 		"v1:z":                    `item 1 of the tape, "z"`,
 		"v1:1\nv1:2":              `item 2 of the tape, "v1:2"`,
@@ -44,16 +49,16 @@ func TestABadTapeGetsAnErrorThatNamesTheCause(t *testing.T) {
 }
 
 func FuzzWhatParsesIsWrittenAndReadAgain(f *testing.F) {
-	for _, text := range []string{"v1:", "v1:2,z14,1", "# c\r\nV1 : 0 3,,Z2 7", "v2:1", "v1:z-1"} {
+	for _, text := range []string{"v1:", "v1:2,z14,1", "# c\r\nV1 : 0 3,,Z2 7", "v2:1//2", "v1:z-1"} {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		values, err := tape.Parse(text)
 		if err != nil {
-			require.Nil(t, values)
+			require.Zero(t, values)
 			return
 		}
-		require.LessOrEqual(t, len(values), tape.MaxChoices)
+		require.LessOrEqual(t, len(slices.Concat(values.Lanes...)), tape.MaxChoices)
 		clean := tape.Format(values)
 		for _, spelling := range []string{clean, strings.ToUpper(clean), strings.ReplaceAll(text, "\n", " \r\n")} {
 			again, err := tape.Parse(spelling)

@@ -5,27 +5,60 @@ import (
 	"slices"
 )
 
-// Shrink returns the simplest tape it can find that still fails, starting from one that does. It gives up when no
-// edit helps, or more says so.
-func Shrink(values []int, fails func([]int) bool, more func() bool) []int {
-	s := shrinker{best: trim(values), fails: fails, more: more}
-	for s.improved = true; s.improved && more(); {
-		s.improved = false
-		s.truncate()
-		s.blocks(func(v []int, from, to int) []int { clear(v[from:to]); return v })
-		s.blocks(slices.Delete[[]int])
-		s.merge()
-		s.lower()
+// RecordLane has records of RecordSize choices each. A record of zeros does nothing, and the others do not depend on
+// their places.
+const RecordLane, RecordSize = 1, 8
+
+// Shrink returns the simplest script it can find that still fails, starting from one that does. It gives up when no
+// edit helps, or it has called fails so many times.
+func Shrink(best Script, runs int, fails func(Script) bool) Script {
+	best = best.trimmed()
+	improved := true
+	inLane := func(i int, edit func(*shrinker)) {
+		s := &shrinker{best: best.lane(i), more: func() bool { return runs > 0 }}
+		s.fails = func(values []int) bool {
+			candidate := best
+			candidate.Lanes = slices.Clone(best.Lanes)
+			candidate.Lanes[i] = values
+			if runs--; !fails(candidate) {
+				return false
+			}
+			best, improved = candidate, true
+			return true
+		}
+		edit(s)
 	}
-	return s.best
+	for improved && runs > 0 {
+		for improved && len(best.Lanes) > RecordLane { // these edits are few, and make the largest difference
+			improved = false
+			inLane(RecordLane, (*shrinker).records)
+			for i := range best.Lanes {
+				inLane(i, func(s *shrinker) { s.try(nil) })
+			}
+		}
+		improved = false
+		for i := range best.Lanes {
+			inLane(i, (*shrinker).truncate)
+		}
+		for i := range best.Lanes {
+			inLane(i, func(s *shrinker) {
+				s.blocks(1, func(v []int, from, to int) []int { clear(v[from:to]); return v })
+				if i != RecordLane {
+					s.blocks(1, slices.Delete[[]int])
+					s.merge()
+				}
+				s.lower()
+			})
+		}
+	}
+	return best.trimmed()
 }
 
 // Every edit makes the tape shorter, or else smaller at the first place where it differs, so shrinking ends.
 type shrinker struct {
-	best     []int
-	fails    func([]int) bool
-	more     func() bool
-	improved bool
+	best  []int
+	fails func([]int) bool
+	more  func() bool
 }
 
 func (s *shrinker) try(candidate []int) bool {
@@ -33,7 +66,7 @@ func (s *shrinker) try(candidate []int) bool {
 	if slices.Equal(candidate, s.best) || !s.more() || !s.fails(candidate) {
 		return false
 	}
-	s.best, s.improved = candidate, true
+	s.best = candidate
 	return true
 }
 
@@ -45,13 +78,13 @@ func (s *shrinker) truncate() {
 	}
 }
 
-// blocks applies edit to each half of the tape, then each quarter, and so on down to pairs and single choices.
-func (s *shrinker) blocks(edit func(values []int, from, to int) []int) {
-	size := 1
+// blocks applies edit to each half of the tape, then each quarter, and so on down to the least size.
+func (s *shrinker) blocks(least int, edit func(values []int, from, to int) []int) {
+	size := least
 	for size*2 < len(s.best) {
 		size *= 2
 	}
-	for ; size > 0; size /= 2 {
+	for ; size >= least; size /= 2 {
 		for from := 0; from < len(s.best) && s.more(); {
 			if !s.try(edit(slices.Clone(s.best), from, min(from+size, len(s.best)))) {
 				from += size
@@ -59,6 +92,8 @@ func (s *shrinker) blocks(edit func(values []int, from, to int) []int) {
 		}
 	}
 }
+
+func (s *shrinker) records() { s.blocks(RecordSize, slices.Delete[[]int]) }
 
 // merge replaces two neighbors with their sum, which makes one piece of two where the choices are sizes.
 func (s *shrinker) merge() {

@@ -4,39 +4,102 @@
 package tape
 
 import (
-	"encoding/binary"
-	"math"
 	"math/rand/v2"
 	"slices"
 )
 
-// A Tape hands out choices and remembers them. It is not safe for concurrent use.
-type Tape struct {
-	script []int
-	rng    *rand.Rand // nil when replaying
-	values []int
-	bounds []int
-	sealed bool
+// A Script is the choices of a run.
+type Script struct {
+	// Lanes are lists of choices. A run that has split its tape draws each kind from a lane of its own, so that one choice
+	// more or less of one kind leaves the others as they were.
+	Lanes [][]int
+
+	// Version is 1 for a run in which blocking functions are woken in a fixed order, and 2 if that is a choice.
+	Version int
+
+	// Flat says that the first lane holds the choices of all, in the order drawn. Such a script has no text.
+	Flat bool
 }
 
-// Replay returns a tape that gives values, each reduced to its bound, and then zeros.
-func Replay(values []int) *Tape { return &Tape{script: values} }
+func (s Script) lane(i int) []int {
+	if i < len(s.Lanes) {
+		return s.Lanes[i]
+	}
+	return nil
+}
+
+// Equal reports whether the two have the same choices.
+func (s Script) Equal(other Script) bool {
+	return slices.EqualFunc(s.trimmed().Lanes, other.trimmed().Lanes, slices.Equal)
+}
+
+// trimmed returns a copy without the zeros and the lanes at the end, which a replay supplies by itself.
+func (s Script) trimmed() Script {
+	s.Lanes = slices.Clone(s.Lanes)
+	for i := range s.Lanes {
+		s.Lanes[i] = trim(s.Lanes[i])
+	}
+	for len(s.Lanes) > 0 && len(s.Lanes[len(s.Lanes)-1]) == 0 {
+		s.Lanes = s.Lanes[:len(s.Lanes)-1]
+	}
+	return s
+}
+
+// A Tape hands out choices and remembers them. It is not safe for concurrent use.
+type Tape struct {
+	script Script
+	rng    *rand.Rand // nil when replaying
+
+	lanes  [][]int // what has been drawn
+	values []int   // the same, in the order drawn
+	bounds []int   // of values
+	lane   int     // of the next draw
+
+	split, sealed bool
+	needsV2       bool
+}
+
+// Replay returns a tape that gives the script's choices, each reduced to its bound, and then zeros.
+func Replay(script Script) *Tape { return &Tape{script: script} }
 
 // Random returns a tape that makes its choices up.
-func Random(rng *rand.Rand) *Tape { return &Tape{rng: rng} }
+func Random(rng *rand.Rand) *Tape { return &Tape{script: Script{Version: version}, rng: rng} }
+
+// Split makes [Tape.On] count from now on. Until then there is one lane.
+func (t *Tape) Split() { t.split, t.needsV2 = true, true }
+
+// On says from which lane to draw, and returns t.
+func (t *Tape) On(lane int) *Tape {
+	if t.split {
+		t.lane = min(lane, maxLanes-1)
+	}
+	return t
+}
+
+// ChoosesWakes reports whether the order in which blocking functions are woken is a choice in this run.
+func (t *Tape) ChoosesWakes() bool {
+	t.needsV2 = t.needsV2 || !t.sealed
+	return t.script.Version > 1
+}
 
 // Draw returns a number below n. On a random tape, pick makes it. A choice among fewer than two is not recorded.
 func (t *Tape) Draw(n int, pick func(*rand.Rand) int) int {
 	if n < 2 || t.sealed {
 		return 0
 	}
-	v := 0
+	for len(t.lanes) <= t.lane {
+		t.lanes = append(t.lanes, nil)
+	}
+	v, given, i := 0, t.script.lane(t.lane), len(t.lanes[t.lane])
+	if t.script.Flat {
+		given, i = t.script.lane(0), len(t.values)
+	}
 	if t.rng != nil {
 		v = pick(t.rng)
-	} else if i := len(t.values); i < len(t.script) {
-		v = t.script[i] % n
+	} else if i < len(given) {
+		v = given[i] % n
 	}
-	t.values, t.bounds = append(t.values, v), append(t.bounds, n)
+	t.lanes[t.lane], t.values, t.bounds = append(t.lanes[t.lane], v), append(t.values, v), append(t.bounds, n)
 	return v
 }
 
@@ -64,17 +127,28 @@ func (t *Tape) Chance(p float64) bool { return p >= 1 || p > 0 && t.Rare(2, p) =
 // Seal makes every further choice zero, and records no more.
 func (t *Tape) Seal() { t.sealed = true }
 
-// Values returns the choices so far, without the zeros at the end, which a replay supplies by itself.
-func (t *Tape) Values() []int { return trim(t.values) }
+// Script returns the choices so far.
+func (t *Tape) Script() Script { return Script{Lanes: t.lanes, Version: t.script.Version}.trimmed() }
+
+// Oldest returns s, which gave t's run, in the first version that gives the same run.
+func (t *Tape) Oldest(s Script) Script {
+	if s = s.trimmed(); !t.needsV2 && len(s.Lanes) <= 1 {
+		s.Version = 1
+	}
+	return s
+}
+
+// Flat returns the script of the latest version that gives values in order.
+func Flat(values []int) Script { return Script{Lanes: [][]int{values}, Version: version, Flat: true} }
 
 // Next returns the choices that follow this tape's in a depth-first walk of all there are, or false after the last.
-func (t *Tape) Next() ([]int, bool) {
+func (t *Tape) Next() (Script, bool) {
 	for i, v := range slices.Backward(t.values) {
 		if v+1 < t.bounds[i] {
-			return append(t.values[:i:i], v+1), true
+			return Flat(append(t.values[:i:i], v+1)), true
 		}
 	}
-	return nil, false
+	return Script{}, false
 }
 
 func trim(values []int) []int {
@@ -82,25 +156,4 @@ func trim(values []int) []int {
 		values = values[:len(values)-1]
 	}
 	return values
-}
-
-// FromBytes reads any bytes as choices, most of them one byte each, so that a fuzzer's small change is a small one.
-func FromBytes(data []byte) []int {
-	var values []int
-	for len(data) > 0 {
-		v, n := binary.Uvarint(data[:min(len(data), binary.MaxVarintLen32)])
-		if n <= 0 {
-			v, n = uint64(data[0]), 1
-		}
-		values, data = append(values, int(v&math.MaxInt32)), data[n:]
-	}
-	return values
-}
-
-// Bytes returns what [FromBytes] reads as values.
-func Bytes(values []int) (data []byte) {
-	for _, v := range values {
-		data = binary.AppendUvarint(data, uint64(v))
-	}
-	return data
 }

@@ -21,26 +21,26 @@ func TestAReplayGivesWhatWasRecorded(t *testing.T) {
 	}
 	random := tape.Random(rand.New(rand.NewPCG(1, 2)))
 	numbers, coins := play(random)
-	numbersAgain, coinsAgain := play(tape.Replay(random.Values()))
+	numbersAgain, coinsAgain := play(tape.Replay(random.Script()))
 	assert.Equal(t, numbers, numbersAgain)
 	assert.Equal(t, coins, coinsAgain)
 }
 
 func TestAnyNumbersAreATape(t *testing.T) {
-	tp := tape.Replay([]int{7, 1})
+	tp := tape.Replay(v1(7, 1))
 	assert.Zero(t, tp.Uniform(1))
 	assert.True(t, tp.Chance(1))
 	assert.False(t, tp.Chance(0))
 	assert.Equal(t, []int{2, 1, 0}, []int{tp.Uniform(5), tp.Uniform(5), tp.Uniform(5)})
-	assert.Equal(t, []int{2, 1}, tp.Values())
+	assert.Equal(t, v1(2, 1), tp.Script())
 }
 
 func TestASealedTapeGivesZeros(t *testing.T) {
-	tp := tape.Replay([]int{1, 1})
+	tp := tape.Replay(v1(1, 1))
 	tp.Uniform(2)
 	tp.Seal()
 	assert.Zero(t, tp.Uniform(2))
-	assert.Equal(t, []int{1}, tp.Values())
+	assert.Equal(t, v1(1), tp.Script())
 }
 
 func TestChanceIsAsLikelyAsItSays(t *testing.T) {
@@ -55,7 +55,7 @@ func TestChanceIsAsLikelyAsItSays(t *testing.T) {
 
 func TestNextWalksEveryTapeOnce(t *testing.T) {
 	var walked [][2]int
-	for script, more := []int(nil), true; more; {
+	for script, more := tape.Flat(nil), true; more; {
 		tp := tape.Replay(script)
 		first := tp.Uniform(3)
 		walked = append(walked, [2]int{first, tp.Uniform(3 - first)})
@@ -65,9 +65,11 @@ func TestNextWalksEveryTapeOnce(t *testing.T) {
 }
 
 func TestAnyBytesAreATape(t *testing.T) {
-	values := []int{0, 1, 127, 128, math.MaxInt32}
-	assert.Equal(t, values, tape.FromBytes(tape.Bytes(values)))
-	assert.Equal(t, []int{3, 255, 255}, tape.FromBytes([]byte{3, 255, 255}))
+	for _, s := range []tape.Script{v1(0, 1, 127, 128, math.MaxInt32), {Version: 2, Lanes: [][]int{{1}, nil, {2}}}} {
+		assert.Equal(t, tape.Format(s), tape.Format(tape.FromBytes(tape.Bytes(s))))
+	}
+	assert.Equal(t, "v1:3,255,255", tape.Format(tape.FromBytes([]byte{3, 255, 255})))
+	assert.Equal(t, tape.Flat([]int{3}), tape.FromBytes([]byte(tape.BytesPrefix+"\x03")))
 }
 
 func TestShrinkFindsTheSimplestTapeThatFails(t *testing.T) {
@@ -79,7 +81,7 @@ func TestShrinkFindsTheSimplestTapeThatFails(t *testing.T) {
 	for range 50 {
 		values := append(append(rng.Perm(100), 5), rng.Perm(100)...)
 		original := slices.Clone(values)
-		require.Equal(t, []int{60, 5}, tape.Shrink(values, fails, func() bool { return true }))
+		require.Equal(t, []int{60, 5}, shrink(values, math.MaxInt, fails))
 		require.Equal(t, original, values)
 	}
 }
@@ -87,7 +89,7 @@ func TestShrinkFindsTheSimplestTapeThatFails(t *testing.T) {
 func TestShrinkStopsWhenToldToWithATapeThatFails(t *testing.T) {
 	tries := 0
 	fails := func(values []int) bool { return slices.Contains(values, 9) }
-	got := tape.Shrink([]int{1, 2, 3, 4, 5, 6, 9, 8}, func(v []int) bool { tries++; return fails(v) }, func() bool { return tries < 3 })
+	got := shrink([]int{1, 2, 3, 4, 5, 6, 9, 8}, 3, func(v []int) bool { tries++; return fails(v) })
 	assert.Equal(t, 3, tries)
 	assert.True(t, fails(got))
 }
@@ -100,5 +102,27 @@ func TestShrinkJoinsNeighbors(t *testing.T) {
 		}
 		return sum == 6
 	}
-	assert.Equal(t, []int{6}, tape.Shrink([]int{1, 2, 3}, fails, func() bool { return true }))
+	assert.Equal(t, []int{6}, shrink([]int{1, 2, 3}, math.MaxInt, fails))
+}
+
+func v1(values ...int) tape.Script { return tape.Script{Version: 1, Lanes: [][]int{values}} }
+
+func shrink(values []int, runs int, fails func([]int) bool) []int {
+	return tape.Shrink(v1(values...), runs, func(s tape.Script) bool { return fails(s.Lanes[0]) }).Lanes[0]
+}
+
+func TestAChoiceMoreInOneLaneLeavesTheOthersAsTheyWere(t *testing.T) {
+	for extra := range 3 {
+		tp := tape.Replay(tape.Script{Version: 2, Lanes: [][]int{{1, 2, 3}, {7}}})
+		assert.Equal(t, 1, tp.On(1).Uniform(10), "there is one lane until the split")
+		tp.Split()
+		for range extra {
+			tp.On(0).Uniform(10)
+		}
+		assert.Equal(t, 7, tp.On(1).Uniform(10))
+	}
+	flat := tape.Replay(tape.Flat([]int{1, 2, 3}))
+	flat.Split()
+	assert.Equal(t, []int{1, 2, 3}, []int{flat.On(2).Uniform(10), flat.On(0).Uniform(10), flat.On(2).Uniform(10)})
+	assert.Equal(t, "v2:2//1,3", tape.Format(flat.Script()))
 }

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/eddy/eddy/internal/core/pool"
+	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/internal/core/trap"
 	"github.com/eddy/eddy/netpoll"
 	"github.com/eddy/eddy/promise"
@@ -24,9 +25,11 @@ type handshake struct {
 	slot   slot
 	ctx    context.Context
 	cancel context.CancelFunc
+	forget func() // undoes seam.OnCrash
 
 	mu        sync.Mutex
 	bursting  bool
+	executing bool // the burst has begun, which in a simulation may be long after it was started
 	abandoned bool
 
 	// These go with the wire. The coroutine is never resumed or stopped on the loop, whose thread is locked.
@@ -44,6 +47,7 @@ func newHandshake(s *Stream, cfg Config) *handshake {
 		values = context.WithoutCancel(cfg.Dial) // its end closes the stream, and so cancels the handshake
 	}
 	h.ctx, h.cancel = context.WithCancel(values)
+	h.forget = seam.OnCrash(cfg.Host, h.crashed)
 	return h
 }
 
@@ -110,6 +114,9 @@ func (h *handshake) hasWork(in []byte) bool {
 }
 
 func (h *handshake) burst(func()) {
+	h.mu.Lock()
+	h.executing = true
+	h.mu.Unlock()
 	defer h.endBurst()
 	if h.resume == nil {
 		h.resume, h.stop = iter.Pull(h.run)
@@ -144,7 +151,7 @@ func (h *handshake) endBurst() {
 	if !ended {
 		h.slot.park() // before the loop can ask for the next turn
 	}
-	h.bursting = false
+	h.bursting, h.executing = false, false
 	sink := h.stream.sink
 	h.mu.Unlock()
 	defer sink.Notify(netpoll.Writable)
@@ -155,8 +162,21 @@ func (h *handshake) endBurst() {
 }
 
 func (h *handshake) release() {
+	h.forget()
 	h.cancel()
 	h.slot.give()
+}
+
+// crashed ends the coroutine, since no further burst is going to.
+func (h *handshake) crashed() {
+	h.mu.Lock()
+	h.abandoned = true
+	suspended := !h.executing && h.resume != nil
+	h.mu.Unlock()
+	if suspended {
+		h.stop()
+	}
+	h.cancel()
 }
 
 // abandon ends the handshake, wherever it is.
