@@ -44,9 +44,13 @@ type Broadcast struct {
 // older ones are collected.
 type message struct {
 	data []byte
-	end  int64 // the cost of all messages up to and with this one
+	end  int64  // the cost of all messages up to and with this one
+	seq  uint64 // its place among the messages of all broadcasts
 	next atomic.Pointer[message]
 }
+
+// messages numbers those of all broadcasts, since a connection may be a member of several.
+var messages atomic.Uint64
 
 const (
 	// Messages that follow each other in one block make one piece of a member's output.
@@ -85,7 +89,7 @@ func (b *Broadcast) publish(p []byte) (lagging []*audience) {
 	}
 	b.block = append(b.block, p...)
 	last := b.last.Load()
-	m := &message{data: b.block[len(b.block)-len(p):], end: last.end + int64(len(p)) + messageOverhead}
+	m := &message{data: b.block[len(b.block)-len(p):], end: last.end + int64(len(p)) + messageOverhead, seq: messages.Add(1)}
 	last.next.Store(m)
 	b.last.Store(m)
 	for a := range b.audiences.All() {
@@ -142,7 +146,7 @@ func (b *Broadcast) Remove(c *Conn) {
 	b.unseatLocked(m)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	m.catchUpLocked()
+	c.catchUpLocked()
 	x := c.ownExtras()
 	x.memberships = slices.DeleteFunc(x.memberships, func(other *member) bool { return other == m })
 }

@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"sync"
@@ -91,33 +92,57 @@ func (a *audience) deliver() {
 func (m *member) catchUp() {
 	m.conn.mu.Lock()
 	defer m.conn.mu.Unlock()
-	m.catchUpLocked()
-}
-
-func (m *member) catchUpLocked() {
-	c, cfg := m.conn, m.of.cfg
-	for next := m.last.next.Load(); next != nil; next = next.next.Load() {
-		m.last = next
-		unsent, size := c.output.Len(), len(next.data)
-		name, limit := "MaxOutput", c.cfg.MaxOutput
-		if unsent > 0 && cfg.MaxBacklog > 0 && cfg.MaxBacklog < limit {
-			name, limit = "BroadcastConfig.MaxBacklog", cfg.MaxBacklog
-		}
-		switch {
-		case c.requested(requestCloseWrite | requestClose | requestAbort):
-		case size <= limit-unsent:
-			c.output.Borrow(next.data)
-			c.noteQueuedLocked()
-		case !cfg.Skip:
-			c.endLocked(c.opError("write", fmt.Errorf("%w: a broadcast of %d bytes on top of %d, and %s is %d", ErrOutputLimit, size, unsent, name, limit)))
-			c.requestUpdate()
-		}
+	if m.last.next.Load() != nil {
+		m.conn.catchUpLocked()
 	}
 }
 
+func (m *member) giveLocked(next *message) {
+	c, cfg := m.conn, m.of.cfg
+	m.last = next
+	unsent, size := c.output.Len(), len(next.data)
+	name, limit := "MaxOutput", c.cfg.MaxOutput
+	if unsent > 0 && cfg.MaxBacklog > 0 && cfg.MaxBacklog < limit {
+		name, limit = "BroadcastConfig.MaxBacklog", cfg.MaxBacklog
+	}
+	switch {
+	case c.requested(requestCloseWrite | requestClose | requestAbort):
+	case size <= limit-unsent:
+		c.output.Borrow(next.data)
+		c.noteQueuedLocked()
+	case !cfg.Skip:
+		c.endLocked(c.opError("write", fmt.Errorf("%w: a broadcast of %d bytes on top of %d, and %s is %d", ErrOutputLimit, size, unsent, name, limit)))
+		c.requestUpdate()
+	}
+}
+
+// catchUpLocked gives c the messages of all its broadcasts, in the order in which they were sent.
 func (c *Conn) catchUpLocked() {
-	for _, m := range c.peekExtras().memberships {
-		m.catchUpLocked()
+	memberships := c.peekExtras().memberships
+	if len(memberships) == 1 {
+		for m := memberships[0]; m.last.next.Load() != nil; {
+			m.giveLocked(m.last.next.Load())
+		}
+	} else if len(memberships) > 1 {
+		mergeLocked(memberships)
+	}
+}
+
+func mergeLocked(memberships []*member) {
+	type delivery struct {
+		to *member
+		*message
+	}
+	due := make([]delivery, 0, 16)
+	limit := messages.Load() // a later one may follow a message that this pass has missed, and has a task of its own
+	for _, m := range memberships {
+		for next := m.last.next.Load(); next != nil && next.seq <= limit; next = next.next.Load() {
+			due = append(due, delivery{m, next})
+		}
+	}
+	slices.SortFunc(due, func(a, b delivery) int { return cmp.Compare(a.seq, b.seq) })
+	for _, d := range due {
+		d.to.giveLocked(d.message)
 	}
 }
 

@@ -105,6 +105,9 @@ func (c *Conn) closeIdle(r *reactor, why timeoutError) {
 func (c *Conn) shiftClocks(d time.Duration) {
 	c.lastActive += d
 	if x := c.extras.Load(); x != nil {
+		if x.newUntil != 0 {
+			x.newUntil += d
+		}
 		if x.delivery.progressAt += d; x.liveness != nil {
 			x.liveness.read.shift(d)
 			x.liveness.write.shift(d)

@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"cmp"
 	"sync/atomic"
 	"time"
 
@@ -97,14 +98,15 @@ func (c *Conn) closeIfIdle(r *reactor) {
 		return
 	}
 	x := c.ownExtras()
+	x.newUntil = cmp.Or(x.newUntil, c.lastActive+firstRequest)
 	again := x.foundIdle
 	if x.foundIdle = false; !again && c.wantsInput() {
 		c.readNow(r)
 	}
 	switch {
-	case c.isHeld() || c.Unsent() > 0 || len(c.input.Bytes()) > 0 || c.requested(requestPause|requestStartTLS):
-	case !c.heard && r.now() < c.lastActive+firstRequest:
-		c.setAlarm(r, c.lastActive+firstRequest)
+	case c.isHeld() || c.Unsent() > 0 || len(c.input.Bytes()) > 0 || views.Get(c).holdsInput() || c.requested(requestPause|requestStartTLS):
+	case !c.heard && r.now() < x.newUntil:
+		c.setAlarm(r, x.newUntil)
 	case again:
 		c.closeGracefully(r)
 	default:

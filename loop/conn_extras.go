@@ -1,5 +1,7 @@
 package loop
 
+import "time"
+
 // extras is what most connections never need, and so an idle one does not pay for.
 type extras struct {
 	// Guarded by the connection's mu.
@@ -18,16 +20,17 @@ type extras struct {
 
 	// Only the loop uses these, except that Flush reads writeErr under mu.
 	delivery           delivery
-	liveness           *liveness // nil until there is a read or write idle timeout
-	foundIdle          bool      // by a drain, which looks again behind the tasks that were queued then
-	awaitingPeer       bool      // the loop would close the connection, but for a transfer
-	closeAfterTransfer bool      // the input has ended, and the handler has no OnEOF
-	transferring       bool      // it is counted in its executor's transfers
-	toldUnwritable     bool      // OnWritable last heard false
-	writeErr           error     // why output was dropped
-	earlyErr           error     // why an early write failed
-	readErr            error     // why the input is broken
-	framingErr         error     // why a framing helper rejected the input; OnClose gets it after a graceful close
+	liveness           *liveness     // nil until there is a read or write idle timeout
+	newUntil           time.Duration // a drain spares it until then if it has sent nothing; or zero
+	foundIdle          bool          // by a drain, which looks again behind the tasks that were queued then
+	awaitingPeer       bool          // the loop would close the connection, but for a transfer
+	closeAfterTransfer bool          // the input has ended, and the handler has no OnEOF
+	transferring       bool          // it is counted in its executor's transfers
+	toldUnwritable     bool          // OnWritable last heard false
+	writeErr           error         // why output was dropped
+	earlyErr           error         // why an early write failed
+	readErr            error         // why the input is broken
+	framingErr         error         // why a framing helper rejected the input; OnClose gets it after a graceful close
 }
 
 var noExtras extras

@@ -28,7 +28,8 @@ type upgrade struct {
 //
 // The future succeeds after the handshake, and the listeners that it has by then run before the next OnData. It cannot
 // be canceled. If cfg is not valid or the handshake fails, the connection closes with that error, so that nothing meant
-// for TLS is sent or taken in the clear. On a connection that has TLS already, the future fails and nothing changes.
+// for TLS is sent or taken in the clear. One that takes no more writes is closed too.
+// On a connection that has TLS already, the future fails and nothing changes.
 func (c *Conn) StartTLS(cfg *tls.Config) *promise.Future[struct{}] {
 	u := &upgrade{tls: c.cfg.namingServer(cfg), promise: c.newPromise()}
 	u.client = c.cfg.dialed || c.cfg.front == nil && cfg != nil && (cfg.ServerName != "" || cfg.InsecureSkipVerify)
@@ -44,6 +45,10 @@ func (c *Conn) StartTLS(cfg *tls.Config) *promise.Future[struct{}] {
 		c.abort(err)
 	default:
 		err = c.queueUpgrade(u)
+	}
+	if err != nil && !errors.Is(err, errSecured) { // what has not been consumed was meant for TLS
+		c.requests.set(requestTLSRefused)
+		c.requestEnd(requestClose)
 	}
 	if err != nil {
 		u.promise.Reject(err)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"io"
 	"net"
 	"net/smtp"
 	"net/textproto"
@@ -17,6 +18,7 @@ import (
 	"github.com/eddy/eddy/internal/checks/conformance"
 	"github.com/eddy/eddy/internal/checks/testcert"
 	"github.com/eddy/eddy/loop"
+	"github.com/eddy/eddy/testkit"
 )
 
 // Guarantee C16.
@@ -80,4 +82,33 @@ func TestAnAdoptedConnectionTakesItsRoleInStartTLSFromTheConfiguration(t *testin
 	}
 	r.Write(client.Conn(), "hello")
 	r.Got(client, "hello")
+}
+
+// Guarantee C16.
+func TestAStartTLSThatIsRefusedLetsNoClearCommandRun(t *testing.T) {
+	serverTLS, _ := testcert.Pair(t)
+	for name, refuse := range map[string]func(*loop.Conn){
+		"no certificate": func(c *loop.Conn) { c.StartTLS(new(tls.Config)) },
+		"no more writes": func(c *loop.Conn) {
+			assert.NoError(t, c.CloseWrite())
+			c.StartTLS(serverTLS)
+		},
+	} {
+		var ran []string
+		lines := &loop.Handler{OnData: loop.Lines(100, func(c *loop.Conn, line []byte) {
+			ran = append(ran, string(line))
+			refuse(c)
+		})}
+		routine := loop.Serve(func(_ context.Context, nc net.Conn) error {
+			hear(t, nc, "STARTTLS\n")
+			refuse(loop.ConnOf(nc))
+			rest, err := io.ReadAll(nc)
+			ran = append(ran, string(rest))
+			return err
+		})
+		for _, h := range []*loop.Handler{lines, routine} {
+			testkit.New(t).Serve(h, loop.ConnConfig{}).Send("STARTTLS\nDELETE everything\n")
+		}
+		assert.Equal(t, []string{"STARTTLS", ""}, ran, name)
+	}
 }

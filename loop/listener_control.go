@@ -18,7 +18,7 @@ func (ln *Listener) ResumeAccept() { ln.conn.front.setPaused(false) }
 
 // Drain stops listening, and closes each accepted connection as soon as it is idle, while the loops go on. Every
 // connection gets OnShutdown first. It is idle unless it has a [Conn.Hold], unconsumed input or unsent output, or is
-// paused. One that has sent nothing yet has a second from its opening to do so.
+// paused. One that has sent nothing yet is spared until it is a second old, or with an IdleTimeout for up to a second.
 //
 // The future completes when the last connection has closed, and cannot be canceled. Those that are left at the timeout
 // are aborted, and the future then fails with an error that counts them and matches [os.ErrDeadlineExceeded]. A later call

@@ -46,6 +46,8 @@ const (
 	requestRetime
 	// requestIdleCheck stops the input while a drain waits for the tasks that are queued. The last of them withdraws it.
 	requestIdleCheck
+	// requestTLSRefused keeps a view from returning what it has read ahead, after a StartTLS that could not begin.
+	requestTLSRefused
 )
 
 // A status is a fact about a channel that more than one goroutine needs to know.

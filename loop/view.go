@@ -73,6 +73,7 @@ type view struct {
 	filled  int    // how much of target has been
 	readErr error  // follows what is left of in
 	refused bool   // a Read has failed because of Close
+	awaited bool   // a drain is waiting for a Read
 
 	writing        bool                      // a Write is under way, and its pieces have to stay together
 	flushed        *promise.Future[struct{}] // for all that the view has written, once a Write has had to wait; or nil
@@ -118,6 +119,10 @@ func (v *view) Read(p []byte) (n int, err error) {
 		defer func() { v.target, v.filled = nil, 0 }()
 	}
 	err = v.awaitLocked("read", &v.reads, func() bool { return direct && v.filled > 0 || v.hasInputLocked() || v.readErr != nil })
+	if v.awaited {
+		v.awaited = false
+		v.conn.requestUpdate()
+	}
 	switch {
 	case direct && v.filled > 0:
 		return v.filled, nil
@@ -136,7 +141,18 @@ func (v *view) Read(p []byte) (n int, err error) {
 
 // hasInputLocked is false for bytes that StartTLS is about to take.
 func (v *view) hasInputLocked() bool {
-	return len(v.in.Bytes()) > 0 && !v.conn.requested(requestStartTLS)
+	return len(v.in.Bytes()) > 0 && !v.conn.requested(requestStartTLS|requestTLSRefused)
+}
+
+// holdsInput reports whether there is input that no Read has returned yet. v may be nil.
+func (v *view) holdsInput() bool {
+	if v == nil {
+		return false
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.awaited = v.filled > 0 || len(v.in.Bytes()) > 0
+	return v.awaited
 }
 
 // takeUnread takes back what the view has read ahead.

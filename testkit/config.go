@@ -41,8 +41,8 @@ type Config struct {
 	// Patience is how long, on the real clock, to wait for a function that [executor.Go] started. Zero is 10 s.
 	Patience time.Duration
 
-	// ShrinkRuns is how many runs may be spent on making a failure simpler. It defaults to as many as would take
-	// 10 million steps, but no fewer than 300 and no more than 5,000. If it is negative, nothing is shrunk.
+	// ShrinkRuns is how many runs may be spent on making a failure simpler. It defaults to 5,000, or fewer if those
+	// have taken 5 million steps. If it is negative, nothing is shrunk.
 	ShrinkRuns int
 }
 

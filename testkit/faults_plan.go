@@ -3,6 +3,7 @@ package testkit
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/eddy/eddy/internal/sim/tape"
@@ -54,11 +55,17 @@ type fault struct {
 	host, other   int // indexes of Faults.Hosts
 	size          int // of a delay or a skew, from 0 to sizes-1
 
-	// If sends is not zero, the fault waits from its start for that many writes that end a silence between two hosts.
-	// It strikes the last one's sender, or its receiver.
-	sends      int
-	silence    time.Duration
-	atReceiver bool
+	cue cue
+	// aimed moves the fault to the busiest host, or with a cue from the sender to the receiver.
+	aimed bool
+}
+
+// A cue makes a fault wait from its start for writes that end a silence between two hosts. It strikes the last one's sender.
+type cue struct {
+	count    int // of those writes; zero for no cue
+	silence  time.Duration
+	answers  bool // only a write counts that answers another such
+	relieves bool // the faults of other hosts end when this one strikes
 }
 
 const (
@@ -67,7 +74,7 @@ const (
 	lengths   = 12
 	sizes     = 6
 	maxSends  = 4
-	silences  = 3
+	silences  = 6
 )
 
 func (f *fault) delay() time.Duration { return f.length >> f.size }
@@ -119,8 +126,10 @@ func (r record) fault(f Faults) *fault {
 	n := len(f.Hosts)
 	one := &fault{
 		effect: effect(r.effect), start: f.For / moments * time.Duration(r.moment), size: r.size,
-		host: r.host % n, other: (r.host + 1 + r.other) % n, atReceiver: r.host >= n,
-		sends: r.sends, silence: f.For / 32 >> (2 * r.silence),
+		host: r.host % n, other: (r.host + 1 + r.other) % n, aimed: r.host >= n,
+	}
+	if r.sends > 0 {
+		one.cue = cue{count: (r.sends + 1) / 2, answers: r.sends%2 == 1, silence: f.For / 32 >> (r.silence / 2), relieves: r.silence%2 == 1}
 	}
 	// In thousandths of the whole. Most are near the timeouts of a program that is tested for some tens of them.
 	one.length = f.For / 1000 * [lengths]time.Duration{0, 1, 4, 15, 30, 45, 60, 80, 110, 160, 240, 333}[r.length]
@@ -145,22 +154,26 @@ func inventFaults(rng *rand.Rand, f Faults) []record {
 	if len(chosen) == 0 {
 		chosen = allowed
 	}
-	n, silence := len(f.Hosts), rng.IntN(silences)
-	invent := func(moment, sends int) record {
+	n, bursts := len(f.Hosts), 1+rng.IntN(maxFaults/4)
+	invent := func(moment, sends, silence int) record {
 		return record{chosen[rng.IntN(len(chosen))], moment, rng.IntN(lengths), rng.IntN(2 * n), rng.IntN(max(n-1, 1)), rng.IntN(sizes), sends, silence}
 	}
 	records := make([]record, 0, maxFaults)
-	for range 1 + rng.IntN(maxFaults/4) {
-		moment, sends := rng.IntN(moments), 1+rng.IntN(maxSends)
-		records = append(records, invent(moment, 0))
-		switch rng.IntN(4) {
+	for i := range bursts {
+		moment := (i*moments + rng.IntN(moments)) / bursts
+		first := invent(moment, 0, 0)
+		switch sends, silence := 1+rng.IntN(1+rng.IntN(maxSends)), rng.IntN(silences); rng.IntN(4) {
 		case 0:
+			records = append(records, first)
 		case 1:
-			records = append(records, invent(min(moment+rng.IntN(moments/20), moments-1), 0))
-		default: // one for the sender, which does not last, and one for the receiver
-			sender, receiver := invent(moment, sends), invent(moment, sends)
-			sender.host, sender.length, receiver.host = 0, rng.IntN(lengths/3), n
-			records = append(records, sender, receiver)
+			records = append(records, first, invent(min(moment+rng.IntN(moments/20), moments-1), 0, 0))
+		default: // one that lasts until the hosts react, one for the sender, and one for the receiver
+			sender, receiver := invent(moment, sends, silence), invent(moment, sends, silence)
+			if first.length = max(first.length, rng.IntN(lengths)); slices.Contains(chosen, int(kill)) && rng.IntN(3) > 0 {
+				sender.effect, sender.length = int(powerCut)+rng.IntN(2), rng.IntN(lengths/3) // it is back before anyone has noticed
+			}
+			sender.host, receiver.host = 0, n
+			records = append(records, first, sender, receiver)
 		}
 	}
 	return records[:maxFaults]

@@ -153,7 +153,7 @@ func (s *Sim) pick(g goal) *activity {
 		return nil
 	}
 	a := s.take(s.chooser.next(s.ready))
-	s.current = a.owner
+	s.current, s.journal.current, s.journal.cause = a.owner, 0, ""
 	return a
 }
 

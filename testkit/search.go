@@ -1,7 +1,7 @@
 package testkit
 
 import (
-	"cmp"
+	"math"
 	"testing"
 
 	"github.com/eddy/eddy/internal/sim/tape"
@@ -127,13 +127,16 @@ func (x *search) failure(r run, script tape.Script, log string) *Failure {
 
 // shrink takes only tapes that fail at the same line, so that it does not trade the failure for another.
 func (x *search) shrink(r run) tape.Script {
-	const steps, least, most = 10_000_000, 300, 5000
-	runs := min(max(steps/(r.sim.journal.steps+1), least), most)
-	if x.hurried {
-		runs /= 10
+	runs, steps := 5000, 5_000_000
+	switch {
+	case x.cfg.ShrinkRuns != 0:
+		runs, steps = x.cfg.ShrinkRuns, math.MaxInt
+	case x.hurried:
+		runs, steps = runs/10, steps/10
 	}
-	return tape.Shrink(r.script(), cmp.Or(x.cfg.ShrinkRuns, runs), func(script tape.Script) bool {
+	return tape.Shrink(r.script(), func(script tape.Script) bool {
 		other := x.replay(script, false)
+		runs, steps = runs-1, steps-other.sim.journal.steps
 		return other.failed && other.failedAt == r.failedAt
-	})
+	}, func() bool { return runs > 0 && steps > 0 })
 }

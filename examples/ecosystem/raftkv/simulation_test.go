@@ -24,12 +24,16 @@ func TestTheStoreIsLinearizableWhateverFails(t *testing.T) {
 func cluster(adjust func(*config)) func(testing.TB, *testkit.Sim) {
 	return func(t testing.TB, s *testkit.Sim) {
 		hosts, addrs := []string{"a", "b", "c"}, []string{"a:1", "b:1", "c:1"}
-		stored := make([][]record, len(hosts))
+		stored, leaders := make([][]record, len(hosts)), map[uint64]string{}
 		boot := func(host string) {
 			l, i := s.Loop(host), slices.Index(hosts, host)
 			disk := memoryDisk{l, &stored[i], func() time.Duration { return time.Duration(1+s.Choose(10)) * time.Millisecond }}
 			cfg := config{id: uint64(i + 1), addrs: addrs, disk: disk, random: s.Choose}
-			cfg.onLead = func(term uint64) { s.Note("leads in term %d", term) }
+			cfg.onLead = func(term uint64) {
+				s.Note("leads in term %d", term)
+				require.Empty(t, leaders[term], "term %d has had a leader already", term)
+				leaders[term] = host
+			}
 			adjust(&cfg)
 			_, err := start(l, cfg)
 			require.NoError(t, err)

@@ -52,6 +52,13 @@ func (s *stream) crash(silent bool) {
 	s.release()
 	s.in, s.errno = nil, 0 // a reset that it has sent may be lost, and its next life sends another
 	s.dropUnsent()
+	switch p := s.peer; { // TCP sends again what has had no answer, and so finds out once the host is back
+	case p.closed || len(p.out) > 0:
+	case !p.established && len(s.out) == 0:
+		p.send(dial, nil)
+	case p.unconfirmed > 0:
+		p.send(payload, nil)
+	}
 }
 
 // Boot undoes Crash, for what is sent from now on.

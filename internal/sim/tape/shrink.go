@@ -10,17 +10,17 @@ import (
 const RecordLane, RecordSize = 1, 8
 
 // Shrink returns the simplest script it can find that still fails, starting from one that does. It gives up when no
-// edit helps, or it has called fails so many times.
-func Shrink(best Script, runs int, fails func(Script) bool) Script {
+// edit helps, or more says so.
+func Shrink(best Script, fails func(Script) bool, more func() bool) Script {
 	best = best.trimmed()
 	improved := true
 	inLane := func(i int, edit func(*shrinker)) {
-		s := &shrinker{best: best.lane(i), more: func() bool { return runs > 0 }}
+		s := &shrinker{best: best.lane(i), more: more}
 		s.fails = func(values []int) bool {
 			candidate := best
 			candidate.Lanes = slices.Clone(best.Lanes)
 			candidate.Lanes[i] = values
-			if runs--; !fails(candidate) {
+			if !fails(candidate) {
 				return false
 			}
 			best, improved = candidate, true
@@ -28,7 +28,7 @@ func Shrink(best Script, runs int, fails func(Script) bool) Script {
 		}
 		edit(s)
 	}
-	for improved && runs > 0 {
+	for improved && more() {
 		for improved && len(best.Lanes) > RecordLane { // these edits are few, and make the largest difference
 			improved = false
 			inLane(RecordLane, (*shrinker).records)

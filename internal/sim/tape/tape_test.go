@@ -108,7 +108,10 @@ func TestShrinkJoinsNeighbors(t *testing.T) {
 func v1(values ...int) tape.Script { return tape.Script{Version: 1, Lanes: [][]int{values}} }
 
 func shrink(values []int, runs int, fails func([]int) bool) []int {
-	return tape.Shrink(v1(values...), runs, func(s tape.Script) bool { return fails(s.Lanes[0]) }).Lanes[0]
+	return tape.Shrink(v1(values...), func(s tape.Script) bool {
+		runs--
+		return fails(s.Lanes[0])
+	}, func() bool { return runs > 0 }).Lanes[0]
 }
 
 func TestAChoiceMoreInOneLaneLeavesTheOthersAsTheyWere(t *testing.T) {
