@@ -2,8 +2,8 @@
 //
 // A [Sim] runs the production executor, loop and connection code one callback at a time, on a virtual clock and a
 // simulated network. [New] gives one fixed order. [Explore] runs a test many times, each in another order that the
-// library's guarantees allow; when a run fails, it shrinks the choices that led there and prints a short trace and a
-// command that replays it. [Peer] and [Feed] test one [loop.Handler] alone.
+// library's guarantees allow; when a run fails, it shrinks the choices that led there and prints what led to
+// it and a command that replays it. [Sim.RunFaults] crashes hosts and breaks links. [Peer] and [Feed] test one [loop.Handler] alone.
 //
 // A callback is never interrupted, so a simulation finds mistakes of order, and cannot find data races.
 // The manual is docs/testing.md.

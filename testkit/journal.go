@@ -76,13 +76,13 @@ func (s *Sim) attribute(o origin) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	j := &s.journal
-	switch {
-	case o.kind == seam.Wake:
+	switch o.kind {
+	case seam.Wake:
 		if !j.frozen && o.step > 0 {
 			j.events[len(j.events)-1].Cause = o.step
 		}
 		return
-	case o.kind == seam.Channel:
+	case seam.Channel:
 		o.step = cmp.Or(j.arrival, o.step)
 	default:
 		j.arrival = 0

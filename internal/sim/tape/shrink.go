@@ -5,9 +5,10 @@ import (
 	"slices"
 )
 
-// RecordLane has records of RecordSize choices each. A record of zeros does nothing, and the others do not depend on
-// their places.
-const RecordLane, RecordSize = 1, 8
+// RecordLane has records of 8 choices each. A record of zeros does nothing, and the others do not depend on their places.
+const RecordLane = 1
+
+const recordSize = 8
 
 // Shrink returns the simplest script it can find that still fails, starting from one that does. It gives up when no
 // edit helps, or more says so.
@@ -93,7 +94,7 @@ func (s *shrinker) blocks(least int, edit func(values []int, from, to int) []int
 	}
 }
 
-func (s *shrinker) records() { s.blocks(RecordSize, slices.Delete[[]int]) }
+func (s *shrinker) records() { s.blocks(recordSize, slices.Delete[[]int]) }
 
 // merge replaces two neighbors with their sum, which makes one piece of two where the choices are sizes.
 func (s *shrinker) merge() {
