@@ -14,9 +14,9 @@ import (
 // BroadcastConfig says what becomes of a member that falls behind. The zero value aborts one that a message would take
 // past its [ConnConfig.MaxOutput].
 type BroadcastConfig struct {
-	// MaxBacklog, if it is not zero, is a lower limit on a member's unsent bytes. Set it above the largest burst, since
+	// MaxOutput, if it is not zero, is a lower limit on a member's unsent bytes. Set it above the largest burst, since
 	// a loop sends only at the end of its turn. A member that has nothing unsent gets a message that is larger.
-	MaxBacklog int
+	MaxOutput int
 
 	// Skip makes such a member miss the messages that do not fit, each of them whole. Otherwise it is aborted with an
 	// error that matches [ErrOutputLimit], so no member ever sees a gap.
@@ -63,7 +63,7 @@ const (
 
 // NewBroadcast returns a set with no members. It needs no closing.
 func NewBroadcast(cfg BroadcastConfig) (*Broadcast, error) {
-	if err := setting.NotNegative("loop: BroadcastConfig.MaxBacklog", cfg.MaxBacklog); err != nil {
+	if err := setting.NotNegative("loop: BroadcastConfig.MaxOutput", cfg.MaxOutput); err != nil {
 		return nil, err
 	}
 	b := &Broadcast{cfg: cfg, onLoop: map[*Loop]*audience{}}

@@ -102,8 +102,8 @@ func (m *member) giveLocked(next *message) {
 	m.last = next
 	unsent, size := c.output.Len(), len(next.data)
 	name, limit := "MaxOutput", c.cfg.MaxOutput
-	if unsent > 0 && cfg.MaxBacklog > 0 && cfg.MaxBacklog < limit {
-		name, limit = "BroadcastConfig.MaxBacklog", cfg.MaxBacklog
+	if unsent > 0 && cfg.MaxOutput > 0 && cfg.MaxOutput < limit {
+		name, limit = "BroadcastConfig.MaxOutput", cfg.MaxOutput
 	}
 	switch {
 	case c.requested(requestCloseWrite | requestClose | requestAbort):

@@ -45,7 +45,7 @@ func TestABroadcastReachesMembersThatMoveAndCloseInAnyOrder(t *testing.T) {
 // Guarantee C22.
 func TestABroadcastCopiesOnceAndDoesNotPileUpBehindAStuckLoop(t *testing.T) {
 	s := testkit.New(t)
-	b, err := loop.NewBroadcast(loop.BroadcastConfig{MaxBacklog: 1 << 20})
+	b, err := loop.NewBroadcast(loop.BroadcastConfig{MaxOutput: 1 << 20})
 	require.NoError(t, err)
 	accepted, _ := linked(t, s, new(end), new(end))
 	require.NoError(t, b.Add(accepted))

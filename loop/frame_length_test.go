@@ -77,5 +77,5 @@ func TestBadNetworkSettingsAreNamed(t *testing.T) {
 		assert.ErrorContains(t, errOf(l.ListenWith("tcp", ":0", cfg)), want)
 	}
 	assert.ErrorContains(t, errOf(loop.New(loop.Config{MaxBuffered: -1})), "MaxBuffered")
-	assert.ErrorContains(t, errOf(loop.NewBroadcast(loop.BroadcastConfig{MaxBacklog: -1})), "MaxBacklog")
+	assert.ErrorContains(t, errOf(loop.NewBroadcast(loop.BroadcastConfig{MaxOutput: -1})), "MaxOutput")
 }

@@ -29,7 +29,8 @@ func Sleep(s Scheduler, d time.Duration) *promise.Future[struct{}] {
 // Timeout returns a future with f's result, unless d passes first. Then it tries to cancel f, and fails with
 // [ErrTimeout]. If s shuts down first, nobody is left to keep the time, so it fails with that reason in the same way.
 //
-// The result's listeners run on f's executor, so they wait if that is stuck. [TimeoutOn] is heard even then.
+// The result's listeners run on f's executor, so they wait if that is stuck. To hear the timeout even then, move f to
+// the executor that keeps the time, as in Timeout(e, f.On(e), d), or await it in a routine under [WithTimeout].
 func Timeout[T any](s Scheduler, f *promise.Future[T], d time.Duration) *promise.Future[T] {
 	switch {
 	case f == nil:
@@ -39,35 +40,7 @@ func Timeout[T any](s Scheduler, f *promise.Future[T], d time.Duration) *promise
 	case f.IsDone():
 		return f
 	}
-	return limit(s, f, d, promise.Derive[T](f))
-}
-
-// A Timekeeper is an executor or a loop.
-type Timekeeper interface {
-	Scheduler
-	promise.Executor
-}
-
-// TimeoutOn is [Timeout], except that ex keeps the time and runs the result's listeners. So the timeout is heard even
-// if the executor that does f's work is stuck. In a routine, Await under [WithTimeout] does the same.
-func TimeoutOn[T any](ex Timekeeper, f *promise.Future[T], d time.Duration) *promise.Future[T] {
-	switch {
-	case ex == nil:
-		return promise.Rejected[T](nil, errNilScheduler)
-	case f == nil:
-		return promise.Rejected[T](ex, errNilFuture)
-	}
-	p := promise.New[T](ex)
-	if f.IsDone() {
-		p.Complete(f.Result())
-		return p.Future()
-	}
-	p.OnCancel(func() { f.Cancel() })
-	return limit(ex, f, d, p)
-}
-
-// limit completes p as Timeout says. The timer is on p's executor if s has that.
-func limit[T any](s Scheduler, f *promise.Future[T], d time.Duration, p *promise.Promise[T]) *promise.Future[T] {
+	p := promise.Derive[T](f)
 	var gaveUp atomic.Bool // f's result no longer counts
 	giveUp := func(reason error) {
 		switch {

@@ -156,12 +156,12 @@ func TestNilArgumentsAreNamed(t *testing.T) {
 	})
 }
 
-func TestTimeoutOnIsHeardWhileTheInputsExecutorIsStuck(t *testing.T) {
+func TestATimeoutOfAMovedFutureIsHeardWhileItsOwnExecutorIsStuck(t *testing.T) {
 	bubble(t, func(t *testing.T, r *rig) {
 		stuck := newRig(t)
 		stuck.busy(time.Hour)
 		work := executor.Submit(stuck, func() (int, error) { return 1, nil })
-		scheduled.TimeoutOn(r, work, time.Second).OnComplete(func(_ int, err error) {
+		scheduled.Timeout(r, work.On(r), time.Second).OnComplete(func(_ int, err error) {
 			assert.ErrorIs(t, err, scheduled.ErrTimeout)
 			r.mark()
 		})
@@ -170,11 +170,11 @@ func TestTimeoutOnIsHeardWhileTheInputsExecutorIsStuck(t *testing.T) {
 	})
 }
 
-func TestTimeoutOnPassesOnAResultAndACancel(t *testing.T) {
+func TestATimeoutOfAMovedFuturePassesOnAResultAndACancel(t *testing.T) {
 	bubble(t, func(t *testing.T, r *rig) {
 		other := newRig(t)
 		for _, f := range []*promise.Future[struct{}]{promise.Resolved(other, struct{}{}), scheduled.Sleep(other, 5)} {
-			scheduled.TimeoutOn(r, f, 10).OnComplete(func(_ struct{}, err error) {
+			scheduled.Timeout(r, f.On(r), 10).OnComplete(func(_ struct{}, err error) {
 				assert.NoError(t, err)
 				r.mark()
 			})
@@ -182,7 +182,7 @@ func TestTimeoutOnPassesOnAResultAndACancel(t *testing.T) {
 		assert.Equal(t, times{0, 5}, r.marksUntil(6))
 
 		work := promise.New[int](other).Future()
-		assert.True(t, scheduled.TimeoutOn(r, work, 10).Cancel())
+		assert.True(t, scheduled.Timeout(r, work.On(r), 10).Cancel())
 		assert.ErrorIs(t, errOf(work), promise.ErrCanceled)
 		assert.Zero(t, r.Stats().Timers)
 	})

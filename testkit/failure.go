@@ -18,22 +18,17 @@ type Failure struct {
 	// tape is not shrunk, and may not replay.
 	Unrepeatable bool
 
-	// Story is the faults, and what was given to [Sim.Note], from the start up to the first error. The Track of a fault
-	// is "fault".
-	Story Trace
-
-	// Step is the one in which the first error came, or zero if the test itself found that between steps.
-	Step int
-
-	parted bool // Log shows where two runs part
+	story  Trace // the faults and the notes, up to the first error
+	step   int   // in which the first error came, or zero if the test itself found that between steps
+	parted bool  // Log shows where two runs part
 }
 
-// String returns the story, the steps that led to the error, and the log.
+// String returns the faults and notes, the steps that led to the error, and the log.
 func (f *Failure) String() string {
 	if f.parted {
 		return f.Log
 	}
-	return explain(f.Story, f.Trace, f.Step) + f.Log
+	return explain(f.story, f.Trace, f.step) + f.Log
 }
 
 const (
@@ -74,7 +69,7 @@ func tell(story Trace) string {
 	}
 	var b strings.Builder
 	if notes > maxNotes {
-		fmt.Fprintf(&b, "(%d earlier notes are left out; Failure.Story has them)\n", notes-maxNotes)
+		fmt.Fprintf(&b, "(%d earlier notes are left out)\n", notes-maxNotes)
 	}
 	w := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
 	for i, e := range rows {

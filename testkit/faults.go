@@ -36,13 +36,13 @@ type FaultKinds uint
 
 // The kinds of fault.
 const (
-	Crashes    FaultKinds = 1 << iota // as by [Sim.Crash], and then Boot
-	Pauses                            // as by [Sim.Pause]
-	Partitions                        // of one link, one direction, or one host from all the others
-	Holds                             // as by [Sim.Hold]
-	Resets                            // as by [Sim.Reset]
-	SlowLinks                         // with more latency and little bandwidth
-	Skews                             // as by [Sim.SetSkew]
+	Crashes     FaultKinds = 1 << iota // as by [Sim.Crash], and then Boot
+	Pauses                             // as by [Sim.Pause]
+	Partitions                         // of one link, one direction, or one host from all the others
+	HeldTraffic                        // as by [Sim.HoldTraffic]
+	Resets                             // as by [Sim.Reset]
+	SlowLinks                          // with more latency and little bandwidth
+	Skews                              // as by [Sim.SetSkew]
 
 	allKinds = 1<<iota - 1
 )

@@ -40,7 +40,7 @@ var effects = [...]struct {
 	cutOff:    {Partitions, "partition", "%[1]s is cut off from the others"},
 	cut:       {Partitions, "partition", "%[1]s and %[2]s are partitioned"},
 	cutOneWay: {Partitions, "one-way partition", "nothing gets from %[1]s to %[2]s"},
-	hold:      {Holds, "hold", "messages between %[1]s and %[2]s are held"},
+	hold:      {HeldTraffic, "hold", "messages between %[1]s and %[2]s are held"},
 	reset:     {kind: Resets},
 	slow:      {SlowLinks, "slow link", "the link between %[1]s and %[2]s is slow, with %[3]v more latency"},
 	skewed:    {Skews, "skew", "%[1]s's clock is off by %[3]v"},

@@ -126,20 +126,20 @@ func TestPeersSeeSilenceOrAResetAndTheNextLifeGetsNothingOld(t *testing.T) {
 		s.RunUntil("the first line", func() bool { return got != "" })
 		s.RunUntilIdle()
 
-		s.Hold("client", "server")
+		s.HoldTraffic("client", "server")
 		old.Send("old\n")
 		_, _ = udp.Write([]byte("old"))
 		dialing := client.Dial(t.Context(), "tcp", "server:80", nil, loop.ConnConfig{})
 		s.RunUntilIdle()
 		s.Crash("server")
 		if s.Choose(2) == 1 {
-			s.Release("client", "server")
+			s.ReleaseTraffic("client", "server")
 			s.Advance(time.Second)
 			assert.Equal(t, "ok", old.Receive(), "it was on the wire")
 			resets[old.Err() != nil] = true
 		}
 		boot()
-		s.Release("client", "server")
+		s.ReleaseTraffic("client", "server")
 		s.Advance(time.Second)
 		old.Receive()
 		assert.ErrorIs(t, old.Err(), syscall.ECONNRESET)
@@ -214,13 +214,13 @@ func TestALinkCanBeCutOneWayHeldOrThrottled(t *testing.T) {
 	require.NoError(t, err)
 	udp, err := testkit.Await(s, s.Loop("peer").DialPacket(t.Context(), "udp", "handler:53", nil, loop.PacketConfig{}))
 	require.NoError(t, err)
-	s.Hold("peer", "handler")
+	s.HoldTraffic("peer", "handler")
 	for _, first := range "12345" { // the fifth finds a buffer's worth waiting for the link
 		_, _ = udp.Write(append([]byte{byte(first)}, make([]byte, 20_000)...))
 	}
 	s.Advance(time.Hour)
 	assert.Empty(t, got)
-	s.Release("peer", "handler")
+	s.ReleaseTraffic("peer", "handler")
 	s.RunUntilIdle()
 	assert.Equal(t, "1234", got)
 }

@@ -25,15 +25,15 @@ func (s *Sim) Heal(a, b string) {
 	s.disturb("heal", a, b, s.net.Alter(a, b, true, func(w *simnet.Way) { w.Cut = false }))
 }
 
-// Hold keeps back all that passes between two hosts until [Sim.Release]. Unlike a partition it loses no datagram, up to
-// 65,536 each way.
-func (s *Sim) Hold(a, b string) {
+// HoldTraffic keeps back all that passes between two hosts until [Sim.ReleaseTraffic]. Unlike a partition it loses no
+// datagram, up to 65,536 each way.
+func (s *Sim) HoldTraffic(a, b string) {
 	s.t.Helper()
 	s.disturb("hold", a, b, s.net.Alter(a, b, true, func(w *simnet.Way) { w.Held = true }))
 }
 
-// Release delivers what [Sim.Hold] has kept back, in order.
-func (s *Sim) Release(a, b string) {
+// ReleaseTraffic delivers what [Sim.HoldTraffic] has kept back, in order.
+func (s *Sim) ReleaseTraffic(a, b string) {
 	s.t.Helper()
 	s.disturb("release", a, b, s.net.Alter(a, b, true, func(w *simnet.Way) { w.Held = false }))
 }

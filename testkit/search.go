@@ -122,7 +122,7 @@ func (x *search) try(c chooser, audit bool) (run, *Failure) {
 // failure describes a detailed run.
 func (x *search) failure(r run, script tape.Script, log string) *Failure {
 	j := &r.sim.journal
-	return &Failure{Run: x.runs, Log: log, Trace: r.sim.Trace(), Story: j.story, Step: j.failedIn, Tape: tape.Format(r.sim.chooser.tape.Oldest(script))}
+	return &Failure{Run: x.runs, Log: log, Trace: r.sim.Trace(), story: j.story, step: j.failedIn, Tape: tape.Format(r.sim.chooser.tape.Oldest(script))}
 }
 
 // shrink takes only tapes that fail at the same line, so that it does not trade the failure for another.

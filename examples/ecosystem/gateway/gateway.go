@@ -31,7 +31,7 @@ var clients loop.Key[*client]
 
 // listen starts a gateway that passes every message on to all its clients.
 func listen(loops *group.Loops, addr string, maxClients int, ping time.Duration) (*group.Listener, error) {
-	everyone, err := loop.NewBroadcast(loop.BroadcastConfig{MaxBacklog: 16 * maxMessage})
+	everyone, err := loop.NewBroadcast(loop.BroadcastConfig{MaxOutput: 16 * maxMessage})
 	if err != nil {
 		return nil, err
 	}

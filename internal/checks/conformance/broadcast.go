@@ -80,7 +80,7 @@ func aMemberThatFallsBehindIsAbortedOrSkipsWholeMessages(r *Rig) {
 	message := Noise(10 << 10)
 	for _, skip := range []bool{false, true} {
 		healthy, deaf := new(End), Deaf()
-		b, servers := r.audience(loop.BroadcastConfig{MaxBacklog: 32 << 10, Skip: skip}, healthy, deaf)
+		b, servers := r.audience(loop.BroadcastConfig{MaxOutput: 32 << 10, Skip: skip}, healthy, deaf)
 		count := len(r.flood()) / len(message)
 		for i := 1; i <= count; i++ {
 			b.Send([]byte(message))
@@ -89,7 +89,7 @@ func aMemberThatFallsBehindIsAbortedOrSkipsWholeMessages(r *Rig) {
 		if !skip {
 			err := r.Closed(servers[1])
 			assert.ErrorIs(r.T, err, loop.ErrOutputLimit)
-			assert.ErrorContains(r.T, err, "BroadcastConfig.MaxBacklog is 32768")
+			assert.ErrorContains(r.T, err, "BroadcastConfig.MaxOutput is 32768")
 			continue
 		}
 		require.NoError(r.T, servers[1].Conn().Close())
