@@ -1,4 +1,4 @@
-// Hello is the README's example: a task and a timer that share state without a lock, and a graceful shutdown.
+// Hello is the README's example: routines that share state without a lock, and a shutdown that waits for them.
 package main
 
 import (
@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/eddy/eddy/executor"
+	"github.com/eddy/eddy/scheduled"
 )
 
 func main() {
@@ -15,15 +16,20 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	visits := 0 // only e touches it, so it needs no lock
-	visit := func() (int, error) { visits++; return visits, nil }
-	show := func(n int, err error) { fmt.Println("visit", n, err) }
-
-	executor.Submit(e, visit).OnComplete(show)
-	executor.SubmitAfter(e, 50*time.Millisecond, visit).OnComplete(show)
-
-	// Work on until nothing has run for 200 ms, but for no more than 5 s.
-	if _, err := e.ShutdownGracefully(200*time.Millisecond, 5*time.Second).Await(context.Background()); err != nil {
+	stock := 2 // The routines share it, with no lock.
+	for _, name := range []string{"ann", "bob", "cat"} {
+		executor.Async(context.Background(), e, func(ctx context.Context) (bool, error) {
+			if stock == 0 {
+				fmt.Println(name, "is too late")
+				return false, nil
+			}
+			stock--
+			_, err := scheduled.Sleep(e, time.Second).Await(ctx) // A slow payment. The others run meanwhile.
+			fmt.Println(name, "has paid:", err == nil)
+			return err == nil, err
+		})
+	}
+	if err := e.Shutdown(context.Background()); err != nil { // It waits for all three.
 		log.Fatal(err)
 	}
 }

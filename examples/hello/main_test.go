@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestPrintsBothVisitsAndEndsAQuietPeriodAfterTheLast(t *testing.T) {
+func TestThePaymentsOverlapAndTheShutdownWaitsForThem(t *testing.T) {
 	out, err := os.Create(filepath.Join(t.TempDir(), "stdout"))
 	require.NoError(t, err)
 	defer func(stdout *os.File) { os.Stdout = stdout }(os.Stdout)
@@ -20,11 +20,14 @@ func TestPrintsBothVisitsAndEndsAQuietPeriodAfterTheLast(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		start := time.Now()
 		main()
-		assert.Equal(t, 250*time.Millisecond, time.Since(start))
+		assert.Equal(t, time.Second, time.Since(start))
 	})
 
 	require.NoError(t, out.Close())
 	printed, err := os.ReadFile(out.Name())
 	require.NoError(t, err)
-	assert.Equal(t, "visit 1 <nil>\nvisit 2 <nil>\n", string(printed))
+	assert.Equal(t, `cat is too late
+ann has paid: true
+bob has paid: true
+`, string(printed))
 }

@@ -60,12 +60,12 @@ func Start(t *testing.T, args ...string) *Program {
 	t.Cleanup(func() { _ = cmd.Wait() }) // it was killed, or Exits has looked at the result
 
 	p := &Program{t: t, cmd: cmd, log: bufio.NewReader(stderr)}
-	_, p.Addr, _ = strings.Cut(p.logged("listening on "), "listening on ")
+	_, p.Addr, _ = strings.Cut(p.Logged("listening on "), "listening on ")
 	return p
 }
 
-// logged reads the program's log up to a line that has text in it.
-func (p *Program) logged(text string) string {
+// Logged reads the program's log up to a line that has text in it.
+func (p *Program) Logged(text string) string {
 	for {
 		line, err := p.log.ReadString('\n')
 		require.NoError(p.t, err, "waiting for %q in the log", text)
@@ -79,15 +79,16 @@ func (p *Program) logged(text string) string {
 // Signal sends sig, and returns once the program has noticed.
 func (p *Program) Signal(sig os.Signal) {
 	require.NoError(p.t, p.cmd.Process.Signal(sig))
-	p.logged("shutting down")
+	p.Logged("shutting down")
 }
 
-// Exits waits for the program to exit 0, with no connection aborted.
-func (p *Program) Exits() {
+// Exits waits for the program to exit 0, with no connection aborted, and returns the rest of its log.
+func (p *Program) Exits() string {
 	rest, err := io.ReadAll(p.log)
 	assert.NoError(p.t, err)
 	assert.Contains(p.t, string(rest), "stopped, 0 connections aborted")
 	assert.NoError(p.t, p.cmd.Wait())
+	return string(rest)
 }
 
 // EachSignal runs test once for each signal that shuts a program down.

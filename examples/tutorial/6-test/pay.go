@@ -1,0 +1,29 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/eddy/eddy/executor"
+	"github.com/eddy/eddy/scheduled"
+)
+
+// A bank charges a customer, and returns a receipt. It may block, as an HTTP client does.
+type bank func(ctx context.Context, name string) (string, error)
+
+// pay must be called in a routine on o.e.
+func (o *office) pay(ctx context.Context, b bank, name, seat string) (string, error) {
+	r := o.seats[seat]
+	if r == nil || r.name != name || !r.lapse.Cancel() { // From here on the seat cannot lapse, nor be paid for again.
+		return "", errors.New("you have no open reservation for that seat")
+	}
+	ctx, cancel := scheduled.WithTimeout(ctx, o.e, 5*time.Second)
+	defer cancel()
+	charge := executor.Go(ctx, o.e, func(ctx context.Context) (string, error) { return b(ctx, name) })
+	receipt, err := charge.Await(ctx)
+	if err != nil {
+		delete(o.seats, seat)
+	}
+	return receipt, err
+}
