@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/eddy/eddy/internal/core/list"
+	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/internal/core/setting"
 	"github.com/eddy/eddy/promise"
 )
@@ -59,6 +61,14 @@ func GoIn[T any](ctx context.Context, s Service, pool *Pool, fn func(context.Con
 		return f
 	}
 
+	// A pool may outlive a simulated host, whose crash must then give back the slot or the place.
+	var hasSlot atomic.Bool
+	var forget func()
+	release := func() {
+		if forget(); hasSlot.Swap(false) {
+			pool.next()
+		}
+	}
 	place := &list.Node[func() bool]{Value: func() bool {
 		if b.e.State() >= Closed { // it is about to be abandoned, as the one whose place this was has been
 			return false
@@ -66,8 +76,13 @@ func GoIn[T any](ctx context.Context, s Service, pool *Pool, fn func(context.Con
 		if err := b.ctx.Err(); err != nil {
 			b.fail(err)
 		}
-		return b.start(pool.next)
+		hasSlot.Store(true)
+		return b.start(release) || !hasSlot.Swap(false)
 	}}
+	forget = seam.OnCrash(b.e.seams.Host, func() {
+		pool.leave(place)
+		release()
+	})
 	giveUp := func() {
 		if pool.leave(place) {
 			b.fail(b.ctx.Err())

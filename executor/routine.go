@@ -220,6 +220,10 @@ func (r *routine) Suspend(ctx context.Context) error {
 	}
 	r.coroutine.Suspend()
 	if r.e.routines.aborting.Load() {
+		if r.e.routines.halted { // only its deferred calls may run
+			r.unwinding = true
+			runtime.Goexit()
+		}
 		r.abandon()
 	}
 	return nil

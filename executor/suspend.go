@@ -58,8 +58,10 @@ func WaitDone(ctx context.Context) error {
 	return err
 }
 
-// Receive is "v, ok := <-ch" for a routine. It fails if ctx ends first, and then takes nothing from ch. While it
-// waits it has a goroutine, so between an executor's own routines a future is cheaper.
+// Receive is "v, ok := <-ch" for a routine. If ctx ends while it waits, it fails and takes nothing from ch. A value that is
+// ready is taken even if ctx has ended, so a loop empties ch before it stops, unless it checks ctx.Err itself.
+//
+// While it waits it has a goroutine, so between an executor's own routines a future is cheaper.
 func Receive[T any](ctx context.Context, ch <-chan T) (v T, ok bool, err error) {
 	if ctx == nil {
 		return v, false, errNilContext
@@ -84,10 +86,16 @@ func Receive[T any](ctx context.Context, ch <-chan T) (v T, ok bool, err error) 
 	case local != nil:
 		return v, false, cmp.Or(ctx.Err(), promise.ErrWouldBlock)
 	}
-	if s := goroutine.Stepped(); s != nil && ch == nil {
-		s.Wait(func() bool { return ctx.Err() != nil })
+	var crashed <-chan struct{}
+	if s := goroutine.Stepped(); s != nil {
+		if crashed = s.Crashed(); ch == nil {
+			s.Wait(func() bool { return ctx.Err() != nil })
+		}
+		defer s.Proceed()
 	}
 	select {
+	case <-crashed:
+		return v, false, ErrShutdown
 	case v, ok = <-ch:
 		return v, ok, nil
 	case <-ctx.Done():

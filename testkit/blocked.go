@@ -24,7 +24,8 @@ type snapshot struct {
 }
 
 // allBlocked reports whether each of the numbered goroutines waits for another, and none that they started is at work.
-func allBlocked(numbers []uint64) bool {
+// With onLocks, a wait for a mutex counts too.
+func allBlocked(numbers []uint64, onLocks bool) bool {
 	all := goroutines()
 	family, found := slices.Clone(numbers), 0
 	for i := 0; i < len(family); i++ {
@@ -35,7 +36,7 @@ func allBlocked(numbers []uint64) bool {
 			if g.number != family[i] {
 				continue
 			}
-			waiting := slices.ContainsFunc(waits, func(wait string) bool { return strings.HasPrefix(g.state, wait) })
+			waiting := g.isIn(waits) || onLocks && i < len(numbers) && strings.Contains(g.state, "Mutex.")
 			switch {
 			case i < len(numbers) && waiting:
 				found++
@@ -45,6 +46,27 @@ func allBlocked(numbers []uint64) bool {
 		}
 	}
 	return found == len(numbers)
+}
+
+// isStuck reports whether the driver and all that it has started, but for the caller, are waiting for something.
+func isStuck(driver, caller uint64) bool {
+	all, family := goroutines(), []uint64{driver}
+	states := append(slices.Clip(waits), "sync.Mutex.", "sync.RWMutex.", "sleep", "coroutine", "IO wait")
+	for i := 0; i < len(family); i++ {
+		for _, g := range all {
+			switch {
+			case g.parent == family[i]:
+				family = append(family, g.number)
+			case g.number == family[i] && g.number != caller && !g.isIn(states):
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func (g snapshot) isIn(states []string) bool {
+	return slices.ContainsFunc(states, func(state string) bool { return strings.HasPrefix(g.state, state) })
 }
 
 func goroutines() (all []snapshot) {

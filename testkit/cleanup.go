@@ -134,7 +134,8 @@ func (s *Sim) shutDown() error {
 			return !slices.ContainsFunc(members, func(m *member) bool { return m.executor.State() != executor.Terminated && !s.hasCrashed(m.life) })
 		}
 		_ = executor.ShutdownTogether(0, executor.DefaultShutdownTimeout, executors...) // the arguments are valid
-		if s.drive(ended) != nil {
+		// One that crashes meanwhile never answers the others.
+		if s.drive(ended) != nil || slices.ContainsFunc(members, func(m *member) bool { return s.hasCrashed(m.life) }) {
 			for _, e := range executors {
 				e.ShutdownNow()
 			}
@@ -173,6 +174,8 @@ func (s *Sim) persist(g goal) error {
 // abandon lets go of every goroutine that it can.
 func (s *Sim) abandon() {
 	s.over.Store(true)
+	crashed := s.unwindCrashed()
 	s.stopThreads()
+	_ = s.settle(crashed...) // those that waited for their contexts
 	close(s.ended)
 }

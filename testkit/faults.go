@@ -47,8 +47,8 @@ const (
 	allKinds = 1<<iota - 1
 )
 
-// RunFaults advances the clock by f.For while it disturbs the hosts. Then it heals everything and boots the hosts that are
-// down, so that the test can demand progress. Start the workload first.
+// RunFaults advances the clock by f.For while it disturbs the hosts. Then it heals everything, boots the hosts that are
+// down and waits for what a slow link has delayed, so that the test can demand progress. Start the workload first.
 //
 // Each run has its own selection of kinds, and its own rate. Faults come in bursts. Some strike at a set time, often at
 // the busiest host. Others strike just as a host breaks a silence toward another, or answers one that has, since a
@@ -78,6 +78,7 @@ func (s *Sim) RunFaults(f Faults) {
 	st.over, st.active = true, nil
 	s.noteFault("", "the faults are over")
 	st.apply()
+	s.Advance(max(s.net.SlowedUntil()-s.elapsed(), 0))
 }
 
 func (f Faults) check(s *Sim) error {
@@ -86,6 +87,8 @@ func (f Faults) check(s *Sim) error {
 		return errors.New("Faults.Hosts is empty")
 	case f.Boot == nil:
 		return errors.New("Faults.Boot is nil")
+	case s.cfg.Strategy == Exhaustive:
+		return errors.New("RunFaults has too many choices for the strategy Exhaustive: use another, or call Crash and the like yourself")
 	case f.Kinds > allKinds:
 		return fmt.Errorf("Faults.Kinds %#x has a kind that there is not", uint(f.Kinds))
 	}

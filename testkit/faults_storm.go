@@ -151,7 +151,7 @@ func (st *storm) apply() {
 }
 
 func (st *storm) shape(w *simnet.Way, from, to int) {
-	w.Cut, w.Held, w.Delay, w.Bandwidth = false, false, 0, 0
+	w.Cut, w.Held, w.Delay, w.Throttle = false, false, 0, 0
 	for _, f := range st.active {
 		forward, backward := f.host == from && f.other == to, f.host == to && f.other == from
 		switch link := forward || backward; {
@@ -160,7 +160,7 @@ func (st *storm) shape(w *simnet.Way, from, to int) {
 		case f.effect == hold && link:
 			w.Held = true
 		case f.effect == slow && link:
-			w.Delay, w.Bandwidth = f.delay(), slowBandwidth
+			w.Delay, w.Throttle = f.delay(), slowBandwidth
 		}
 	}
 }

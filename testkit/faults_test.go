@@ -113,3 +113,32 @@ func TestBadFaultsAreNamed(t *testing.T) {
 	assert.Contains(t, failing(t, func(t testing.TB) { testkit.New(t).Crash("nobody") }), `no such host: "nobody"`)
 	assert.Nil(t, testkit.Find(t, testkit.Config{Runs: 20}, func(_ testing.TB, s *testkit.Sim) { s.RunFaults(testkit.Faults{Hosts: []string{"alone"}, Boot: boot}) }))
 }
+
+func TestNoSlowLinkOutlastsRunFaults(t *testing.T) {
+	testkit.Explore(t, testkit.Config{Runs: 100}, func(t testing.TB, s *testkit.Sim) {
+		pairs := map[string]bool{}
+		gossip(t, s, testkit.Faults{Kinds: testkit.SlowLinks}, func(host, from string) { pairs[from+host] = true })
+		clear(pairs)
+		s.Advance(500 * time.Millisecond)
+		require.Len(t, pairs, 6)
+	})
+}
+
+func TestRunFaultsKeepsTheTestsOwnBandwidth(t *testing.T) {
+	s := testkit.New(t)
+	got := 0
+	c, _ := connect(t, s, &loop.Handler{OnData: func(_ *loop.Conn, in []byte) int { got += len(in); return len(in) }})
+	s.SetBandwidth("client", "server", 1000)
+	s.RunFaults(testkit.Faults{Hosts: []string{"client", "server"}, Boot: func(string) {}, Kinds: testkit.Pauses})
+	_, _ = c.Write(make([]byte, 10000))
+	s.Advance(time.Second)
+	assert.Equal(t, 1000, got)
+}
+
+func TestRunFaultsRefusesAnExhaustiveSearch(t *testing.T) {
+	found := testkit.Find(t, testkit.Config{Strategy: testkit.Exhaustive}, func(_ testing.TB, s *testkit.Sim) {
+		s.RunFaults(testkit.Faults{Hosts: []string{"a"}, Boot: func(string) {}})
+	})
+	require.NotNil(t, found)
+	assert.Contains(t, found.Log, "too many choices for the strategy Exhaustive")
+}

@@ -3,7 +3,6 @@ package testkit
 import (
 	"context"
 	"fmt"
-	"runtime"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -23,12 +22,14 @@ type function struct {
 	owner  *life
 	origin origin
 
+	driver   uint64        // the number of the goroutine that steps the simulation
 	number   atomic.Uint64 // its goroutine's, once that runs
 	returned atomic.Bool
 	gate     chan struct{}
 	ended    chan struct{}
 	until    atomic.Pointer[func() bool] // what it is in Wait for; or nil
 	woken    chan struct{}
+	doomed   chan struct{} // closed to unwind it, if its host has crashed
 
 	// The driver's own.
 	canceled bool        // it has seen the context end
@@ -38,13 +39,15 @@ type function struct {
 func (s *Sim) spawn(ctx context.Context, m *member, work func(rejoin func())) {
 	f := &function{ctx: ctx, sim: s, track: m.track, owner: m.life, origin: s.originOf("function")}
 	f.gate, f.ended, f.woken = make(chan struct{}), make(chan struct{}), make(chan struct{}, 1)
+	f.doomed = make(chan struct{})
 	s.wake(&activity{owner: m.life, run: func() error { return f.start(work) }}, 0)
 }
 
 func (f *function) start(work func(rejoin func())) error {
 	s := f.sim
 	s.beginCallback(f.track, f.origin)
-	f.canceled = f.ctx.Err() != nil
+	f.canceled, f.driver = f.ctx.Err() != nil, goroutine.Number()
+	s.functions = append(s.functions, f)
 	go func() {
 		defer close(f.ended)
 		defer f.announce()
@@ -68,32 +71,6 @@ func (f *function) follow() error {
 		s.parked = append(s.parked, f)
 	}
 	return err
-}
-
-// Wait implements [goroutine.Stepper].
-func (f *function) Wait(ready func() bool) bool {
-	if ready() {
-		return true
-	}
-	f.until.Store(&ready)
-	f.sim.stir()
-	select {
-	case <-f.woken:
-		return true
-	case <-f.sim.ended:
-		if f.sim.hasCrashed(f.owner) {
-			runtime.Goexit()
-		}
-		return false
-	}
-}
-
-func (f *function) mayWake() bool { return f.ready != nil && f.ready() }
-
-func (f *function) wake() {
-	f.ready = nil
-	f.until.Store(nil)
-	f.woken <- struct{}{}
 }
 
 func (f *function) announce() {
@@ -120,10 +97,13 @@ func (f *function) rejoin() {
 func (f *function) finish() {
 	close(f.gate)
 	<-f.ended
+	f.sim.functions = slices.DeleteFunc(f.sim.functions, func(other *function) bool { return other == f })
 }
 
 // doze waits on the real clock, but no longer than until a function returns or calls Wait.
 func (s *Sim) doze(d time.Duration) {
+	s.dozes.Add(1)
+	defer s.dozes.Add(1)
 	timer := time.NewTimer(d)
 	defer timer.Stop()
 	select {
@@ -143,7 +123,7 @@ func (s *Sim) settle(fs ...*function) error {
 				numbers, last = append(numbers, f.number.Load()), f
 			}
 		}
-		if last == nil || allBlocked(numbers) {
+		if last == nil || allBlocked(numbers, s.waking > 0) {
 			for _, f := range fs {
 				if ready := f.until.Load(); ready != nil {
 					f.ready = *ready
@@ -193,32 +173,6 @@ func (s *Sim) noticeFunctions(idle bool) error {
 		return returned || s.queueWake(f)
 	})
 	return err
-}
-
-func (s *Sim) choosesWakes() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.chooser.tape.ChoosesWakes()
-}
-
-// queueWake gives f a step if its Wait is over, and reports whether it did.
-func (s *Sim) queueWake(f *function) bool {
-	if !f.mayWake() || !s.choosesWakes() {
-		return false
-	}
-	o := origin{kind: "function goes on", site: f.origin.site, step: s.journal.steps}
-	s.wake(&activity{owner: f.owner, run: func() error {
-		s.beginCallback(f.track, o)
-		f.wake()
-		return f.follow()
-	}}, 0)
-	return true
-}
-
-// nextInTurn is for a tape of version 1, which has neither steps nor choices for that. It returns the index of the parked
-// function to wake, or -1.
-func (s *Sim) nextInTurn() int {
-	return slices.IndexFunc(s.parked, func(f *function) bool { return f.mayWake() && !s.isStopped(f.owner) && !s.choosesWakes() })
 }
 
 // outwait is the last resort of a simulation with nothing to do: a parked function may be waiting for the real world.

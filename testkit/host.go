@@ -23,7 +23,8 @@ type host struct {
 type life struct {
 	host            *host
 	paused, crashed bool
-	held            []*activity // would be ready, in this order
+	over            chan struct{} // closed by the crash
+	held            []*activity   // would be ready, in this order
 	onCrash         list.List[func()]
 }
 
@@ -38,7 +39,7 @@ func (s *Sim) boot(name string) *life {
 	}
 	again := h.life != nil && h.life.crashed
 	if h.life == nil || again {
-		h.life = &life{host: h}
+		h.life = &life{host: h, over: make(chan struct{})}
 	}
 	l := h.life
 	s.mu.Unlock()
@@ -82,8 +83,9 @@ func (s *Sim) isStopped(l *life) bool {
 }
 
 // Crash ends a host at once. None of its tasks, timers, listeners, hooks, callbacks, routines or functions runs on, and
-// what it leaves unfinished is no leak. If one of them calls Crash, that call does not return. [Sim.Loop] or
-// [Sim.Executor] boots the host again, with its ports free, and it gets nothing that was meant for its earlier life.
+// what it leaves unfinished is no leak. If one of them calls Crash, that call does not return, except in a callback of a
+// tls.Config. [Sim.Loop] or [Sim.Executor] boots the host again, with its ports free, and it gets nothing that was meant
+// for its earlier life.
 //
 // What the host had put on the wire still arrives. Then the tape decides between the two things that its peers could see.
 // After a power cut they hear nothing, until it has booted and answers what they send with a reset. If only its process
@@ -116,6 +118,7 @@ func (s *Sim) crash(l *life, killed bool) {
 	if was {
 		return
 	}
+	close(l.over)
 	if killed {
 		s.noteFault("crash", "%s crashes: its process is killed", l.host.name)
 	} else {

@@ -1,15 +1,19 @@
 package testkit_test
 
 import (
+	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/eddy/eddy/executor"
+	"github.com/eddy/eddy/promise"
 	"github.com/eddy/eddy/testkit"
 )
 
@@ -150,4 +154,34 @@ func TestABadVariableIsNamed(t *testing.T) {
 			assert.Contains(t, failing(t, exploring(testkit.Config{}, needle)), "testkit: "+name)
 		})
 	}
+}
+
+// FuzzPlantedWake has a bug if PLANT is set. Its input lacks the prefix of version 2, as a fuzzer's may.
+func FuzzPlantedWake(f *testing.F) {
+	f.Add(append(make([]byte, 512), 1, 1, 1, 1, 1, 1, 1, 1))
+	testkit.Fuzz(f, testkit.Config{}, func(t testing.TB, s *testkit.Sim) {
+		s.RunFaults(testkit.Faults{Hosts: []string{"a"}, Boot: func(string) {}, For: time.Second})
+		e := s.Executor("e")
+		p, n, seen := promise.New[int](e), 0, 0
+		executor.Go(context.Background(), e, func(ctx context.Context) (int, error) {
+			_, err := p.Future().Await(ctx)
+			seen = n
+			return 0, err
+		})
+		s.RunUntilIdle()
+		p.Complete(1, nil)
+		for range 30 {
+			_ = e.Execute(func() { n++ })
+		}
+		s.RunUntilIdle()
+		if s.Choose(2) == 1 && os.Getenv("PLANT") != "" {
+			require.Equal(t, 30, seen, "it woke before all else was idle")
+		}
+	})
+}
+
+func TestAFuzzersInputWithFaultsRunsAsTheTapeThatIsPrintedForIt(t *testing.T) {
+	tape := regexp.MustCompile(`EDDY_TAPE=\S+`).FindString(planted(t, "", "^FuzzPlantedWake$/^seed#0$"))
+	require.NotEmpty(t, tape)
+	assert.Contains(t, planted(t, "", "^FuzzPlantedWake$/^seed#0$", tape), "it woke before")
 }

@@ -96,6 +96,10 @@ func (x *search) explore() *Failure {
 func (x *search) try(c chooser, audit bool) (run, *Failure) {
 	x.runs++
 	r := x.play(c, false)
+	if script := r.script(); script.Version == 1 && len(script.Lanes) > 1 { // a fuzzer's input, whose text would say v2
+		script.Version = 2
+		r = x.replay(script, false)
+	}
 	if r.skipped {
 		x.skips++
 	}

@@ -43,7 +43,11 @@ type Sim struct {
 	callbacks   int
 	slipped     time.Duration
 	parked      []*function
-	unseenSteps int // since the last look at the parked functions
+	functions   []*function // that have started and not finished
+	waking      int         // of those have a step queued to go on, and may hold a lock until then
+	unseenSteps int         // since the last look at the parked functions
+
+	dozes atomic.Uint64 // is odd while the driver dozes, and grows as each doze begins and ends
 
 	// Guarded by mu, which is taken last: executors and the network call in with their own locks held.
 	mu       sync.Mutex

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"runtime"
+	"sync"
 	"testing"
 	"time"
 
@@ -114,6 +115,64 @@ func TestASeedGivesOneRunOnAnyNumberOfProcessors(t *testing.T) {
 			fmt.Fprintln(digest, awaiting(s))
 			gossip(t, s, testkit.Faults{}, func(host, from string) { fmt.Fprintln(digest, s.Now(), host, from) })
 		}))
-		assert.Equal(t, "988b2b9b9de8", fmt.Sprintf("%.6x", digest.Sum(nil)), "with GOMAXPROCS %d", procs)
+		assert.Equal(t, "34a4d9a5323b", fmt.Sprintf("%.6x", digest.Sum(nil)), "with GOMAXPROCS %d", procs)
+	}
+}
+
+func TestTheTapeOfAFailureAtCleanupReplaysItsWakes(t *testing.T) {
+	body := func(t testing.TB, s *testkit.Sim) {
+		e := s.Executor("e")
+		p, order := promise.New[int](e), ""
+		var again func()
+		again = func() {
+			if order += "t"; len(order) < 5 {
+				_ = e.Execute(again)
+			}
+		}
+		_ = e.OnShutdown(func() { p.Complete(1, nil); again() })
+		executor.Go(context.Background(), e, func(ctx context.Context) (int, error) {
+			_, err := p.Future().Await(ctx)
+			assert.Equal(t, "ttttt", order)
+			return 0, err
+		})
+		s.RunUntilIdle()
+	}
+	found := testkit.Find(t, testkit.Config{}, body)
+	require.NotNil(t, found)
+	assert.NotNil(t, testkit.Find(t, testkit.Config{Tape: found.Tape}, body), found.Tape)
+}
+
+func TestWhatBlocksOnAFunctionThatAwaitsIsNotKeptWaitingForItsStep(t *testing.T) {
+	for name, block := range map[string]func(t *testing.T, e *executor.Executor, lock func()){
+		"the test":   func(_ *testing.T, _ *executor.Executor, lock func()) { lock() },
+		"a callback": func(t *testing.T, e *executor.Executor, lock func()) { require.NoError(t, e.Execute(lock)) },
+		"a function": func(t *testing.T, e *executor.Executor, lock func()) {
+			executor.Go(t.Context(), e, func(context.Context) (int, error) { lock(); return 0, nil })
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := testkit.New(t)
+			e := s.Executor("e")
+			first, second := promise.New[int](e), promise.New[int](e)
+			var mu sync.Mutex
+			got, seen := 0, 0
+			holder := executor.Go(t.Context(), e, func(ctx context.Context) (int, error) {
+				mu.Lock()
+				got, _ = first.Future().Await(ctx)
+				mu.Unlock()
+				return second.Future().Await(ctx)
+			})
+			s.RunUntilIdle()
+			first.Resolve(1)
+			block(t, e, func() { mu.Lock(); defer mu.Unlock(); seen = got })
+			s.RunUntilIdle()
+			assert.Equal(t, 1, seen)
+			assert.False(t, holder.IsDone(), "its next wait ended early")
+
+			second.Resolve(2)
+			last, err := testkit.Await(s, holder)
+			assert.NoError(t, err)
+			assert.Equal(t, 2, last)
+		})
 	}
 }

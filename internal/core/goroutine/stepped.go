@@ -10,6 +10,12 @@ type Stepper interface {
 	// Wait returns true in a step of its own once ready is true, which the simulation asks between its steps. It returns
 	// false if the simulation has ended, and the caller then has to wait by itself.
 	Wait(ready func() bool) bool
+
+	// Crashed is closed when the goroutine's host crashes.
+	Crashed() <-chan struct{}
+
+	// Proceed follows a wait that the simulation does not know of. It returns once the host is neither paused nor crashed.
+	Proceed()
 }
 
 var (

@@ -50,6 +50,7 @@ func (s *stream) crash(silent bool) {
 		s.out = nil
 	}
 	s.release()
+	s.forgotten = true
 	s.in, s.errno = nil, 0 // a reset that it has sent may be lost, and its next life sends another
 	s.dropUnsent()
 	switch p := s.peer; { // TCP sends again what has had no answer, and so finds out once the host is back

@@ -21,6 +21,7 @@ type Way struct {
 	Held      bool          // both wait
 	Delay     time.Duration // on top of the latency
 	Bandwidth int           // bytes a second; zero for that of the conditions
+	Throttle  int           // a bandwidth in place of that, while a fault lasts
 
 	busyUntil time.Duration // with what has been sent, at that bandwidth
 	lastSent  time.Duration
@@ -139,7 +140,9 @@ func (l *link) add(ends ...*stream) {
 	l.streams = append(l.streams, ends...)
 }
 
-func (n *Network) bandwidth(w *Way) int { return cmp.Or(w.Bandwidth, n.conditions.Bandwidth) }
+func (n *Network) bandwidth(w *Way) int {
+	return cmp.Or(w.Throttle, w.Bandwidth, n.conditions.Bandwidth)
+}
 
 // delay draws how long size bytes take to cross l by w, behind those that were sent before.
 func (n *Network) delay(l *link, w *Way, size int) time.Duration {
@@ -155,5 +158,15 @@ func (n *Network) delay(l *link, w *Way, size int) time.Duration {
 		w.busyUntil = max(w.busyUntil, now) + time.Duration(size)*time.Second/time.Duration(rate)
 		d += w.busyUntil - now
 	}
-	return d + w.Delay
+	if d += w.Delay; w.Throttle > 0 {
+		n.slowedUntil = max(n.slowedUntil, n.env.Elapsed()+d)
+	}
+	return d
+}
+
+// SlowedUntil returns when the last of what was sent by a throttled way arrives.
+func (n *Network) SlowedUntil() time.Duration {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.slowedUntil
 }

@@ -63,14 +63,15 @@ func (e Event) String() string {
 type Network struct {
 	env Env
 
-	mu         sync.Mutex // guards the hosts and endpoints too
-	conditions Conditions
-	hosts      map[string]*Host // by name and by address
-	links      map[[2]*Host]*link
-	listeners  bindings[*acceptor]
-	sockets    bindings[*socket]
-	names      int                                          // that were made up for listeners
-	onSend     func(from, to string, silence time.Duration) // or nil
+	mu          sync.Mutex // guards the hosts and endpoints too
+	conditions  Conditions
+	hosts       map[string]*Host // by name and by address
+	links       map[[2]*Host]*link
+	listeners   bindings[*acceptor]
+	sockets     bindings[*socket]
+	names       int                                          // that were made up for listeners
+	onSend      func(from, to string, silence time.Duration) // or nil
+	slowedUntil time.Duration
 }
 
 // New returns a network with no hosts.

@@ -18,6 +18,7 @@ type stream struct {
 	whole bool // its reads and writes are never short
 
 	established bool
+	forgotten   bool          // by its host, in a power cut
 	errno       syscall.Errno // why the connection broke
 
 	in     []byte // has arrived

@@ -96,6 +96,9 @@ func (s *stream) deliver() {
 	case payload: // which nobody will read
 		peer.abort()
 	case end:
+		if peer.forgotten {
+			peer.abort()
+		}
 		peer.eof = peer.errno == 0
 		peer.notify(netpoll.Readable)
 		s.notify(netpoll.Writable) // so that a Close that waits for delivery needs no time to pass

@@ -78,7 +78,7 @@ func (t *Tape) On(lane int) *Tape {
 
 // ChoosesWakes reports whether the order in which blocking functions are woken is a choice in this run.
 func (t *Tape) ChoosesWakes() bool {
-	t.needsV2 = t.needsV2 || !t.sealed
+	t.needsV2 = true
 	return t.script.Version > 1
 }
 
