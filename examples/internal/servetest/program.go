@@ -51,45 +51,49 @@ func command(t *testing.T, args []string) *exec.Cmd {
 // Environment returns the environment in which the test binary runs main.
 func Environment() []string { return append(os.Environ(), asProgram+"=1", "GORACE=atexit_sleep_ms=0") }
 
-// Start runs main with args, and returns once it is listening. The test's end kills it.
-func Start(t *testing.T, args ...string) *Program {
+// Run runs main with args. The test's end kills it.
+func Run(t *testing.T, args ...string) *Program {
 	cmd := command(t, args)
 	stderr, err := cmd.StderrPipe()
 	require.NoError(t, err)
 	require.NoError(t, cmd.Start())
-	t.Cleanup(func() { _ = cmd.Wait() }) // it was killed, or Exits has looked at the result
+	t.Cleanup(func() { _ = cmd.Wait() }) // it was killed, or Wait has looked at the result
+	return &Program{t: t, cmd: cmd, log: bufio.NewReader(stderr)}
+}
 
-	p := &Program{t: t, cmd: cmd, log: bufio.NewReader(stderr)}
-	_, p.Addr, _ = strings.Cut(p.Logged("listening on "), "listening on ")
+// Start is [Run] for a server, and returns once that is listening.
+func Start(t *testing.T, args ...string) *Program {
+	p := Run(t, args...)
+	_, p.Addr, _ = strings.Cut(strings.TrimSpace(p.Logged("listening on ")), "listening on ")
 	return p
 }
 
-// Logged reads the program's log up to a line that has text in it.
-func (p *Program) Logged(text string) string {
-	for {
+// Logged reads the program's log up to the end of a line that has text in it, and returns what it has read.
+func (p *Program) Logged(text string) (read string) {
+	for !strings.Contains(read, text) {
 		line, err := p.log.ReadString('\n')
-		require.NoError(p.t, err, "waiting for %q in the log", text)
-		if strings.Contains(line, text) {
-			return strings.TrimSpace(line)
-		}
-		p.t.Log(line)
+		read += line
+		require.NoError(p.t, err, "waiting for %q in the log:\n%s", text, read)
 	}
+	return read
 }
 
-// Signal sends sig, and returns once the program has noticed.
-func (p *Program) Signal(sig os.Signal) {
+// Signal sends sig, and returns the log up to where the program has noticed.
+func (p *Program) Signal(sig os.Signal) string {
 	require.NoError(p.t, p.cmd.Process.Signal(sig))
-	p.Logged("shutting down")
+	return p.Logged("shutting down")
 }
 
-// Exits waits for the program to exit 0, with no connection aborted, and returns the rest of its log.
-func (p *Program) Exits() string {
+// Wait waits for the program to exit 0, and returns the rest of its log.
+func (p *Program) Wait() string {
 	rest, err := io.ReadAll(p.log)
 	assert.NoError(p.t, err)
-	assert.Contains(p.t, string(rest), "stopped, 0 connections aborted")
-	assert.NoError(p.t, p.cmd.Wait())
+	assert.NoError(p.t, p.cmd.Wait(), "%s", rest)
 	return string(rest)
 }
+
+// Exits is [Program.Wait] for a server, which must have aborted no connection.
+func (p *Program) Exits() { assert.Contains(p.t, p.Wait(), "stopped, 0 connections aborted") }
 
 // EachSignal runs test once for each signal that shuts a program down.
 func EachSignal(t *testing.T, test func(t *testing.T, sig os.Signal)) {

@@ -30,6 +30,6 @@ func TestASignalLetsAPaymentFinish(t *testing.T) {
 		program.Signal(sig)
 		assert.Equal(t, "reserved\nreceipt for ann\n", paying.Rest())
 		assert.Empty(t, idle.Rest())
-		assert.Contains(t, program.Exits(), lines[2])
+		assert.Contains(t, program.Wait(), lines[2])
 	})
 }

@@ -1,0 +1,74 @@
+// Perkey keeps a count for each user, which it loads at the first visit and saves when the user has gone.
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"github.com/eddy/eddy/executor"
+	"github.com/eddy/eddy/group"
+)
+
+func newVisits(s executor.Service, dir string) (*executor.Directory[int], error) {
+	file := func(user string) string { return filepath.Join(dir, url.QueryEscape(user)+".txt") }
+	return executor.NewDirectory(s, executor.DirectoryConfig[int]{
+		IdleTimeout: time.Minute,
+		MaxLive:     100_000,
+		Init: func(ctx context.Context, user string, _ *executor.Actor[int]) (*int, error) {
+			return executor.Go(ctx, s, func(context.Context) (*int, error) {
+				text, err := os.ReadFile(file(user))
+				if errors.Is(err, fs.ErrNotExist) {
+					return new(0), nil
+				}
+				n, parseErr := strconv.Atoi(string(text))
+				return &n, cmp.Or(err, parseErr)
+			}).Await(ctx)
+		},
+		OnStop: func(ctx context.Context, user string, n *int, _ error) error {
+			text := []byte(strconv.Itoa(*n))
+			_, err := executor.Go(ctx, s, func(context.Context) (struct{}, error) {
+				return struct{}{}, os.WriteFile(file(user), text, 0o600)
+			}).Await(ctx)
+			return err
+		},
+	})
+}
+
+func run(dir string, users ...string) error {
+	cpus, err := group.NewExecutors(0, executor.Config{})
+	if err != nil {
+		return err
+	}
+	defer cpus.ShutdownNow()
+	visits, err := newVisits(cpus, dir)
+	if err != nil {
+		return err
+	}
+	for _, user := range users {
+		n, err := executor.AskKey(visits, user, func(n *int) (int, error) { *n++; return *n, nil }).Await(context.Background())
+		if err != nil {
+			return err
+		}
+		fmt.Println("visit", n, "of", user)
+	}
+	return cpus.Shutdown(context.Background()) // It saves every count, and fails if a save does.
+}
+
+func main() {
+	dir, err := os.MkdirTemp("", "visits")
+	if err == nil {
+		err = errors.Join(run(dir, "ann", "bob", "ann"), run(dir, "ann"), os.RemoveAll(dir))
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+}
