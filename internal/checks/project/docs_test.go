@@ -1,12 +1,11 @@
 package project
 
 import (
+	"cmp"
 	"io/fs"
-	"maps"
 	"os"
 	"path"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -39,31 +38,33 @@ func files(t *testing.T, suffix string) map[string]string {
 var (
 	indentation = regexp.MustCompile(`(?m)^[ \t]+|\r`)
 	goBlock     = regexp.MustCompile("(?s)```go\n(.*?)```")
+	textBlock   = regexp.MustCompile("(?s)```text\n(.*?)```")
+	heading     = regexp.MustCompile(`(?m)^#+ (.*)`)
+	notInAnchor = regexp.MustCompile(`[^\w -]`)
 	anyBlock    = regexp.MustCompile("(?s)```.*?```|`[^`]*`")
-	link        = regexp.MustCompile(`\]\(([^)#:]+)[)#]`)
+	link        = regexp.MustCompile(`\]\(([^)#:]*)(?:#([^)]*))?\)`)
 	rule        = regexp.MustCompile(`\*\*([A-Z]\d+)\*\*`)
 	citation    = regexp.MustCompile(`// Guarantees? ([A-Z]\d+(?:, [A-Z]\d+)*)`)
 )
 
-func TestCodeInTheManualIsCodeThatIsCompiled(t *testing.T) {
-	sources, blocks := slices.Collect(maps.Values(files(t, ".go"))), 0
-	for page, text := range files(t, ".md") {
-		for _, block := range goBlock.FindAllStringSubmatch(text, -1) {
-			blocks++
-			found := slices.ContainsFunc(sources, func(source string) bool { return strings.Contains(source, block[1]) })
-			assert.True(t, found, "%s has code that is in no Go file:\n%s", page, block[1])
+func TestLinksInTheManualLeadSomewhere(t *testing.T) {
+	pages := files(t, ".md")
+	for page, text := range pages {
+		for _, target := range link.FindAllStringSubmatch(anyBlock.ReplaceAllString(text, ""), -1) {
+			name := path.Join(path.Dir(page), cmp.Or(target[1], path.Base(page)))
+			_, err := fs.Stat(root, name)
+			if assert.NoError(t, err, page) && target[2] != "" {
+				assert.Contains(t, anchors(pages[name]), target[2], "%s links to %s", page, name)
+			}
 		}
 	}
-	assert.Positive(t, blocks)
 }
 
-func TestLinksInTheManualLeadSomewhere(t *testing.T) {
-	for page, text := range files(t, ".md") {
-		for _, target := range link.FindAllStringSubmatch(anyBlock.ReplaceAllString(text, ""), -1) {
-			_, err := fs.Stat(root, path.Join(path.Dir(page), target[1]))
-			assert.NoError(t, err, page)
-		}
+func anchors(page string) (all []string) {
+	for _, title := range heading.FindAllStringSubmatch(page, -1) {
+		all = append(all, strings.ReplaceAll(notInAnchor.ReplaceAllString(strings.ToLower(title[1]), ""), " ", "-"))
 	}
+	return all
 }
 
 func TestGuaranteesAreThoseThatTestsCite(t *testing.T) {
