@@ -11,7 +11,7 @@ import (
 // ActorConfig configures an [Actor]. The zero value is valid.
 type ActorConfig struct {
 	// MaxMailbox bounds the messages of Tell, Ask and AskAsync that wait to start. More are refused with
-	// [ErrQueueFull]. Zero is unbounded.
+	// [ErrQueueFull]. If it is zero, there is no limit.
 	MaxMailbox int
 
 	// MaxRestarts is how many panics the actor survives. After each its timers are canceled, init makes fresh

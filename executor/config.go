@@ -18,14 +18,15 @@ type door = seam.Door[Service]
 
 // Config configures an [Executor]. The zero value is valid.
 type Config struct {
-	// Name appears in logs, as the pprof label "executor" and, on Linux, as the thread's name. Empty is "eddy".
+	// Name appears in logs, as the pprof label "executor" and, on Linux, as the thread's name. It defaults to "eddy".
 	Name string
 
 	// MaxPending bounds the tasks that wait to start: those of Execute, Submit, AfterTurn, Async, Tell and Ask, but
-	// never listeners, timers or channel operations. Zero is unbounded.
+	// never listeners, timers or channel operations. If it is zero, there is no limit.
 	MaxPending int
 
-	// OnFull says what a submission does when MaxPending tasks are waiting. Nil refuses it with [ErrQueueFull].
+	// OnFull says what a submission does when MaxPending tasks are waiting. If it is nil, the task is refused with
+	// [ErrQueueFull].
 	OnFull FullPolicy
 
 	// Unlocked leaves the goroutine free to move between threads. It then wakes faster, but has no thread to
@@ -44,7 +45,8 @@ type Config struct {
 	OnThread func()
 
 	// Spin is the longest that an executor with nothing to do busy-waits before it sleeps. It spins for about
-	// as long as spinning has lately saved, and never on one CPU. Zero is 250 µs; a negative value is no spinning.
+	// as long as spinning has lately saved, and never on one CPU. It defaults to 250 µs. If it is negative, the
+	// executor never spins.
 	Spin time.Duration
 
 	// StallThreshold, if set, logs the stack of a callback that has run for this long, while it is still running.
@@ -54,10 +56,10 @@ type Config struct {
 	MeasureDelay bool
 
 	// OnPanic receives a [*promise.PanicError] for each callback that panics or calls [runtime.Goexit].
-	// It runs where the callback did, and the executor then carries on. Nil logs the error.
+	// It runs where the callback did, and the executor then carries on. If it is nil, the error is logged.
 	OnPanic func(err error)
 
-	// Logger receives panics, stalls and trouble that no caller can be told of. Nil is [slog.Default].
+	// Logger receives panics, stalls and trouble that no caller can be told of. It defaults to [slog.Default].
 	Logger *slog.Logger
 
 	door

@@ -35,9 +35,14 @@ type Missed int
 
 // The choices for [CronConfig.Missed].
 const (
-	MissedRunLatest Missed = iota // one run, for the latest of them
-	MissedRunAll                  // a run for each, one after another
-	MissedSkip                    // no run, unless the latest was within the last minute
+	// MissedRunLatest makes one run, for the latest of those times.
+	MissedRunLatest Missed = iota
+
+	// MissedRunAll makes a run for each, one after another.
+	MissedRunAll
+
+	// MissedSkip makes no run, unless the latest time was within the last minute.
+	MissedSkip
 )
 
 // Overlap is what to do about a time that comes while a run is under way.
@@ -45,9 +50,14 @@ type Overlap int
 
 // The choices for [CronConfig.Overlap].
 const (
-	OverlapWait  Overlap = iota // start once that run has ended
-	OverlapSkip                 // leave it out, with a warning in the log
-	OverlapAllow                // start beside that run
+	// OverlapWait starts the job once that run has ended.
+	OverlapWait Overlap = iota
+
+	// OverlapSkip leaves the time out, with a warning in the log.
+	OverlapSkip
+
+	// OverlapAllow starts the job beside that run.
+	OverlapAllow
 )
 
 // Cron runs job at each time of a calendar, as a routine on one executor of s. The job is given the time for which it

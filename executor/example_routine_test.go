@@ -116,3 +116,37 @@ func ExampleExecutor_Run() {
 	// on the caller's thread
 	// false <nil>
 }
+
+// A long computation gives way now and then, so that the executor's other work goes on.
+func ExampleYield() {
+	e, stop := start(executor.Config{})
+	defer stop()
+
+	executor.Async(context.Background(), e, func(ctx context.Context) (struct{}, error) {
+		check(e.Execute(func() { fmt.Println("other work") }))
+		for part := range 2 {
+			fmt.Println("part", part)
+			if err := executor.Yield(ctx); err != nil {
+				return struct{}{}, err
+			}
+		}
+		return struct{}{}, nil
+	})
+	// Output:
+	// part 0
+	// other work
+	// part 1
+}
+
+func ExampleUntilShutdown() {
+	e, stop := start(executor.Config{})
+	defer stop()
+
+	executor.Async(context.Background(), e, func(ctx context.Context) (struct{}, error) {
+		open, cancel := executor.UntilShutdown(ctx, e)
+		defer cancel()
+		fmt.Println(executor.WaitDone(open), "by", context.Cause(open))
+		return struct{}{}, nil
+	})
+	// Output: context canceled by executor: shut down
+}

@@ -16,8 +16,11 @@ import (
 
 // PoolConfig configures a [Pool]. The zero value is valid.
 type PoolConfig struct {
-	MaxRunning int // how many functions run at once; zero is 64
-	MaxWaiting int // how many more wait for their turn; zero is unbounded
+	// MaxRunning is how many functions run at once. It defaults to 64.
+	MaxRunning int
+
+	// MaxWaiting is how many more may wait for their turn. If it is zero, there is no limit.
+	MaxWaiting int
 }
 
 // A Pool bounds the blocking work started with [GoIn]. It keeps no goroutines of its own, so there is nothing to

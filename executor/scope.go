@@ -31,9 +31,9 @@ type Scope struct {
 	done     *promise.Promise[struct{}] // is resolved when none is running; nil unless Wait is waiting for that
 }
 
-// NewScope returns a scope whose functions run on s, no more than limit of them at once. A limit of 0 is none. Their
-// context ends with ctx, at the first error, and when [Scope.Wait] returns. If an argument is invalid, nothing
-// runs, and Wait returns the cause.
+// NewScope returns a scope whose functions run on s, no more than limit of them at once. If limit is 0, there is no
+// limit. Their context ends with ctx, at the first error, and when [Scope.Wait] returns. If an argument is invalid,
+// nothing runs, and Wait returns the cause.
 func NewScope(ctx context.Context, s Service, limit int) *Scope {
 	sc := &Scope{service: s, limit: limit, err: setting.NotNegative("executor: the scope's limit", limit)}
 	switch {

@@ -38,13 +38,23 @@ type State int
 
 // The states, in order.
 const (
-	NotStarted   State = iota // has had no work, and has no goroutine
-	Running                   // has its goroutine
-	ShuttingDown              // still accepts work, and waits to be quiet
-	Closed                    // refuses work, and finishes what it accepted
-	Terminated                // has finished, and released its goroutine and descriptors
+	// NotStarted means that it has had no work, and has no goroutine.
+	NotStarted State = iota
+
+	// Running means that it has its goroutine.
+	Running
+
+	// ShuttingDown means that it still accepts work, and waits to be quiet.
+	ShuttingDown
+
+	// Closed means that it refuses work, and finishes what it has accepted.
+	Closed
+
+	// Terminated means that it has finished, and has released its goroutine and descriptors.
+	Terminated
 )
 
+// String returns the name of the state.
 func (s State) String() string {
 	if s < NotStarted || s > Terminated {
 		return "State(" + strconv.Itoa(int(s)) + ")"
@@ -52,7 +62,7 @@ func (s State) String() string {
 	return [...]string{"NotStarted", "Running", "ShuttingDown", "Closed", "Terminated"}[s]
 }
 
-// Reasonable arguments for ShutdownGracefully.
+// DefaultQuietPeriod and DefaultShutdownTimeout are reasonable arguments for ShutdownGracefully.
 const (
 	DefaultQuietPeriod     = 2 * time.Second
 	DefaultShutdownTimeout = 15 * time.Second
@@ -61,11 +71,20 @@ const (
 // A Report says what a shutdown had to cut short. A clean shutdown leaves it zero, but for the timers that were
 // still set, as a repeating one always is.
 type Report struct {
-	TimedOut        bool // the timeout came before quiet did
-	CanceledTimers  int  // timers that had a run to come, repeating ones included
-	AbortedChannels int  // channels that were open at the timeout, or whose peers stopped taking their output
-	Abandoned       int  // routines and functions of Go that had not returned, and holds that were not released
-	Dropped         int  // accepted tasks that ShutdownNow did not run
+	// TimedOut is true if the timeout came before all was quiet.
+	TimedOut bool
+
+	// CanceledTimers counts the timers that had a run to come, repeating ones included.
+	CanceledTimers int
+
+	// AbortedChannels counts the channels that were open at the timeout, or whose peers stopped taking their output.
+	AbortedChannels int
+
+	// Abandoned counts the routines and the functions of [Go] that had not returned, and the holds that were not released.
+	Abandoned int
+
+	// Dropped counts the accepted tasks that ShutdownNow did not run.
+	Dropped int
 }
 
 var (

@@ -8,26 +8,44 @@ import (
 // Stats is a snapshot of an executor's counters, or the sum over a group. It encodes as JSON, so
 // [expvar.Func] can publish it.
 type Stats struct {
-	// Tasks, as [Config.MaxPending] counts them.
-	Pending   int    // waiting to start
-	Completed uint64 // have run, to their end or to a panic, or were skipped after a Cancel
-	Rejected  uint64 // refused for a full queue or a shutdown
+	// Pending is the number of tasks that wait to start, as [Config.MaxPending] counts them.
+	Pending int
 
-	Panics   uint64 // callbacks of any kind that panicked or called Goexit
-	Timers   int    // waiting to fire
-	Routines int    // have started and not returned
-	Holds    int    // have not been released
-	Wakeups  uint64 // times that another goroutine had to wake the executor
+	// Completed counts the tasks that have run, to their end or to a panic, or were skipped after a Cancel.
+	Completed uint64
 
-	// Uptime is how long the goroutine has existed, and Busy how much of that it did not spend sleeping or
-	// spinning. BusyFraction is their ratio; subtract two snapshots for the fraction over an interval.
-	Uptime       time.Duration
-	Busy         time.Duration
+	// Rejected counts the tasks that were refused for a full queue or a shutdown.
+	Rejected uint64
+
+	// Panics counts the callbacks of any kind that panicked or called Goexit.
+	Panics uint64
+
+	// Timers is the number of timers that wait to fire.
+	Timers int
+
+	// Routines is the number of routines that have started and not returned.
+	Routines int
+
+	// Holds is the number of holds that have not been released.
+	Holds int
+
+	// Wakeups counts the times that another goroutine had to wake the executor.
+	Wakeups uint64
+
+	// Uptime is how long the goroutine has existed.
+	Uptime time.Duration
+
+	// Busy is how much of that time it did not spend sleeping or spinning.
+	Busy time.Duration
+
+	// BusyFraction is Busy divided by Uptime. For the fraction over an interval, subtract two snapshots.
 	BusyFraction float64
 
-	// QueueDelay is how long the oldest task of the latest batch had waited when the batch was taken, and
-	// MaxQueueDelay the most it ever was. Both need [Config.MeasureDelay]. A group reports its worst member's.
-	QueueDelay    time.Duration
+	// QueueDelay is how long the oldest task of the latest batch had waited when the batch was taken. It needs
+	// [Config.MeasureDelay]. A group reports its worst member's.
+	QueueDelay time.Duration
+
+	// MaxQueueDelay is the most that QueueDelay has ever been.
 	MaxQueueDelay time.Duration
 }
 

@@ -23,17 +23,22 @@ type Server struct {
 	// Workers serve the connections, each on the member that their chooser picks.
 	Workers *Loops
 
+	// Handler serves each connection. Connections on different workers run its callbacks at the same time.
 	Handler *loop.Handler
-	Conn    loop.ConnConfig
+
+	// Conn configures each connection.
+	Conn loop.ConnConfig
 
 	// ReusePort gives every accepting loop a listener of its own, and the kernel spreads the connections among them.
 	// With no Boss, each connection then stays where it was accepted. Otherwise only one loop listens.
 	ReusePort bool
 
-	// MaxConns bounds the connections of all the server's listeners together. Further clients wait in the backlog.
-	// Backlog and ReplaceStale are as in [loop.ListenConfig] too.
+	// MaxConns bounds the connections of all the server's listeners together, and Backlog the further clients that may
+	// wait. See [loop.ListenConfig].
 	MaxConns, Backlog int
-	ReplaceStale      bool
+
+	// ReplaceStale is as [loop.ListenConfig.ReplaceStale].
+	ReplaceStale bool
 }
 
 // Listen listens as [loop.Loop.Listen] does.

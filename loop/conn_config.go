@@ -19,7 +19,7 @@ type ConnConfig struct {
 	LowWater, HighWater int
 
 	// MaxOutput bounds the bytes written and not yet sent, and MaxInput those offered and not consumed.
-	// Zero is 64 MiB.
+	// Each defaults to 64 MiB.
 	MaxOutput, MaxInput int
 
 	// WhileUnwritable says whether an unwritable connection goes on reading.
@@ -47,7 +47,7 @@ type ConnConfig struct {
 	// those it waits at least 1 s, and unless Linger is set, for all of CloseTimeout.
 	Linger time.Duration
 
-	// ConnectTimeout bounds a Dial's name lookup and attempts to connect, together. Zero is 30 s.
+	// ConnectTimeout bounds a Dial's name lookup and attempts to connect, together. It defaults to 30 s.
 	ConnectTimeout time.Duration
 
 	// FallbackDelay is how long Dial gives a silent address before it tries the next as well, alternating between IPv6
@@ -67,7 +67,7 @@ type ConnConfig struct {
 	// TLSClient makes an accepted or adopted connection the client in the handshake, as a dialed one always is.
 	TLSClient bool
 
-	// HandshakeTimeout bounds the handshake, with any wait for [Config.MaxHandshakes]. Zero is 10 s.
+	// HandshakeTimeout bounds the handshake, with any wait for [Config.MaxHandshakes]. It defaults to 10 s.
 	HandshakeTimeout time.Duration
 
 	// Socket has the socket options.
@@ -82,7 +82,11 @@ const (
 	// PauseIfAccepted pauses a connection that was accepted or adopted, so that a peer which never reads costs
 	// bounded memory. A dialed one keeps reading: if both ends paused, they could wait for each other for ever.
 	PauseIfAccepted ReadPolicy = iota
+
+	// PauseReading pauses any connection while it is unwritable.
 	PauseReading
+
+	// KeepReading pauses none.
 	KeepReading
 )
 

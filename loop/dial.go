@@ -57,6 +57,7 @@ func (l *Loop) Dial(ctx context.Context, network, address string, h *Handler, cf
 // A Resolver looks up host names, as a [*net.Resolver] does. It is called off the loop, with a network of "ip", "ip4"
 // or "ip6".
 type Resolver interface {
+	// LookupNetIP returns the addresses of host.
 	LookupNetIP(ctx context.Context, network, host string) ([]netip.Addr, error)
 }
 

@@ -8,7 +8,7 @@ type Handler struct {
 
 	// OnData is offered the bytes that have arrived and were not consumed before, and returns how many of them it
 	// consumed. in is valid only during the call. The rest is offered again: at once if some was consumed, and
-	// otherwise with the next bytes to arrive, or after ResumeRead or SetHandler. Nil discards the input.
+	// otherwise with the next bytes to arrive, or after ResumeRead or SetHandler. If it is nil, the input is discarded.
 	OnData func(c *Conn, in []byte) (consumed int)
 
 	// OnEOF comes once every byte has been offered and the peer will send no more. If nil, the connection is closed
@@ -40,7 +40,7 @@ type Handler struct {
 	// means that none of what was written was cut.
 	OnClose func(c *Conn, err error)
 
-	// OnHandshakeError is the only callback of an accepted or adopted connection whose TLS handshake fails. Nil logs
-	// the error at the debug level.
+	// OnHandshakeError is the only callback of an accepted or adopted connection whose TLS handshake fails. If it is nil,
+	// the error is logged at the debug level.
 	OnHandshakeError func(c *Conn, err error)
 }

@@ -9,9 +9,11 @@ import (
 
 // ListenConfig configures a [Listener]. The zero value is valid.
 type ListenConfig struct {
-	// Handler and Conn are for each accepted connection.
+	// Handler serves each accepted connection.
 	Handler *Handler
-	Conn    ConnConfig
+
+	// Conn configures each accepted connection.
+	Conn ConnConfig
 
 	// ReusePort lets several listeners have one TCP port. Linux and FreeBSD spread the connections among them.
 	ReusePort bool

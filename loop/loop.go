@@ -18,24 +18,25 @@ import (
 
 // Config configures a [Loop]. The zero value is valid.
 type Config struct {
+	// Executor has the settings that a loop shares with a plain executor.
 	Executor executor.Config
 
 	// IORatio, from 1 to 100, is the percentage of a busy turn that goes to I/O. Tasks get the time that I/O took
-	// × (100 − IORatio) / IORatio, but at least 100 µs and at most 2 ms. Zero is 50.
+	// × (100 − IORatio) / IORatio, but at least 100 µs and at most 2 ms. It defaults to 50.
 	IORatio int
 
 	// Backend forces a back end. If it is empty, the environment variable EDDY_BACKEND does. If that is empty too,
 	// the loop takes the fastest that is safe to try, as [netpoll.Backend] describes.
 	Backend netpoll.Backend
 
-	// Select says how long a loop with nothing to do keeps polling before it sleeps. Nil adapts to the load, as
-	// [executor.Config.Spin] describes.
+	// Select says how long a loop with nothing to do keeps polling before it sleeps. If it is nil, the loop adapts to
+	// the load, as [executor.Config.Spin] describes.
 	Select SelectStrategy
 
 	// MaxHandshakes bounds the TLS handshakes that are computing or in a callback as a server, and as many again as a
 	// client. Further ones wait their turn. One that waits for its peer takes no turn, but keeps a goroutine, so at
 	// most 1,024 more than this have begun. When another needs the room, a handshake that was not dialed fails once its
-	// peer has kept it waiting for 1 s in all. Defaults to 1,024.
+	// peer has kept it waiting for 1 s in all. It defaults to 1,024.
 	MaxHandshakes int
 
 	// MaxBuffered bounds the bytes that the loop's connections hold together: unconsumed input, and the copies of unsent

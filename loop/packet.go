@@ -23,7 +23,7 @@ type PacketHandler struct {
 	OnPacket func(c *PacketConn, p []byte, from netip.AddrPort)
 
 	// OnError is told of a datagram that could not be sent or was refused, as far as the kernel knows. The channel
-	// stays usable. Nil logs it at the debug level.
+	// stays usable. If it is nil, the error is logged at the debug level.
 	OnError func(c *PacketConn, err error)
 
 	// OnClose comes last, once. err is nil after a clean close.
@@ -32,10 +32,10 @@ type PacketHandler struct {
 
 // PacketConfig configures a [PacketConn]. The zero value is valid.
 type PacketConfig struct {
-	// MaxOutput bounds the datagrams written and not yet sent, each counted as its size plus 64. Zero is 4 MiB.
+	// MaxOutput bounds the datagrams written and not yet sent, each counted as its size plus 64. It defaults to 4 MiB.
 	MaxOutput int
 
-	// CloseTimeout is how long Close may take to send them. Zero is 30 s.
+	// CloseTimeout is how long Close may take to send them. It defaults to 30 s.
 	CloseTimeout time.Duration
 
 	// Resolver looks up the host names that are dialed, as [ConnConfig.Resolver] does.

@@ -16,32 +16,62 @@ import (
 type Stats struct {
 	executor.Stats
 
-	Backend  netpoll.Backend // empty if the loop has no poller
-	Rebuilds uint64          // of the poller
+	// Backend is the kind of poller. It is empty if the loop has none.
+	Backend netpoll.Backend
 
-	Channels     int    // of every kind, that are registered now
-	Accepted     uint64 // connections, by this loop's listeners
-	BytesRead    uint64
+	// Rebuilds counts the times that the poller was rebuilt.
+	Rebuilds uint64
+
+	// Channels is the number of channels of every kind that are registered now.
+	Channels int
+
+	// Accepted counts the connections that this loop's listeners have taken.
+	Accepted uint64
+
+	// BytesRead counts the bytes that the channels have received.
+	BytesRead uint64
+
+	// BytesWritten counts the bytes that they have sent.
 	BytesWritten uint64
 
-	// A connection is counted on the loop that has it at the time, so one that moves opens on one and closes on another.
-	Opened     uint64 // connections that have had OnOpen
-	Closed     Closes // those that have had OnClose too
-	Buffered   int    // bytes, as [Config.MaxBuffered] counts them
-	Unwritable int    // connections that are above HighWater now
+	// Opened counts the connections that have had OnOpen. One that moves opens on one loop and closes on another.
+	Opened uint64
 
-	Handshakes       int    // of TLS, that are under way
-	FailedHandshakes uint64 // have ended with an error
+	// Closed counts those that have had OnClose too, by its error.
+	Closed Closes
+
+	// Buffered is the number of bytes held now, as [Config.MaxBuffered] counts them.
+	Buffered int
+
+	// Unwritable is the number of connections that are above HighWater now.
+	Unwritable int
+
+	// Handshakes is the number of TLS handshakes that are under way.
+	Handshakes int
+
+	// FailedHandshakes counts those that have ended with an error.
+	FailedHandshakes uint64
 }
 
 // Closes counts connections by the error that OnClose got.
 type Closes struct {
-	Clean     uint64 // none
-	Broken    uint64 // the transport failed, as at a reset, or the input ended too soon
-	TimedOut  uint64 // an idle timeout, CloseTimeout, or that of a handshake or a drain
-	OverLimit uint64 // MaxInput, MaxOutput, MaxBuffered, or the limit of a frame or a broadcast
-	Shutdown  uint64 // the timeout of a shutdown
-	Other     uint64 // such as a panic, or the cause given to Abort
+	// Clean counts those that had no error.
+	Clean uint64
+
+	// Broken counts those whose transport failed, as at a reset, or whose input ended too soon.
+	Broken uint64
+
+	// TimedOut counts those that met an idle timeout, CloseTimeout, or the timeout of a handshake or a drain.
+	TimedOut uint64
+
+	// OverLimit counts those that passed MaxInput, MaxOutput, MaxBuffered, or the limit of a frame or a broadcast.
+	OverLimit uint64
+
+	// Shutdown counts those that were aborted at the timeout of a shutdown.
+	Shutdown uint64
+
+	// Other counts the rest, such as those that had a panic or an Abort.
+	Other uint64
 }
 
 type closes struct{ clean, broken, timedOut, overLimit, shutdown, other atomic.Uint64 }

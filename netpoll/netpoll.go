@@ -16,12 +16,13 @@ type FD int32
 // Events is a set of things that a descriptor may be ready for. One that has failed or hung up is ready for both.
 type Events uint8
 
-// The events.
+// Readable and Writable say that a read or a write would not block.
 const (
 	Readable Events = 1 << iota
 	Writable
 )
 
+// String names the events in the set.
 func (e Events) String() string {
 	return [...]string{"none", "readable", "writable", "readable|writable"}[e&(Readable|Writable)]
 }
@@ -32,9 +33,14 @@ type Backend string
 
 // The back ends.
 const (
-	Epoll   Backend = "epoll"    // Linux
-	IOUring Backend = "io_uring" // Linux 5.18 or later: epoll for readiness, and a ring for [Poller.Transfer]
-	Kqueue  Backend = "kqueue"   // macOS and FreeBSD
+	// Epoll is the back end for any Linux.
+	Epoll Backend = "epoll"
+
+	// IOUring needs Linux 5.18 or later. It uses epoll for readiness, and a ring for [Poller.Transfer].
+	IOUring Backend = "io_uring"
+
+	// Kqueue is the back end for macOS and FreeBSD.
+	Kqueue Backend = "kqueue"
 )
 
 // Options are the settings of a socket. What does not apply to its kind is ignored.
@@ -43,10 +49,10 @@ type Options struct {
 	Nagle bool
 
 	// KeepAlive is how long a TCP connection is silent before it is probed, and the time between probes, in whole
-	// seconds. Zero is 15 s, as in package net; a negative value is no probes.
+	// seconds. It defaults to 15 s, as in package net. If it is negative, there are no probes.
 	KeepAlive time.Duration
 
-	// ReadBuffer and WriteBuffer size the kernel's buffers. Zero leaves them to the kernel.
+	// ReadBuffer and WriteBuffer size the kernel's buffers. If one is zero, the kernel chooses.
 	ReadBuffer, WriteBuffer int
 
 	// LocalAddr, if it is set, is what a TCP or UDP socket is bound to before it connects. A port of 0 is any.
@@ -60,6 +66,10 @@ type Options struct {
 
 // A Packet is a datagram, or room for one.
 type Packet struct {
+	// Data is the datagram's bytes.
 	Data []byte
-	Addr netip.AddrPort // the sender of one received; the destination of one to send, or zero for the connected peer
+
+	// Addr is the sender of a datagram that was received, or the destination of one to send. If it is zero, the
+	// destination is the connected peer.
+	Addr netip.AddrPort
 }

@@ -5,12 +5,19 @@ const MaxTransfers = 64
 
 // A Transfer is one Receive or Send on a stream socket.
 type Transfer struct {
-	FD   FD
-	Send bool
-	Data []byte // what to send, or where to receive; not empty
+	// FD is the socket.
+	FD FD
 
-	// The result, as the call would have returned it.
-	N   int
+	// Send is true to send, and false to receive.
+	Send bool
+
+	// Data is what to send, or where to receive. It must not be empty.
+	Data []byte
+
+	// N is how many bytes were moved.
+	N int
+
+	// Err is the error, as the call would have returned it.
 	Err error
 }
 

@@ -9,8 +9,11 @@ import (
 
 // An Outcome is the result of one future.
 type Outcome[T any] struct {
+	// Value is the future's value.
 	Value T
-	Err   error
+
+	// Err is its error, or nil if it succeeded.
+	Err error
 }
 
 // All returns a future for the values of fs, in the order given. It fails as soon as one of them does.

@@ -40,11 +40,17 @@ func (deadlockError) Error() string {
 
 // A PanicError reports a callback that panicked or called [runtime.Goexit].
 type PanicError struct {
-	Value any    // what was passed to panic; nil for Goexit
-	Stack []byte // the callback's stack at that moment
-	Actor string // the name of the actor whose callback it was, if it has one
+	// Value is what was passed to panic. It is nil for a Goexit.
+	Value any
+
+	// Stack is the callback's stack at that moment.
+	Stack []byte
+
+	// Actor is the name of the actor whose callback it was, if it has one.
+	Actor string
 }
 
+// Error says what happened, without the stack.
 func (e *PanicError) Error() string {
 	who := "callback"
 	if e.Actor != "" {

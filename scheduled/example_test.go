@@ -168,3 +168,24 @@ func ExampleRetryFunc() {
 	fmt.Println(reply.Await(ctx))
 	// Output: pong <nil>
 }
+
+func ExampleSleepUntil() {
+	e, _ := executor.New(executor.Config{})
+	defer e.ShutdownNow()
+
+	opening := e.Now().Add(10 * time.Millisecond).Round(0) // This is a time of day, with no monotonic reading.
+	_, err := scheduled.SleepUntil(e, opening).Await(context.Background())
+	fmt.Println("early:", e.Now().Before(opening), err)
+	// Output: early: false <nil>
+}
+
+func ExampleWithTimeout() {
+	e, _ := executor.New(executor.Config{})
+	defer e.ShutdownNow()
+
+	ctx, cancel := scheduled.WithTimeout(context.Background(), e, time.Millisecond)
+	defer cancel()
+	_, err := scheduled.Sleep(e, time.Hour).Await(ctx)
+	fmt.Println(err)
+	// Output: context deadline exceeded
+}

@@ -16,23 +16,23 @@ import (
 
 // RetryConfig says how often [Retry] tries, and how long it waits in between. The zero value is valid.
 type RetryConfig struct {
-	// Attempts is the most tries, counting the first, or [Forever]. Zero is 3.
+	// Attempts is the most tries, counting the first, or [Forever]. It defaults to 3.
 	Attempts int
 
-	// Delay is the wait after the first failure. Zero is 100 ms.
+	// Delay is the wait after the first failure. It defaults to 100 ms.
 	Delay time.Duration
 
-	// Multiplier makes each wait that many times the one before. It is at least 1; zero is 2.
+	// Multiplier makes each wait that many times the one before. It is at least 1, and defaults to 2.
 	Multiplier float64
 
-	// MaxDelay caps the waits. Zero is 30 s, or Delay if that is longer.
+	// MaxDelay caps the waits. It defaults to 30 s, or Delay if that is longer.
 	MaxDelay time.Duration
 
 	// Jitter, from 0 to 1, shortens each wait by a random part of up to that fraction, so that clients
 	// that failed together do not come back together.
 	Jitter float64
 
-	// Retryable reports whether an error is worth another try. Nil means every error but a panic and one that
+	// Retryable reports whether an error is worth another try. If it is nil, all are but a panic and one that
 	// matches [context.Canceled], as a canceled future's does.
 	Retryable func(err error) bool
 

@@ -10,7 +10,7 @@ import (
 
 // Config configures a simulation. The zero value is valid, loses no data, and moves the clock only when idle.
 type Config struct {
-	// Runs is how many runs [Explore] makes. Zero is 200. For [Exhaustive] it is a limit, and zero is 100,000.
+	// Runs is how many runs [Explore] makes. It defaults to 200. For [Exhaustive] it is a limit, and defaults to 100,000.
 	Runs int
 
 	// Seed picks the runs. The same seed gives the same ones, so a test does not fail by chance.
@@ -22,7 +22,7 @@ type Config struct {
 	// Tape, if set, is the one run to make, as a [Failure] gave it.
 	Tape string
 
-	// MaxSteps is the budget of each call that steps the simulation. Zero is 100,000.
+	// MaxSteps is the budget of each call that steps the simulation. It defaults to 100,000.
 	MaxSteps int
 
 	// TimeSlip lets the clock move while work is pending, so that a timeout can race a result. It is the most that
@@ -38,7 +38,7 @@ type Config struct {
 	// Strict fails a test that ends with a timer, a channel or a promise that only the final shutdown settles.
 	Strict bool
 
-	// Patience is how long, on the real clock, to wait for a function that [executor.Go] started. Zero is 10 s.
+	// Patience is how long, on the real clock, to wait for a function that [executor.Go] started. It defaults to 10 s.
 	Patience time.Duration
 
 	// ShrinkRuns is how many runs may be spent on making a failure simpler. It defaults to 5,000, or fewer if those
@@ -74,14 +74,15 @@ type Network struct {
 	Latency, Jitter time.Duration
 
 	// Buffer is the size of a socket's send buffer and of its receive buffer, unless its options give another.
-	// Zero is 64 KiB.
+	// It defaults to 64 KiB.
 	Buffer int
 
 	// Refuse is the chance, from 0 to 1, that a dial is refused although somebody listens. Reset is the chance
 	// that a connection breaks just as some bytes would have arrived.
 	Refuse, Reset float64
 
-	// These are the chances that a datagram is lost, arrives twice, or takes twice its time and 1 ms more.
+	// Loss, Duplicate and Reorder are the chances that a datagram is lost, arrives twice, or takes twice its time and
+	// 1 ms more.
 	Loss, Duplicate, Reorder float64
 
 	// Bandwidth is the bytes a second that pass between two hosts, each way. Datagrams are lost once a send buffer's

@@ -3,6 +3,7 @@ package testkit_test
 import (
 	"bytes"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -125,4 +126,43 @@ func ExampleFeed() {
 		fmt.Printf("%q\n", output)
 	})
 	// Output: "ONE\nTWO\n"
+}
+
+func ExampleSim_Crash() {
+	inTest(func(t testing.TB) {
+		s := testkit.New(t)
+		boot := func() {
+			_, err := s.Loop("server").Listen("tcp", ":80", shout(), loop.ConnConfig{})
+			require.NoError(t, err)
+		}
+		boot()
+		client, err := s.Dial("client", "server:80")
+		require.NoError(t, err)
+
+		s.Crash("server")
+		client.Send("anyone?\n")
+		fmt.Printf("while it is down: %q, %v\n", client.Receive(), client.Err())
+		boot()
+		fmt.Printf("after its boot: %q, broken: %v\n", client.Receive(), client.Err() != nil)
+	})
+	// Output:
+	// while it is down: "", <nil>
+	// after its boot: "", broken: true
+}
+
+// A server that counts in memory alone forgets at a crash.
+func ExampleSim_RunFaults() {
+	inTest(func(t testing.TB) {
+		failure := testkit.Find(t, testkit.Config{}, func(t testing.TB, s *testkit.Sim) {
+			ticks := 0
+			s.RunFaults(testkit.Faults{Hosts: []string{"server"}, Kinds: testkit.Crashes | testkit.Skews, Boot: func(host string) {
+				ticks = 0
+				_, err := s.Loop(host).ScheduleAtFixedRate(time.Second, time.Second, func() { ticks++ })
+				require.NoError(t, err)
+			}})
+			require.Equal(t, 10, ticks)
+		})
+		fmt.Println("crashes in the report:", strings.Count(failure.String(), "server crashes"))
+	})
+	// Output: crashes in the report: 1
 }

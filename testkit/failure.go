@@ -9,10 +9,17 @@ import (
 
 // A Failure is a run that failed, made as simple as it could be.
 type Failure struct {
-	Run   int    // which run found it, from 1
-	Log   string // what the run logged, its errors included
-	Trace Trace  // the steps up to the first error
-	Tape  string // its choices, for [Config.Tape] or EDDY_TAPE
+	// Run is the number of the run that found it, from 1.
+	Run int
+
+	// Log is what the run logged, its errors included.
+	Log string
+
+	// Trace has the steps up to the first error.
+	Trace Trace
+
+	// Tape has the run's choices, for [Config.Tape] or EDDY_TAPE.
+	Tape string
 
 	// Unrepeatable is set if the same choices did not give the same run twice, whether or not either failed. Then the
 	// tape is not shrunk, and may not replay.

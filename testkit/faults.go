@@ -36,13 +36,26 @@ type FaultKinds uint
 
 // The kinds of fault.
 const (
-	Crashes     FaultKinds = 1 << iota // as by [Sim.Crash], and then Boot
-	Pauses                             // as by [Sim.Pause]
-	Partitions                         // of one link, one direction, or one host from all the others
-	HeldTraffic                        // as by [Sim.HoldTraffic]
-	Resets                             // as by [Sim.Reset]
-	SlowLinks                          // with more latency and little bandwidth
-	Skews                              // as by [Sim.SetSkew]
+	// Crashes end a host as [Sim.Crash] does, and later boot it again.
+	Crashes FaultKinds = 1 << iota
+
+	// Pauses stop a host for a while, as [Sim.Pause] does.
+	Pauses
+
+	// Partitions cut one link, one direction of it, or one host from all the others.
+	Partitions
+
+	// HeldTraffic keeps back what crosses a link, as [Sim.HoldTraffic] does.
+	HeldTraffic
+
+	// Resets break the connections between two hosts, as [Sim.Reset] does.
+	Resets
+
+	// SlowLinks have more latency and little bandwidth.
+	SlowLinks
+
+	// Skews set a host's wall clock wrong, as [Sim.SetSkew] does.
+	Skews
 
 	allKinds = 1<<iota - 1
 )

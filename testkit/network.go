@@ -53,7 +53,7 @@ func (s *Sim) SetLatency(a, b string, d time.Duration) {
 }
 
 // SetBandwidth limits the traffic between two hosts to so many bytes a second, each way, in place of [Network.Bandwidth].
-// Zero goes back to that.
+// A value of zero goes back to that.
 func (s *Sim) SetBandwidth(a, b string, bytesPerSecond int) {
 	s.t.Helper()
 	s.check(setting.NotNegative("the bandwidth", bytesPerSecond))

@@ -174,7 +174,7 @@ func (s *Sim) LoopWith(host string, cfg loop.Config) *loop.Loop {
 	return l
 }
 
-// Loops returns a group of n loops on the named host. Zero is two, on every machine.
+// Loops returns a group of n loops on the named host. If n is zero there are two, on every machine.
 func (s *Sim) Loops(host string, n int) *group.Loops {
 	s.t.Helper()
 	return s.LoopsWith(host, n, loop.Config{})

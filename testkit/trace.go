@@ -14,12 +14,24 @@ import (
 
 // An Event is one step of a simulation.
 type Event struct {
-	Step  int           // from 1
-	At    time.Duration // of virtual time since the start
-	Track string        // the executor's name, "network" or "clock"
-	What  string        // "task", "listener", "timer", "channel", "routine", "function", or what the network or the clock did
-	Site  string        // the file and line that submitted the task, completed the future, made the timer or channel, or waited
-	Cause int           // the step in which that happened, or which brought the input or woke the routine; or zero
+	// Step is its number, from 1.
+	Step int
+
+	// At is the virtual time since the start.
+	At time.Duration
+
+	// Track is the name of the executor, or "network" or "clock".
+	Track string
+
+	// What is "task", "listener", "timer", "channel", "routine" or "function", or says what the network or the clock did.
+	What string
+
+	// Site is the file and line that submitted the task, completed the future, made the timer or channel, or waited.
+	Site string
+
+	// Cause is the step in which that happened, or which brought the input or woke the routine. It is zero if there is
+	// none.
+	Cause int
 }
 
 // A Trace is the steps of a run, in order.
