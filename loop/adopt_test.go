@@ -38,23 +38,25 @@ func adopted(r *rig, network string, e *end) (*loop.Conn, net.Conn) {
 // Guarantees C1, C4, P5.
 func TestAnAdoptedConnectionWaitsForItsRegistration(t *testing.T) {
 	for _, network := range []string{"tcp", "unix"} {
-		r, server := newRig(t), conformance.Echoing()
-		c, peer := adopted(r, network, server)
-		assert.Nil(t, c.Loop())
-		assert.ErrorContains(t, conformance.Failure(r, c.MoveTo(r.Home)), "not registered")
-		r.Write(c, "early, ")
-		say(t, peer, "echo")
-		flushed, onHome := c.Flush(), make(chan bool, 1)
-		flushed.OnComplete(func(struct{}, error) { onHome <- r.Home.InLoop() })
+		t.Run(network, func(t *testing.T) {
+			r, server := newRig(t), conformance.Echoing()
+			c, peer := adopted(r, network, server)
+			assert.Nil(t, c.Loop())
+			assert.ErrorContains(t, conformance.Failure(r, c.MoveTo(r.Home)), "not registered")
+			r.Write(c, "early, ")
+			say(t, peer, "echo")
+			flushed, onHome := c.Flush(), make(chan bool, 1)
+			flushed.OnComplete(func(struct{}, error) { onHome <- r.Home.InLoop() })
 
-		registered := r.Home.Register(c)
-		assert.False(t, registered.Cancel())
-		conformance.Must(r, registered)
-		assert.Equal(t, []string{"open"}, server.Events())
-		assert.True(t, soon(t, onHome))
-		hear(t, peer, "early, echo")
-		require.NoError(t, peer.Close())
-		assert.NoError(t, r.Closed(server))
+			registered := r.Home.Register(c)
+			assert.False(t, registered.Cancel())
+			conformance.Must(r, registered)
+			assert.Equal(t, []string{"open"}, server.Events())
+			assert.True(t, soon(t, onHome))
+			hear(t, peer, "early, echo")
+			require.NoError(t, peer.Close())
+			assert.NoError(t, r.Closed(server))
+		})
 	}
 }
 
@@ -124,23 +126,25 @@ func TestClosingAConnectionThatWasNeverRegisteredOwnsUpToLostBytes(t *testing.T)
 // Guarantees C1, S7.
 func TestAnAdoptedListenerServesItsBacklogUnlessTheLoopIsShuttingDown(t *testing.T) {
 	for _, network := range []string{"tcp", "unix"} {
-		r := newRig(t)
-		adopt := func() *loop.Listener {
-			ln, err := loop.AdoptListener(plainListen(t, network), loop.ListenConfig{Handler: echoHandler})
-			require.NoError(t, err)
-			return ln
-		}
-		ln, late := adopt(), adopt()
-		early := plainDial(t, ln.Addr())
-		conformance.Must(r, r.Home.Register(ln))
-		roundTrip(t, early, "from the backlog")
-		require.NoError(t, ln.Close())
+		t.Run(network, func(t *testing.T) {
+			r := newRig(t)
+			adopt := func() *loop.Listener {
+				ln, err := loop.AdoptListener(plainListen(t, network), loop.ListenConfig{Handler: echoHandler})
+				require.NoError(t, err)
+				return ln
+			}
+			ln, late := adopt(), adopt()
+			early := plainDial(t, ln.Addr())
+			conformance.Must(r, r.Home.Register(ln))
+			roundTrip(t, early, "from the backlog")
+			require.NoError(t, ln.Close())
 
-		r.Home.ShutdownGracefully(conformance.Patience, conformance.Patience)
-		assert.ErrorIs(t, conformance.Failure(r, r.Home.Register(late)), executor.ErrShutdown)
-		for _, closed := range []*loop.Listener{ln, late} {
-			assert.Error(t, errOf(net.Dial(network, closed.Addr().String())))
-		}
+			r.Home.ShutdownGracefully(conformance.Patience, conformance.Patience)
+			assert.ErrorIs(t, conformance.Failure(r, r.Home.Register(late)), executor.ErrShutdown)
+			for _, closed := range []*loop.Listener{ln, late} {
+				assert.Error(t, errOf(net.Dial(network, closed.Addr().String())))
+			}
+		})
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"os"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -84,7 +85,7 @@ func (s *script) step() {
 		err := s.own.Close()
 		s.note("close", 0, err)
 		s.closed = true
-	case n == 21:
+	case n == 21 && runtime.GOOS != "windows": // where package net has an empty read wait for input
 		n, err := s.own.Read(nil)
 		s.note("empty read", n, err)
 	}

@@ -74,7 +74,9 @@ func TestShrinkingIsBoundedByRunsAndASearchSaysWhatItCovered(t *testing.T) {
 }
 
 func TestALongTapeIsReplayedFromAFile(t *testing.T) {
-	t.Setenv("TMPDIR", t.TempDir())
+	dir := t.TempDir()
+	t.Setenv("TMPDIR", dir)
+	t.Setenv("TMP", dir) // for Windows
 	sums := map[int]bool{}
 	test := exploring(testkit.Config{ShrinkRuns: -1}, func(t testing.TB, s *testkit.Sim) {
 		sum := 0

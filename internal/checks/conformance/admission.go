@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"context"
+	"runtime"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -61,7 +62,11 @@ func failedHandshakesAndRefusedConnectionsGiveTheirPlacesBack(r *Rig) {
 
 // Guarantee C20.
 func joinedListenersPauseAndShareTheirLimit(r *Rig) {
-	one := r.crowd(loop.ListenConfig{MaxConns: 1, Backlog: 8}, loop.Handler{})
+	cfg := loop.ListenConfig{MaxConns: 1}
+	if runtime.GOOS != "windows" { // which cannot change a listener's backlog
+		cfg.Backlog = 8
+	}
+	one := r.crowd(cfg, loop.Handler{})
 	other := r.crowd(loop.ListenConfig{Join: one.ln}, loop.Handler{})
 	other.ln.PauseAccept()
 	one.knock(new(End))
