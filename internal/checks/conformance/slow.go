@@ -224,9 +224,13 @@ func aShutdownSparesThePausedSourceOfATransfer(r *Rig) {
 	_, source := r.Connect(from, new(End))
 	text := r.flood()
 	r.Write(source, text)
+	stall := moment
+	if r.Blind { // The transfer seems over whenever the kernel takes the rest, as it may after a delayed ACK.
+		stall = 300 * time.Millisecond
+	}
 	r.Until("the transfer to stall", func() bool {
 		before := from.Len()
-		r.Pass(moment)
+		r.Pass(stall)
 		return !to.Conn().Writable() && from.Len() == before
 	})
 	r.Home.ShutdownGracefully(0, time.Hour)
