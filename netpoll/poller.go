@@ -115,7 +115,7 @@ func (p *Poller[T]) Add(fd FD, interest Events, value T) (Token, error) {
 func (p *Poller[T]) Set(token Token, interest Events) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	s := p.find(token)
+	s := p.findLocked(token)
 	if s == nil {
 		return net.ErrClosed
 	}
@@ -133,7 +133,7 @@ func (p *Poller[T]) Set(token Token, interest Events) error {
 func (p *Poller[T]) Remove(token Token) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	s := p.find(token)
+	s := p.findLocked(token)
 	if s == nil {
 		return net.ErrClosed
 	}
@@ -146,8 +146,8 @@ func (p *Poller[T]) Remove(token Token) error {
 	return err
 }
 
-// find returns the slot of a current registration, or nil. The caller holds mu.
-func (p *Poller[T]) find(token Token) *slot[T] {
+// findLocked returns the slot of a current registration, or nil.
+func (p *Poller[T]) findLocked(token Token) *slot[T] {
 	if int(token.slot) < len(p.slots) && token.generation%2 == 1 && p.slots[token.slot].generation == token.generation {
 		return &p.slots[token.slot]
 	}

@@ -61,7 +61,7 @@ func (p *Poller[T]) keep(found []event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.events = slices.DeleteFunc(found, func(e event) bool {
-		s := p.find(e.token)
+		s := p.findLocked(e.token)
 		return s == nil || s.interest&e.ready == 0
 	})
 }
@@ -76,7 +76,7 @@ func (p *Poller[T]) Next() (value T, ready Events, ok bool) {
 	for len(p.events) > 0 {
 		e := p.events[0]
 		p.events = p.events[1:]
-		if s := p.find(e.token); s != nil && s.interest&e.ready != 0 {
+		if s := p.findLocked(e.token); s != nil && s.interest&e.ready != 0 {
 			return s.value, s.interest & e.ready, true
 		}
 	}

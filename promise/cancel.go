@@ -65,7 +65,7 @@ func (f *Future[T]) cancelOne() (rest cancellation, canceled bool) {
 	}
 	rest.input, _ = (*waits.SourceOf(&f.origin)).(input)
 	var zero T
-	f.publish(zero, ErrCanceled)
+	f.publishLocked(zero, ErrCanceled)
 	return rest, true
 }
 

@@ -51,8 +51,8 @@ func (f *Future[T]) extra() *extras {
 	return f.extras
 }
 
-// publish completes f, which is locked and pending.
-func (f *Future[T]) publish(v T, err error) {
+// publishLocked completes f, which is locked and pending.
+func (f *Future[T]) publishLocked(v T, err error) {
 	f.value, f.err, f.origin = v, err, origin{}
 	var doneChan chan struct{}
 	if x := f.extras; x != nil {

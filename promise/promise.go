@@ -79,6 +79,6 @@ func (p *Promise[T]) Complete(v T, err error) bool {
 	if f.state.Load() == done {
 		return false
 	}
-	f.publish(v, err)
+	f.publishLocked(v, err)
 	return true
 }

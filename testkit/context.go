@@ -31,7 +31,7 @@ func (s *Sim) watch(ctx context.Context, m *member, fn func()) (stop func() bool
 		if i >= 0 {
 			s.watchers = slices.Delete(s.watchers, i, i+1)
 		}
-		return i >= 0 || s.withdraw(w.activity)
+		return i >= 0 || s.withdrawLocked(w.activity)
 	}
 }
 
@@ -42,7 +42,7 @@ func (s *Sim) noticeContexts() bool {
 	s.watchers = slices.DeleteFunc(s.watchers, func(w *watcher) bool {
 		select {
 		case <-w.done:
-			s.enqueue(w.activity)
+			s.enqueueLocked(w.activity)
 			return true
 		default:
 			return false

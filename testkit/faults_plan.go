@@ -16,17 +16,17 @@ import (
 type effect int
 
 const (
-	noEffect effect = iota
-	powerCut
-	kill
-	pause
-	cutOff
-	cut
-	cutOneWay
-	hold
-	reset
-	slow
-	skewed
+	effectNone effect = iota
+	effectPowerCut
+	effectKill
+	effectPause
+	effectCutOff
+	effectCut
+	effectCutOneWay
+	effectHold
+	effectReset
+	effectSlow
+	effectSkew
 )
 
 var effects = [...]struct {
@@ -34,16 +34,16 @@ var effects = [...]struct {
 	name string
 	text string // of the host, the other host, and a duration
 }{
-	powerCut:  {kind: Crashes},
-	kill:      {kind: Crashes},
-	pause:     {Pauses, "pause", "%[1]s is paused"},
-	cutOff:    {Partitions, "partition", "%[1]s is cut off from the others"},
-	cut:       {Partitions, "partition", "%[1]s and %[2]s are partitioned"},
-	cutOneWay: {Partitions, "one-way partition", "nothing gets from %[1]s to %[2]s"},
-	hold:      {HeldTraffic, "hold", "messages between %[1]s and %[2]s are held"},
-	reset:     {kind: Resets},
-	slow:      {SlowLinks, "slow link", "the link between %[1]s and %[2]s is slow, with %[3]v more latency"},
-	skewed:    {Skews, "skew", "%[1]s's clock is off by %[3]v"},
+	effectPowerCut:  {kind: Crashes},
+	effectKill:      {kind: Crashes},
+	effectPause:     {Pauses, "pause", "%[1]s is paused"},
+	effectCutOff:    {Partitions, "partition", "%[1]s is cut off from the others"},
+	effectCut:       {Partitions, "partition", "%[1]s and %[2]s are partitioned"},
+	effectCutOneWay: {Partitions, "one-way partition", "nothing gets from %[1]s to %[2]s"},
+	effectHold:      {HeldTraffic, "hold", "messages between %[1]s and %[2]s are held"},
+	effectReset:     {kind: Resets},
+	effectSlow:      {SlowLinks, "slow link", "the link between %[1]s and %[2]s is slow, with %[3]v more latency"},
+	effectSkew:      {Skews, "skew", "%[1]s's clock is off by %[3]v"},
 }
 
 const slowBandwidth = 64 << 10
@@ -85,7 +85,7 @@ func (f *fault) skew() time.Duration {
 
 func (f *fault) describe(host, other string) string {
 	d := f.delay()
-	if f.effect == skewed {
+	if f.effect == effectSkew {
 		d = f.skew()
 	}
 	return fmt.Sprintf(effects[f.effect].text, host, other, d)
@@ -169,8 +169,8 @@ func inventFaults(rng *rand.Rand, f Faults) []record {
 			records = append(records, first, invent(min(moment+rng.IntN(moments/20), moments-1), 0, 0))
 		default: // one that lasts until the hosts react, one for the sender, and one for the receiver
 			sender, receiver := invent(moment, sends, silence), invent(moment, sends, silence)
-			if first.length = max(first.length, rng.IntN(lengths)); slices.Contains(chosen, int(kill)) && rng.IntN(3) > 0 {
-				sender.effect, sender.length = int(powerCut)+rng.IntN(2), rng.IntN(lengths/3) // it is back before anyone has noticed
+			if first.length = max(first.length, rng.IntN(lengths)); slices.Contains(chosen, int(effectKill)) && rng.IntN(3) > 0 {
+				sender.effect, sender.length = int(effectPowerCut)+rng.IntN(2), rng.IntN(lengths/3) // it is back before anyone has noticed
 			}
 			sender.host, receiver.host = 0, n
 			records = append(records, first, sender, receiver)

@@ -83,9 +83,9 @@ func (st *storm) strike(f *fault) {
 	}
 	s, host, other := st.sim, st.Hosts[f.host], st.Hosts[f.other]
 	switch f.effect {
-	case powerCut, kill:
-		s.crash(s.lifeOf(host), f.effect == kill)
-	case reset:
+	case effectPowerCut, effectKill:
+		s.crash(s.lifeOf(host), f.effect == effectKill)
+	case effectReset:
 		s.check(s.net.Reset(host, other))
 		s.noteFault("reset", "the connections between %s and %s are reset", host, other)
 		return
@@ -123,7 +123,7 @@ func (st *storm) has(host int, match func(*fault) bool) *fault {
 func (st *storm) bootMissing() {
 	s := st.sim
 	for i, host := range st.Hosts {
-		down := st.has(i, func(f *fault) bool { return f.effect == powerCut || f.effect == kill }) != nil
+		down := st.has(i, func(f *fault) bool { return f.effect == effectPowerCut || f.effect == effectKill }) != nil
 		if l := s.lifeOf(host); !down && (l == nil || s.hasCrashed(l)) {
 			s.boot(host)
 			st.Boot(host)
@@ -137,8 +137,8 @@ func (st *storm) apply() {
 	st.bootMissing()
 	for i, from := range st.Hosts {
 		l, skew := s.lifeOf(from), time.Duration(0)
-		s.setPaused(l, st.has(i, func(f *fault) bool { return f.effect == pause }) != nil)
-		if f := st.has(i, func(f *fault) bool { return f.effect == skewed }); f != nil {
+		s.setPaused(l, st.has(i, func(f *fault) bool { return f.effect == effectPause }) != nil)
+		if f := st.has(i, func(f *fault) bool { return f.effect == effectSkew }); f != nil {
 			skew = f.skew()
 		}
 		l.host.skew.Store(int64(skew))
@@ -155,11 +155,11 @@ func (st *storm) shape(w *simnet.Way, from, to int) {
 	for _, f := range st.active {
 		forward, backward := f.host == from && f.other == to, f.host == to && f.other == from
 		switch link := forward || backward; {
-		case f.effect == cutOff && (f.host == from || f.host == to), f.effect == cut && link, f.effect == cutOneWay && forward:
+		case f.effect == effectCutOff && (f.host == from || f.host == to), f.effect == effectCut && link, f.effect == effectCutOneWay && forward:
 			w.Cut = true
-		case f.effect == hold && link:
+		case f.effect == effectHold && link:
 			w.Held = true
-		case f.effect == slow && link:
+		case f.effect == effectSlow && link:
 			w.Delay, w.Throttle = f.delay(), slowBandwidth
 		}
 	}

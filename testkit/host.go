@@ -112,7 +112,7 @@ func (s *Sim) crash(l *life, killed bool) {
 	s.mu.Lock()
 	was := l.crashed
 	l.crashed = true
-	s.holdActivities(l)
+	s.holdActivitiesLocked(l)
 	hooks := slices.Collect(l.onCrash.Drain())
 	s.mu.Unlock()
 	if was {
@@ -130,17 +130,16 @@ func (s *Sim) crash(l *life, killed bool) {
 	}
 }
 
-// holdActivities is for a caller that holds mu.
-func (s *Sim) holdActivities(l *life) {
+func (s *Sim) holdActivitiesLocked(l *life) {
 	for _, a := range slices.Clone(s.ready) {
 		if a.owner == l {
-			s.withdraw(a)
-			s.enqueue(a)
+			s.withdrawLocked(a)
+			s.enqueueLocked(a)
 		}
 	}
 	for _, a := range slices.Clone(s.alarms.heap) {
 		if a.owner == l && l.crashed {
-			s.enqueue(a)
+			s.enqueueLocked(a)
 		}
 	}
 }
@@ -166,14 +165,14 @@ func (s *Sim) setPaused(l *life, paused bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if l.paused = paused; paused {
-		s.holdActivities(l)
+		s.holdActivitiesLocked(l)
 		return
 	}
 	held := l.held
 	l.held = nil
 	for _, a := range held {
 		a.held = false
-		s.enqueue(a)
+		s.enqueueLocked(a)
 	}
 }
 

@@ -46,8 +46,8 @@ const maxEvents = 50_000
 
 var markSeed = maphash.MakeSeed()
 
-// record enters a step. The caller holds mu.
-func (s *Sim) record(track, what string, o origin) {
+// recordLocked enters a step.
+func (s *Sim) recordLocked(track, what string, o origin) {
 	j := &s.journal
 	j.steps++
 	if j.marking {
@@ -68,7 +68,7 @@ func (s *Sim) beginCallback(track string, o origin) {
 	s.callbacks++
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.record(track, cmp.Or(string(o.kind), "callback"), o)
+	s.recordLocked(track, cmp.Or(string(o.kind), "callback"), o)
 	s.journal.current, s.journal.cause, s.journal.vague = s.journal.steps, o.site, o.kind == "" && !s.journal.frozen
 }
 
@@ -117,11 +117,10 @@ func (s *Sim) Note(format string, args ...any) {
 	if s.current != nil {
 		track = s.current.host.name
 	}
-	s.tell(track, text, o)
+	s.tellLocked(track, text, o)
 }
 
-// tell is for a caller that holds mu.
-func (s *Sim) tell(track, text string, o origin) {
+func (s *Sim) tellLocked(track, text string, o origin) {
 	if j := &s.journal; j.detailed && !j.frozen && !s.over.Load() {
 		j.story = append(j.story, Event{Step: j.steps, At: s.elapsed(), Track: track, What: text, Site: o.site, Cause: o.step})
 	}
@@ -135,7 +134,7 @@ func (s *Sim) noteFault(kind, format string, args ...any) {
 		s.journal.faults[kind]++
 	}
 	if s.journal.detailed {
-		s.tell(faultTrack, fmt.Sprintf(format, args...), origin{})
+		s.tellLocked(faultTrack, fmt.Sprintf(format, args...), origin{})
 	}
 }
 

@@ -65,7 +65,7 @@ func (s *Sim) wake(a *activity, d time.Duration) {
 	defer s.mu.Unlock()
 	switch at := seam.After(s.elapsed(), d); {
 	case d <= 0:
-		s.enqueue(a)
+		s.enqueueLocked(a)
 	case !a.ready && !a.held && at != seam.Never:
 		s.alarms.set++
 		a.at, a.order = at, s.alarms.set
@@ -73,8 +73,7 @@ func (s *Sim) wake(a *activity, d time.Duration) {
 	}
 }
 
-// enqueue is for a caller that holds mu.
-func (s *Sim) enqueue(a *activity) {
+func (s *Sim) enqueueLocked(a *activity) {
 	if a.slot > 0 {
 		heap.Remove(&s.alarms, a.slot-1)
 	}
@@ -88,8 +87,8 @@ func (s *Sim) enqueue(a *activity) {
 	}
 }
 
-// withdraw reports whether a was still going to run. The caller holds mu.
-func (s *Sim) withdraw(a *activity) bool {
+// withdrawLocked reports whether a was still going to run.
+func (s *Sim) withdrawLocked(a *activity) bool {
 	switch {
 	case a.slot > 0:
 		heap.Remove(&s.alarms, a.slot-1)
@@ -125,7 +124,7 @@ func (s *Sim) after(owner *life, d time.Duration, fn func()) (stop func() bool) 
 	return func() bool {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		return s.withdraw(a)
+		return s.withdrawLocked(a)
 	}
 }
 
@@ -147,7 +146,7 @@ func (s *Sim) pick(g goal) *activity {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.cfg.TimeSlip > 0 {
-		s.slip(g)
+		s.slipLocked(g)
 	}
 	if len(s.ready) == 0 {
 		return nil
@@ -157,8 +156,8 @@ func (s *Sim) pick(g goal) *activity {
 	return a
 }
 
-// slip may move the clock to the next deadline although there is work to do. The caller holds mu.
-func (s *Sim) slip(g goal) {
+// slipLocked may move the clock to the next deadline although there is work to do.
+func (s *Sim) slipLocked(g goal) {
 	now, next := s.elapsed(), s.alarms.next()
 	for _, m := range s.members { // one that is awake has no alarm
 		if at := m.core.Deadline(); at > now && !m.life.crashed {
@@ -169,7 +168,7 @@ func (s *Sim) slip(g goal) {
 	if !tooFar && s.chooser.slips() {
 		s.slipped += next - now
 		s.moveTo(next)
-		s.record("clock", "moves on while work is pending", origin{})
+		s.recordLocked("clock", "moves on while work is pending", origin{})
 	}
 }
 
@@ -188,6 +187,6 @@ func (s *Sim) jump(horizon time.Duration) bool {
 func (s *Sim) moveTo(at time.Duration) {
 	s.now.Store(int64(at))
 	for s.alarms.next() <= at {
-		s.enqueue(s.alarms.heap[0])
+		s.enqueueLocked(s.alarms.heap[0])
 	}
 }

@@ -49,7 +49,7 @@ func (w wire) Note(e simnet.Event) (step int) {
 	w.s.mu.Lock()
 	defer w.s.mu.Unlock()
 	j := &w.s.journal
-	if w.s.record("network", what, origin{step: e.Cause.Step}); w.s.current == nil { // or it is part of a host's step
+	if w.s.recordLocked("network", what, origin{step: e.Cause.Step}); w.s.current == nil { // or it is part of a host's step
 		j.current, j.cause = j.steps, e.Cause.Site
 	}
 	return j.steps

@@ -92,7 +92,7 @@ func TestLinesShareAFlush(t *testing.T) {
 	s := testkit.New(t)
 	e := s.Executor("e")
 	var batches [][]string
-	insert := func(_ context.Context, rows []string) error { batches = append(batches, rows); return nil }
+	insert := func(ctx context.Context, rows []string) error { batches = append(batches, rows); return ctx.Err() }
 	valueOf(t, s, executor.Async(t.Context(), e, func(ctx context.Context) (int, error) { return 0, logLines(ctx, e, insert) }))
 	assert.Equal(t, [][]string{{"first", "second"}}, batches)
 }

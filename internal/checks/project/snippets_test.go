@@ -62,11 +62,16 @@ func TestCodeInTheManualIsWhole(t *testing.T) {
 }
 
 func TestTheTutorialShowsEveryFileOfItsSteps(t *testing.T) {
-	page, shown := files(t, ".md")["docs/tutorial.md"], 0
+	var blocks []string
+	for _, block := range goBlock.FindAllStringSubmatch(files(t, ".md")["docs/tutorial.md"], -1) {
+		blocks = append(blocks, block[1])
+	}
+	shown := 0
 	for name, source := range files(t, ".go") {
 		if step, _ := path.Match("examples/tutorial/*/*.go", name); step && path.Base(name) != "main_test.go" {
 			shown++
-			assert.True(t, strings.Contains(page, source[strings.Index(source, "package main"):]), name)
+			_, code, _ := strings.Cut(source, "package main\n")
+			assert.Contains(t, blocks, "package main\n"+code, name)
 		}
 	}
 	assert.Positive(t, shown)
@@ -84,7 +89,8 @@ func TestOutputInTheManualIsOutputThatATestExpects(t *testing.T) {
 		blocks := textBlock.FindAllStringSubmatch(pages[page], -1)
 		assert.NotEmpty(t, blocks, page)
 		for _, block := range blocks {
-			assert.True(t, strings.Contains(tests.String(), strings.TrimSpace(block[1])), "no test expects this of %s:\n%s", page, block[1])
+			expected := strings.Contains(tests.String(), strings.TrimSpace(block[1]))
+			assert.True(t, expected, "no test expects this of %s:\n%s", page, block[1])
 		}
 	}
 }

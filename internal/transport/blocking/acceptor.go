@@ -67,7 +67,7 @@ func (a *acceptor) hasRoom() bool { return !a.closed && a.err == nil && len(a.ac
 func (a *acceptor) acceptAhead() {
 	if !a.busy && a.hasRoom() {
 		a.busy = true
-		a.spawn(a.fill)
+		a.spawnLocked(a.fill)
 	}
 }
 
@@ -104,7 +104,7 @@ func (a *acceptor) next() (*stream, error) {
 
 // turnAway resets a connection that the channel never saw, as a kernel does with its backlog.
 func (a *acceptor) turnAway(s *stream) {
-	a.spawn(func() { a.unlocked(func() { _ = reset(s.conn) }) })
+	a.spawnLocked(func() { a.unlocked(func() { _ = reset(s.conn) }) })
 }
 
 func (a *acceptor) SetBacklog(n int) error { return transport.SetBacklog(a.listener, n) }
@@ -125,7 +125,7 @@ func (a *acceptor) File() (*os.File, error) {
 func (a *acceptor) Stop() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.spawn(func() { a.unlocked(func() { _ = a.closeListener() }) }) // Close reports it
+	a.spawnLocked(func() { a.unlocked(func() { _ = a.closeListener() }) }) // Close reports it
 }
 
 // Close waits for the listener's own, since the address must be free when it returns. But package net's waits for an
@@ -133,7 +133,7 @@ func (a *acceptor) Stop() {
 func (a *acceptor) Close() error {
 	closed := make(chan error, 1)
 	a.mu.Lock()
-	a.spawn(func() { a.unlocked(func() { closed <- a.closeListener() }) })
+	a.spawnLocked(func() { a.unlocked(func() { closed <- a.closeListener() }) })
 	for _, s := range a.accepted {
 		a.turnAway(s)
 	}

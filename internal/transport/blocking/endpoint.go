@@ -53,8 +53,8 @@ func (e *endpoint) notify(events netpoll.Events) {
 	}
 }
 
-// spawn runs work on a goroutine, with mu held.
-func (e *endpoint) spawn(work func()) {
+// spawnLocked runs work on a goroutine, with mu held.
+func (e *endpoint) spawnLocked(work func()) {
 	e.running++
 	go func() {
 		e.mu.Lock()

@@ -102,7 +102,7 @@ func (p *packets) hasRoom() bool {
 func (p *packets) receiveAhead() {
 	if !p.receiving && p.hasRoom() {
 		p.receiving = true
-		p.spawn(p.fill)
+		p.spawnLocked(p.fill)
 	}
 }
 
@@ -155,7 +155,7 @@ func (p *packets) Send(given []netpoll.Packet, from []netip.Addr) (int, error) {
 				batch[i].local = from[i]
 			}
 		}
-		p.spawn(func() {
+		p.spawnLocked(func() {
 			var n int
 			var err error
 			p.unlocked(func() { n, err = p.sendAll(batch) })

@@ -97,7 +97,7 @@ func (s *stream) Attach(_ *transport.Poller, sink transport.Sink) error {
 func (s *stream) connect() {
 	ctx, cancel := context.WithCancel(context.Background())
 	s.cancel = cancel
-	s.spawn(func() {
+	s.spawnLocked(func() {
 		var nc net.Conn
 		var err error
 		s.unlocked(func() { nc, err = s.dial(ctx) })
@@ -174,7 +174,7 @@ func (s *stream) end(how func(io.Closer) error) error {
 		s.cancel()
 	}
 	if s.conn != nil {
-		s.spawn(func() { s.unlocked(func() { _ = how(s.conn) }) }) // every write has reported its own outcome
+		s.spawnLocked(func() { s.unlocked(func() { _ = how(s.conn) }) }) // every write has reported its own outcome
 	}
 	s.endGrace()
 	s.in.held.Consume(len(s.in.held.Bytes()))

@@ -55,7 +55,7 @@ func (s *stream) hasRoom() bool {
 func (s *stream) readAhead() {
 	if !s.in.busy && s.hasRoom() {
 		s.in.busy = true
-		s.spawn(s.fill)
+		s.spawnLocked(s.fill)
 	}
 }
 
@@ -146,7 +146,7 @@ func (s *stream) outputState() error {
 
 func (s *stream) send(call func() (int, error)) {
 	s.out.busy = true
-	s.spawn(func() {
+	s.spawnLocked(func() {
 		var n int
 		var err error
 		s.unlocked(func() { n, err = call() })

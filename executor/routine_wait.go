@@ -1,0 +1,135 @@
+package executor
+
+import (
+	"context"
+	"runtime"
+	"sync/atomic"
+
+	"github.com/eddy/eddy/internal/core/goroutine"
+	"github.com/eddy/eddy/internal/core/list"
+	"github.com/eddy/eddy/internal/core/seam"
+	"github.com/eddy/eddy/internal/core/site"
+	"github.com/eddy/eddy/promise"
+)
+
+// Context implements [goroutine.Routine].
+func (r *routine) Context() context.Context { return r.ctx }
+
+// Node implements [goroutine.Routine].
+func (r *routine) Node() *list.Node[goroutine.Waker] { return &r.waiter }
+
+// Wake implements [goroutine.Routine].
+func (r *routine) Wake() {
+	if !r.queued.Swap(true) {
+		if t := r.trace.Load(); t != nil {
+			t.waking.Store(new(r.e.seams.Tracer.Trace(seam.Wake, nil)))
+		}
+		r.e.dispatch(r)
+	}
+}
+
+// Suspend implements [goroutine.Routine].
+func (r *routine) Suspend(ctx context.Context) error {
+	if r.e.routines.aborting.Load() {
+		r.NoteFailure()
+		return ErrShutdown
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if r.awaiting.doomed.Load() {
+		return promise.ErrDeadlock
+	}
+	if ctx != r.ctx || r.endsByItself {
+		r.waitCtx = ctx
+	}
+	if tracer := r.e.seams.Tracer; tracer != nil {
+		r.trace.Store(traceWait(tracer))
+	}
+	r.coroutine.Suspend()
+	if r.e.routines.aborting.Load() {
+		if r.e.routines.halted { // only its deferred calls may run
+			r.unwinding = true
+			runtime.Goexit()
+		}
+		r.abandon()
+	}
+	return nil
+}
+
+// watch has the routine woken when the context of its wait ends. The watch stays for the next wait, which most often
+// has the same context.
+func (r *routine) watch() {
+	ctx := r.waitCtx
+	r.waitCtx = nil
+	if done := ctx.Done(); done != nil && done != r.watched {
+		r.unwatch()
+		r.watched, r.stopWatching = done, r.e.seams.Host.AfterDone(ctx, r.Wake)
+	}
+}
+
+func (r *routine) unwatch() {
+	if r.stopWatching != nil {
+		r.stopWatching()
+		r.watched, r.stopWatching = nil, nil
+	}
+}
+
+// maxFailures is how many waits may fail after a shutdown has given up on a routine, before it is ended by force.
+// Deferred calls then get as many again, and each is ended in turn if it keeps waiting.
+const maxFailures = 1000
+
+// NoteFailure implements [goroutine.Routine].
+func (r *routine) NoteFailure() {
+	if !r.e.routines.aborting.Load() {
+		return
+	}
+	r.abandon()
+	if r.failures++; r.failures > maxFailures {
+		r.failures, r.unwinding = 0, true
+		runtime.Goexit() // unlike a panic, it cannot be recovered
+	}
+}
+
+// abandon runs in the routine, whose stack says where it was waiting.
+func (r *routine) abandon() {
+	if !r.abandoned {
+		r.abandoned = true
+		r.cancel(ErrShutdown)
+		if !r.idle { // otherwise it is its connection that is counted
+			r.e.noteAbandoned("routine waiting at " + site.Caller())
+		}
+	}
+}
+
+// SetIdle implements [goroutine.Routine].
+func (r *routine) SetIdle(idle bool) {
+	switch {
+	case idle && !r.idle:
+		r.e.routines.busy--
+	case !idle && r.idle:
+		r.e.routines.busy++
+	}
+	r.idle = idle
+}
+
+// A waitTrace tells a simulation at which line a routine waits, and for how long that holds.
+type waitTrace struct {
+	over    atomic.Bool
+	running func()
+	waking  atomic.Pointer[func()] // tells which step ended the wait
+}
+
+func traceWait(tracer seam.Tracer) *waitTrace {
+	t := new(waitTrace)
+	t.running = tracer.Trace(seam.Routine, func() bool { return !t.over.Load() })
+	return t
+}
+
+func (t *waitTrace) resumed() {
+	t.over.Store(true)
+	t.running()
+	if waking := t.waking.Load(); waking != nil {
+		(*waking)()
+	}
+}
