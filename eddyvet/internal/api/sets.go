@@ -42,7 +42,7 @@ var (
 	Futures = set("promise.Future", "promise.Promise")
 
 	// ListenerExecutor is the type of a parameter that gives a future its executor.
-	ListenerExecutor = set("promise.Executor", "scheduled.Timekeeper")
+	ListenerExecutor = set("promise.Executor")
 
 	// Complete return a future that is complete.
 	Complete = set("promise.Resolved", "promise.Rejected")
