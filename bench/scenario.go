@@ -78,7 +78,9 @@ func (s scenario) extra(eddy sides, peers ...string) scenario {
 
 func (s scenario) limit(eddy sides, m report.Metric, atMost float64) scenario {
 	for _, subject := range eddy {
-		s.Limits = append(s.Limits, report.Limit{Subject: subject, Metric: m, AtMost: atMost})
+		if subject != "" {
+			s.Limits = append(s.Limits, report.Limit{Subject: subject, Metric: m, AtMost: atMost})
+		}
 	}
 	return s
 }
