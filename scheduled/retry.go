@@ -71,6 +71,14 @@ func (c RetryConfig) givesUp(failures int, err error) bool {
 	return failures == c.Attempts && c.Attempts != Forever || !c.Retryable(err)
 }
 
+// cutShort returns the result when cut has ended the wait after err. Often the same cause has ended that attempt.
+func cutShort(cut, err error) error {
+	if errors.Is(err, cut) {
+		return err
+	}
+	return errors.Join(cut, err)
+}
+
 // backoff returns the wait after err, the last of that many failures, and the most that jitter may add to it.
 func (c RetryConfig) backoff(failures int, err error) (wait time.Duration, jitter float64) {
 	if c.RetryAfter != nil {
@@ -123,7 +131,7 @@ func Retry[T any](s Scheduler, cfg RetryConfig, attempt func(n int) *promise.Fut
 		delay, jitter := cfg.backoff(n, err)
 		wait := schedule(s, ex, delay+time.Duration(jitter*timer.Host().Float64()), func() {})
 		again := promise.Map(wait.Future(), func(struct{}) (bool, error) { return true, nil })
-		return promise.Recover(again, func(cut error) (bool, error) { return false, errors.Join(cut, err) })
+		return promise.Recover(again, func(cut error) (bool, error) { return false, cutShort(cut, err) })
 	}
 	try := func() *promise.Future[bool] {
 		n = min(n, Forever-1) + 1

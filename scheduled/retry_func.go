@@ -34,7 +34,7 @@ func RetryFunc[T any](ctx context.Context, s Scheduler, cfg RetryConfig, attempt
 		}
 		if _, cut := wait.Future().Await(ctx); cut != nil {
 			wait.Cancel()
-			return v, errors.Join(cut, err)
+			return v, cutShort(cut, err)
 		}
 	}
 }

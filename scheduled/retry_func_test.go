@@ -86,3 +86,16 @@ func TestRetryFuncThatIsCutShortGivesBothErrorsAndLeavesNoTimer(t *testing.T) {
 		assert.ErrorContains(t, errOf(r.retrying(t.Context(), scheduled.RetryConfig{Attempts: -1})), "Attempts")
 	})
 }
+
+func TestRetryFuncNamesOnceTheCauseThatEndedBothTheAttemptAndTheWait(t *testing.T) {
+	bubble(t, func(t *testing.T, r *rig) {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		_, _, err := await(r, executor.Async(ctx, r, func(ctx context.Context) (int, error) {
+			return scheduled.RetryFunc(ctx, r, scheduled.RetryConfig{}, func(ctx context.Context) (int, error) {
+				return 0, executor.WaitDone(ctx)
+			})
+		}))
+		assert.EqualError(t, err, context.DeadlineExceeded.Error())
+	})
+}
