@@ -22,7 +22,7 @@ import (
 //	EDDY_SEED   a number, or "random", in place of Config.Seed
 //	EDDY_RUNS   in place of Config.Runs, unless the strategy is Exhaustive
 //	EDDY_SAVE   if true, save the tape of a failure
-//	EDDY_TRACE  a file for the trace of a failure, as by [Trace.WriteChrome]
+//	EDDY_TRACE  a file for the trace of a failure, as by [Trace.WriteChrome], or "-" to log every step
 func Explore(t *testing.T, cfg Config, body func(t testing.TB, s *Sim)) {
 	t.Helper()
 	explore(t, cfg, body)

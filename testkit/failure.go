@@ -39,7 +39,8 @@ func (f *Failure) String() string {
 }
 
 const (
-	maxRows  = 40   // of steps in a report
+	maxWhole = 100  // steps of a run that a report shows one by one
+	maxRows  = 40   // of steps that it shows of a longer run
 	maxNotes = 200  // in a report; every fault is shown
 	lookBack = 5000 // steps, when there is no failing one to start from
 )
@@ -54,7 +55,11 @@ func explain(story, trace Trace, failing int) string {
 	if len(causes) > 0 {
 		fmt.Fprintf(&b, "The steps that led to the failing one, each the cause of the next:\n%s\n", causes.folded())
 	}
-	if len(causes) < len(trace) && (len(causes) == 0 || len(trace) <= maxRows) {
+	switch {
+	case len(causes) == len(trace) && len(trace) <= maxRows/2: // All have been shown.
+	case len(trace) <= maxWhole:
+		fmt.Fprintf(&b, "The last steps:\n%s\n", trace)
+	case len(causes) == 0:
 		fmt.Fprintf(&b, "The last steps:\n%s\n", trace.last(lookBack).folded())
 	}
 	return b.String()

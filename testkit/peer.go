@@ -13,7 +13,8 @@ import (
 )
 
 // A Peer is the far end of a TCP connection, worked by the test itself. Each method steps the simulation until it is
-// idle, and none moves the clock, so with latency the test has to [Sim.Advance]. Its bytes go as they are, without TLS.
+// idle, so peers overlap only in [Sim.Together] or with latency. None moves the clock, so with latency the test has to
+// [Sim.Advance]. Its bytes go as they are, without TLS.
 type Peer struct {
 	sim     *Sim
 	stream  transport.Stream
@@ -114,6 +115,10 @@ func (p *Peer) Close() {
 	p.sim.t.Helper()
 	p.exchange(nil)
 	if len(p.unsent) > 0 {
+		if all := p.sim.party; all != nil {
+			all.leaving, p.closing = append(all.leaving, p), true
+			return
+		}
 		p.Reset() // so that a part is not taken for the whole
 	}
 	p.release(p.stream.Close)
@@ -132,13 +137,21 @@ func (p *Peer) release(how func() error) {
 		p.sim.check(how())
 		p.note(net.ErrClosed)
 	}
-	p.sim.RunUntilIdle()
+	if p.sim.party == nil {
+		p.sim.RunUntilIdle()
+	}
 }
 
 // exchange moves bytes until none will move. It reads only if there is somewhere to put them.
 func (p *Peer) exchange(received *strings.Builder) {
 	s := p.sim
 	s.t.Helper()
+	if s.party != nil && received == nil {
+		if p.writeAll(); len(p.unsent) > 0 {
+			s.party.sending = append(s.party.sending, p)
+		}
+		return
+	}
 	for rounds := 0; ; rounds++ {
 		s.RunUntilIdle()
 		if p.closed {
@@ -155,6 +168,14 @@ func (p *Peer) exchange(received *strings.Builder) {
 
 // maxReceive stops a Receive from a handler that writes for as long as anyone reads.
 const maxReceive = 256 << 20
+
+// writeAll writes what there is room for, without a step.
+func (p *Peer) writeAll() (moved bool) {
+	for !p.closed && p.write() {
+		moved = true
+	}
+	return moved
+}
 
 func (p *Peer) write() (moved bool) {
 	if len(p.unsent) > 0 {

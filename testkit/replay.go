@@ -92,7 +92,7 @@ func parseTape(source, text string) (tape.Script, error) {
 // keep writes the files that were asked for, and says what it did or could do.
 func (env environment) keep(test string, f *Failure) string {
 	if !env.save && env.trace == "" {
-		return "Add EDDY_SAVE=1 to keep the tape as a regression test, or EDDY_TRACE=trace.json for a picture."
+		return "Add EDDY_SAVE=1 to keep the tape as a regression test, EDDY_TRACE=- for every step, or EDDY_TRACE=trace.json for a picture."
 	}
 	var notes []string
 	write := func(path string, data []byte) {
@@ -107,7 +107,9 @@ func (env environment) keep(test string, f *Failure) string {
 		name := fmt.Sprintf("%.6x.tape", sha256.Sum256([]byte(f.Tape)))
 		write(filepath.Join(tapeDir(test), name), fmt.Appendf(nil, "# A run of %s that once failed.\n%s\n", test, f.Tape))
 	}
-	if env.trace != "" {
+	if env.trace == "-" {
+		notes = append(notes, "Every step:\n"+f.Trace.String())
+	} else if env.trace != "" {
 		var picture bytes.Buffer
 		_ = f.Trace.WriteChrome(&picture) // a Buffer never fails
 		write(env.trace, picture.Bytes())
@@ -178,8 +180,8 @@ func replayCommand(test, tape string) string {
 		levels[i] = "^" + regexp.QuoteMeta(name) + "$"
 	}
 	pkg := "."
-	if info, ok := debug.ReadBuildInfo(); ok && strings.HasSuffix(info.Path, ".test") {
-		pkg = strings.TrimSuffix(info.Path, ".test")
+	if info, ok := debug.ReadBuildInfo(); ok && info.Path != "" {
+		pkg = strings.TrimSuffix(info.Path, ".test") // which the test of a main package does not have
 		for _, setting := range info.Settings {
 			if setting.Key == "-tags" { // the test may not exist without them
 				pkg = "-tags " + setting.Value + " " + pkg

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 	"time"
 
@@ -112,6 +113,21 @@ func TestASavedTapeRunsFirstFromThenOn(t *testing.T) {
 
 	require.NoError(t, os.WriteFile(files[0], []byte("v3:1"), 0o600))
 	assert.Contains(t, failing(t, exploring(testkit.Config{}, needle)), files[0]+": the tape has format version 3")
+}
+
+func TestEveryStepOfALongRunCanBeLogged(t *testing.T) {
+	t.Setenv("EDDY_TRACE", " - ")
+	log := failing(t, exploring(testkit.Config{}, func(t testing.TB, s *testkit.Sim) {
+		e := s.Executor("e")
+		for range 300 {
+			require.NoError(t, e.Execute(func() {}))
+		}
+		s.RunUntilIdle()
+		t.Fail()
+	}))
+	report, steps, _ := strings.Cut(log, "Every step:")
+	assert.Contains(t, report, "(the last of 300)")
+	assert.Equal(t, 300, strings.Count(steps, "task from replay_test.go"))
 }
 
 // The file was written by the first release. It must open, and mean the same, in every later one.

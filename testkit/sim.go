@@ -46,6 +46,7 @@ type Sim struct {
 	functions   []*function // that have started and not finished
 	waking      int         // of those have a step queued to go on, and may hold a lock until then
 	unseenSteps int         // since the last look at the parked functions
+	party       *party      // is not nil during Together
 
 	dozes atomic.Uint64 // is odd while the driver dozes, and grows as each doze begins and ends
 

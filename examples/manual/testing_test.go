@@ -2,6 +2,7 @@ package manual
 
 import (
 	"bytes"
+	"fmt"
 	"testing"
 	"time"
 
@@ -40,6 +41,28 @@ func TestAPartitionDelaysTheReply(t *testing.T) {
 	require.Empty(t, client.Receive())
 	s.Heal("client", "server")
 	require.Equal(t, "ANYONE?\n", client.Receive())
+}
+
+func TestTwoClientsAtOnceGetDifferentNumbers(t *testing.T) {
+	testkit.Explore(t, testkit.Config{}, func(t testing.TB, s *testkit.Sim) {
+		next := 0
+		tickets := &loop.Handler{OnData: loop.Lines(80, func(c *loop.Conn, _ []byte) {
+			next++
+			_, _ = fmt.Fprint(c, next)
+		})}
+		_, err := s.Loop("server").Listen("tcp", ":80", tickets, loop.ConnConfig{})
+		require.NoError(t, err)
+		ann, err := s.Dial("ann", "server:80")
+		require.NoError(t, err)
+		bob, err := s.Dial("bob", "server:80")
+		require.NoError(t, err)
+
+		s.Together(func() {
+			ann.Send("ticket\n")
+			bob.Send("ticket\n")
+		})
+		require.Contains(t, []string{"12", "21"}, ann.Receive()+bob.Receive())
+	})
 }
 
 func TestTheServerAnswersOnceTheFaultsAreOver(t *testing.T) {

@@ -40,4 +40,5 @@ func TestTheLastStepsTestFindsTheRaceOfTheStepBefore(t *testing.T) {
 	for line := range strings.Lines(report) {
 		assert.Contains(t, string(out), line)
 	}
+	assert.Regexp(t, `replay: EDDY_TAPE=.* github.com/\S+/examples/tutorial/6-test\n`, string(out))
 }

@@ -1,0 +1,36 @@
+package testkit
+
+// A party is the peers that have acted in a call of [Sim.Together].
+type party struct {
+	sending []*Peer
+	leaving []*Peer // that close once they have sent what they can
+}
+
+// Together makes peers act at the same moment. While fn runs, the Send, CloseWrite, Close and Reset of a [Peer] do not step
+// the simulation. Then Together steps it until it is idle, so under [Explore] the other ends deal with them in any order.
+//
+// Without it, and without latency, each Send has been dealt with before the next begins, and a race between two clients
+// cannot show.
+func (s *Sim) Together(fn func()) {
+	s.t.Helper()
+	if s.party != nil {
+		fn()
+		return
+	}
+	var all party
+	func() {
+		defer func() { s.party = nil }()
+		s.party = &all
+		fn()
+	}()
+	for moved := true; moved; {
+		s.RunUntilIdle()
+		moved = false
+		for _, p := range all.sending {
+			moved = p.writeAll() || moved
+		}
+	}
+	for _, p := range all.leaving {
+		p.Close()
+	}
+}
