@@ -57,14 +57,17 @@ func ExampleServe() {
 	check(err)
 	lines := 0 // all the connections share it, with no lock
 	number := loop.Serve(func(_ context.Context, nc net.Conn) error {
-		in := bufio.NewScanner(nc)
-		for in.Scan() { // the loop serves the others meanwhile
+		in := bufio.NewReader(nc)
+		for {
+			line, err := in.ReadSlice('\n') // the loop serves the others meanwhile
+			if err != nil {
+				return err
+			}
 			lines++
-			if _, err := fmt.Fprintf(nc, "%d: %s\n", lines, in.Text()); err != nil {
+			if _, err := fmt.Fprintf(nc, "%d: %s", lines, line); err != nil {
 				return err
 			}
 		}
-		return in.Err()
 	})
 	ln, err := l.Listen("tcp", "127.0.0.1:0", number, loop.ConnConfig{})
 	check(err)

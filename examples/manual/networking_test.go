@@ -61,7 +61,8 @@ func greet(ctx context.Context, l *loop.Loop, addr string) *promise.Future[*loop
 }
 
 func listen(boss, workers *group.Loops, h *loop.Handler) (*group.Listener, error) {
-	return group.Server{Boss: boss, Workers: workers, Handler: h, MaxConns: 10_000}.Listen("tcp", ":8080")
+	each := loop.ConnConfig{IdleTimeout: time.Minute}
+	return group.Server{Boss: boss, Workers: workers, Handler: h, Conn: each, MaxConns: 10_000}.Listen("tcp", ":8080")
 }
 
 func TestLinesAreCountedHoweverTheyAreCut(t *testing.T) {

@@ -51,14 +51,17 @@ func sumSlowly(ctx context.Context, e *executor.Executor, numbers []int) (int, e
 func numberLines() *loop.Handler {
 	count := 0 // The connections of one loop share it, with no lock.
 	return loop.Serve(func(_ context.Context, nc net.Conn) error {
-		lines := bufio.NewScanner(nc)
-		for lines.Scan() { // The loop serves the others meanwhile.
+		in := bufio.NewReader(nc)
+		for {
+			line, err := in.ReadSlice('\n') // The loop serves the others meanwhile.
+			if err != nil {
+				return err
+			}
 			count++
-			if _, err := fmt.Fprintf(nc, "%d: %s\n", count, lines.Text()); err != nil {
+			if _, err := fmt.Fprintf(nc, "%d: %s", count, line); err != nil {
 				return err
 			}
 		}
-		return lines.Err()
 	})
 }
 

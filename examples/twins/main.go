@@ -63,7 +63,7 @@ func run(ctx context.Context, dir string, in io.Reader, out *log.Logger) error {
 	read := make(chan error, 1)
 	go func() {
 		lines := bufio.NewScanner(in)
-		for n := 1; lines.Scan() && ctx.Err() == nil; n++ {
+		for n := 1; lines.Scan() && lines.Err() == nil && ctx.Err() == nil; n++ { // Scan also gives a line that an error has cut.
 			if err := apply(svc, lines.Text(), out); err != nil {
 				fail("line %d: %v", n, err)
 			}

@@ -14,9 +14,13 @@ import (
 // handler answers each line of a connection, in a routine for that connection.
 func (o *office) handler(b bank) *loop.Handler {
 	return loop.Serve(func(ctx context.Context, nc net.Conn) error {
-		lines := bufio.NewScanner(nc)
-		for lines.Scan() { // The loop serves the other connections meanwhile.
-			reply, err := o.do(ctx, b, strings.Fields(strings.ToLower(lines.Text())))
+		in := bufio.NewReader(nc)
+		for {
+			line, err := in.ReadSlice('\n') // The loop serves the other connections meanwhile.
+			if err != nil {
+				return err // io.EOF is a clean end.
+			}
+			reply, err := o.do(ctx, b, strings.Fields(strings.ToLower(string(line))))
 			if err != nil {
 				reply = "sorry: " + err.Error()
 			}
@@ -24,7 +28,6 @@ func (o *office) handler(b bank) *loop.Handler {
 				return err
 			}
 		}
-		return lines.Err()
 	})
 }
 
