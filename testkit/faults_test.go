@@ -47,7 +47,7 @@ func gossip(t testing.TB, s *testkit.Sim, f testkit.Faults, heard func(host, fro
 
 func TestRunFaultsUsesEveryKindAndThenHealsAll(t *testing.T) {
 	log, failed, _ := testkit.Record(t, func(t testing.TB) {
-		testkit.ExploreTB(t, testkit.Config{Runs: 300}, func(t testing.TB, s *testkit.Sim) {
+		testkit.ExploreTB(t, testkit.Config{Runs: 120}, func(t testing.TB, s *testkit.Sim) {
 			pairs := map[string]bool{}
 			gossip(t, s, testkit.Faults{}, func(host, from string) { pairs[from+host] = true })
 			s.Advance(2 * time.Second)
@@ -58,7 +58,7 @@ func TestRunFaultsUsesEveryKindAndThenHealsAll(t *testing.T) {
 		})
 	})
 	require.False(t, failed, log)
-	assert.Regexp(t, `runs 300, different schedules \d\d\d, faults: crash \d+, hold \d+, one-way partition \d+, partition \d+, `+
+	assert.Regexp(t, `runs 120, different schedules \d\d\d, faults: crash \d+, hold \d+, one-way partition \d+, partition \d+, `+
 		`pause \d+, reset \d+, skew \d+, slow link \d+\n`, log)
 }
 

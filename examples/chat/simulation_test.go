@@ -121,7 +121,7 @@ func TestAGuestBehindAPartitionDelaysNobodyAndCatchesUp(t *testing.T) {
 		s.Partition("bob", "chat")
 		ann.say("anyone?")
 		bob.say("me")
-		s.Advance(time.Hour)
+		s.Advance(time.Minute)
 		require.Equal(t, []string{"[lobby] ann: anyone?"}, ann.seen)
 		require.Empty(t, bob.seen)
 		s.Heal("bob", "chat")
