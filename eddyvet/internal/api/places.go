@@ -147,6 +147,7 @@ var places = map[string][]Place{
 	"testkit.Find":         {Elsewhere},
 	"testkit.Fuzz":         {Elsewhere},
 	"testkit.Sim.RunUntil": {Elsewhere},
+	"testkit.Sim.Together": {Elsewhere},
 }
 
 // PlaceOfField returns where the function in a field of eddy's runs.
