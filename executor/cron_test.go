@@ -115,6 +115,9 @@ func TestAClockSetBackRepeatsNoRunAndLosesNone(t *testing.T) {
 
 // Guarantee T6.
 func TestNoTimeRunsTwiceOrEarlyHoweverTheClockIsSet(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is a long simulation")
+	}
 	testkit.Explore(t, testkit.Config{Runs: 100}, func(t testing.TB, s *testkit.Sim) {
 		e, ran := s.ExecutorWith(executor.Config{Logger: slog.New(slog.DiscardHandler)}), map[time.Time]bool{}
 		cfg := executor.CronConfig{Missed: executor.Missed(s.Choose(3)), Overlap: executor.Overlap(s.Choose(3))}

@@ -329,6 +329,9 @@ func TestAHookThatAwaitsItsOwnKeyGetsAnError(t *testing.T) {
 
 // Guarantees A7, A9.
 func TestAShutdownSavesEveryKeyOrSaysThatItCouldNot(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is a long simulation")
+	}
 	const keys = 10_000 // more than stop at once
 	for name, c := range map[string]struct {
 		timeout   time.Duration

@@ -46,6 +46,9 @@ func gossip(t testing.TB, s *testkit.Sim, f testkit.Faults, heard func(host, fro
 }
 
 func TestRunFaultsUsesEveryKindAndThenHealsAll(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is a long simulation")
+	}
 	log, failed, _ := testkit.Record(t, func(t testing.TB) {
 		testkit.ExploreTB(t, testkit.Config{Runs: 120}, func(t testing.TB, s *testkit.Sim) {
 			pairs := map[string]bool{}
@@ -63,6 +66,9 @@ func TestRunFaultsUsesEveryKindAndThenHealsAll(t *testing.T) {
 }
 
 func TestKeepMajorityLeavesTwoOfThreeAlone(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is a long simulation")
+	}
 	body := func(keep bool) func(testing.TB, *testkit.Sim) {
 		return func(t testing.TB, s *testkit.Sim) {
 			last := s.Now()
@@ -115,6 +121,9 @@ func TestBadFaultsAreNamed(t *testing.T) {
 }
 
 func TestNoSlowLinkOutlastsRunFaults(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is a long simulation")
+	}
 	testkit.Explore(t, testkit.Config{Runs: 100}, func(t testing.TB, s *testkit.Sim) {
 		pairs := map[string]bool{}
 		gossip(t, s, testkit.Faults{Kinds: testkit.SlowLinks}, func(host, from string) { pairs[from+host] = true })

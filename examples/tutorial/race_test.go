@@ -30,6 +30,9 @@ office_test.go:45: the seat was sold 2 times
 `
 
 func TestTheLastStepsTestFindsTheRaceOfTheStepBefore(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it builds and runs another test")
+	}
 	overlay := filepath.Join(t.TempDir(), "overlay.json")
 	text, err := json.Marshal(map[string]map[string]string{"Replace": {"6-test/pay.go": "5-shutdown/pay.go"}})
 	require.NoError(t, err)

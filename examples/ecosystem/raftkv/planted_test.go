@@ -26,6 +26,9 @@ func (d forgetful) append(r record) *promise.Future[struct{}] {
 }
 
 func TestPlantedBugsAreFound(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is a long simulation")
+	}
 	for name, plant := range map[string]func(*config){
 		"read without confirming": func(cfg *config) { cfg.flaw = readsWithoutConfirming },
 		"read before applying":    func(cfg *config) { cfg.flaw = readsBeforeApplying },

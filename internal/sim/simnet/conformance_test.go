@@ -28,6 +28,9 @@ func world(cfg testkit.Config, network, address string) conformance.Factory {
 }
 
 func TestTheSimulatedNetworkConforms(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is a long simulation")
+	}
 	plain := testkit.Config{Strategy: testkit.InOrder, WholeIO: true}
 	slow := testkit.Config{Network: testkit.Network{Latency: 100 * time.Microsecond, Jitter: 100 * time.Microsecond}}
 	for name, factory := range map[string]conformance.Factory{
