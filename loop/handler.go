@@ -13,6 +13,7 @@ type Handler struct {
 
 	// OnEOF comes once every byte has been offered and the peer will send no more. If nil, the connection is closed
 	// as soon as it is writable, which sends what has been written so far. Set it if replies may still be on their way.
+	// Bytes that OnData has left unconsumed stay, so ResumeRead can still have them offered again.
 	OnEOF func(c *Conn)
 
 	// OnWritable is told each time that the unsent bytes pass HighWater, and then fall to LowWater: in order, by the

@@ -18,6 +18,7 @@ type End struct {
 	conn     *loop.Conn
 	events   []string // every callback but OnData
 	consumed []byte
+	left     int // bytes that OnData last left unconsumed
 	cause    error
 	inside   bool
 	breaches []string
@@ -55,7 +56,10 @@ func (e *End) Handler() *loop.Handler {
 		}
 		e.mu.Lock()
 		defer e.mu.Unlock()
-		e.consumed = append(e.consumed, in[:min(max(n, 0), len(in))]...)
+		if slices.Contains(e.events, "eof") && len(in) != e.left {
+			e.breaches = append(e.breaches, fmt.Sprintf("%d bytes came after eof, and %d were left before it", len(in), e.left))
+		}
+		e.consumed, e.left = append(e.consumed, in[:min(max(n, 0), len(in))]...), len(in)-n
 		return n
 	}
 	h.OnWritable = func(c *loop.Conn, writable bool) {
@@ -89,7 +93,7 @@ func (e *End) enter(c *loop.Conn, event string) (leave func()) {
 	breach(e.inside, "inside another callback")
 	breach((event == "open") != (e.conn == nil), "out of turn with open")
 	breach(slices.Contains(e.events, "close"), "after close")
-	breach(slices.Contains(e.events, "eof") && (event == "data" || event == "eof"), "after eof")
+	breach(slices.Contains(e.events, "eof") && event == "eof", "after eof")
 	e.conn, e.inside = c, true
 	if event != "data" {
 		e.events = append(e.events, event)

@@ -22,6 +22,7 @@ var readCases = []func(*Rig){
 	anImpossibleCountClosesTheConnection,
 	aPauseHoldsBackDataAndTheEndOfInput,
 	aPauseInOnDataAppliesAtOnce,
+	unconsumedBytesOutlastTheEndOfInput,
 	setHandlerAppliesToUnconsumedBytes,
 	anIdleConnectionClosesByDefault,
 	onIdleRepeatsAndTrafficPutsItOff,
@@ -190,6 +191,26 @@ func aPauseInOnDataAppliesAtOnce(r *Rig) {
 		s.ResumeRead()
 	}
 	r.Saw(server, "eof")
+}
+
+// Guarantees C3, C7.
+func unconsumedBytesOutlastTheEndOfInput(r *Rig) {
+	var ready atomic.Bool
+	server := &End{Script: loop.Handler{OnEOF: Ignore, OnData: func(_ *loop.Conn, in []byte) int {
+		if !ready.Load() {
+			return 0
+		}
+		return len(in)
+	}}}
+	s, c := r.Connect(server, new(End))
+	r.Write(c, "later")
+	require.NoError(r.T, c.CloseWrite())
+	r.Saw(server, "eof")
+	assert.Empty(r.T, server.Data())
+	ready.Store(true)
+	s.ResumeRead()
+	r.Got(server, "later")
+	assert.Equal(r.T, 1, server.Count("eof"))
 }
 
 // Guarantee C3.

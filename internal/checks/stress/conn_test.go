@@ -29,6 +29,7 @@ type end struct {
 	// Its loop's.
 	rng           *rand.Rand
 	received      int64
+	left          int // what OnData last refused to consume
 	opens, closes int
 	eofs          int
 	stopped       bool // OnWritable last said false
@@ -125,9 +126,13 @@ func within(c *loop.Conn, body func(*end)) {
 
 func (e *end) onData(in []byte) int {
 	r := e.round
-	assert.Zero(r.t, e.eofs, "OnData follows OnEOF")
+	if e.eofs > 0 { // A failed write can leave part of a name, which ResumeRead and MoveTo offer again.
+		assert.Len(r.t, in, e.left, "new bytes follow OnEOF")
+	}
+	e.left = 0
 	if !e.named {
 		if len(in) < 4 {
+			e.left = len(in)
 			return 0
 		}
 		r.mu.Lock()
