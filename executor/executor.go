@@ -64,6 +64,7 @@ type Executor struct {
 	// The goroutine's own. They live here, not on its stack, so that another can take over after a Goexit.
 	local         goroutine.Local
 	phase         phase
+	sheltered     bool // the turns are being taken in a coroutine; see stay
 	batch         fifo // comes before incoming; see queuesOwn
 	round         round
 	current       task          // is running; or nil

@@ -3,6 +3,7 @@ package executor_test
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"log/slog"
 	"runtime"
@@ -20,6 +21,8 @@ import (
 	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/promise"
 )
+
+var identityRounds = flag.Int("identity", 20, "how often the test of InLoop stops the world")
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 

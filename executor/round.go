@@ -75,7 +75,7 @@ func (e *Executor) takeIncoming() {
 
 // runTasks runs rounds until there is none, or it is time for the rest of the turn.
 func (e *Executor) runTasks() {
-	for r := &e.round; e.batch.len > 0; {
+	for r := &e.round; e.batch.len > 0 && !e.mustLeaveShelter(); {
 		looked := r.ran == r.lookAt
 		if looked {
 			r.look(e.seams.Host.Elapsed())

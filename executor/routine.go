@@ -95,7 +95,10 @@ func (r *routine) start() {
 func (r *routine) main() {
 	r.id = goroutine.Current()
 	r.coroutine.Suspend()
-	defer goroutine.Forget(r.id)
+	defer func() { // The runtime may give the ID to another goroutine even before the resumer goes on.
+		r.e.owner.Store(0)
+		goroutine.Forget(r.id)
+	}()
 	trap.Run(r.body.call, func(fault *promise.PanicError) { r.fault = fault })
 }
 

@@ -2,6 +2,7 @@ package executor
 
 import (
 	"context"
+	"fmt"
 	"runtime"
 	"sync/atomic"
 
@@ -11,6 +12,8 @@ import (
 	"github.com/eddy/eddy/internal/core/site"
 	"github.com/eddy/eddy/promise"
 )
+
+var errCalledFromC = fmt.Errorf("executor: a routine cannot wait inside a callback from C: %w", promise.ErrWouldBlock)
 
 // Context implements [goroutine.Routine].
 func (r *routine) Context() context.Context { return r.ctx }
@@ -39,6 +42,9 @@ func (r *routine) Suspend(ctx context.Context) error {
 	}
 	if r.awaiting.doomed.Load() {
 		return promise.ErrDeadlock
+	}
+	if goroutine.CalledFromC() { // the runtime has locked the thread once more, and would end the process at the switch
+		return errCalledFromC
 	}
 	if ctx != r.ctx || r.endsByItself {
 		r.waitCtx = ctx

@@ -36,7 +36,8 @@ func (e *Executor) main() {
 // process's main thread, call [runtime.LockOSThread] in an init function too.
 //
 // The thread keeps its name. If a callback calls [runtime.Goexit], the executor goes on, on the same thread, and the
-// caller's goroutine ends in place of Run's return. On any executor's goroutine Run returns [promise.ErrWouldBlock].
+// caller's goroutine ends in place of Run's return; until then it keeps the frames of each such callback. On any
+// executor's goroutine Run returns [promise.ErrWouldBlock].
 func (e *Executor) Run() (Report, error) {
 	if goroutine.OnExecutor() {
 		return Report{}, promise.ErrWouldBlock
@@ -91,22 +92,17 @@ func (e *Executor) serve(releaseThread func()) {
 	e.stay(e.prepareThread)
 }
 
-// stay takes turns after prepare. A runtime.Goexit cannot be stopped, but a deferred call can put it off. So if the
-// executor is bound to its thread, by routines or by Run, it lives out its life in such a call.
+// stay takes turns after prepare. A runtime.Goexit cannot be stopped, but a deferred call can put it off. So while the
+// executor is bound to its thread, by routines or by Run, it goes on in such a call.
 func (e *Executor) stay(prepare func()) {
 	defer func() {
 		if fault := recover(); fault != nil {
 			panic(fault) // the library's own, since it traps those of callbacks
 		}
-		switch bound := e.routines.live.Front() != nil && !e.cfg.Unlocked; {
-		case e.phase == finished:
-		case bound:
-			for e.phase != finished { // a coroutine keeps each further Goexit to itself, so the stack does not grow
-				var c trap.Coroutine
-				c.Start(func() { e.own(e.takeTurns) })
-				c.Resume()
-			}
-		case e.cfg.Manual: // a coroutine would forbid callbacks to lock the thread
+		for e.routines.count.Load() > 0 && !e.cfg.Unlocked {
+			e.shelter()
+		}
+		if e.cfg.Manual && e.phase != finished {
 			e.stay(func() {})
 		}
 	}()
@@ -115,6 +111,18 @@ func (e *Executor) stay(prepare func()) {
 		e.takeTurns()
 	})
 }
+
+// shelter takes turns in a coroutine, which keeps a further Goexit to itself, so that the stack does not grow. It has the
+// rule on thread locks that routines have, and so must not outlast them by a single callback.
+func (e *Executor) shelter() {
+	var c trap.Coroutine
+	c.Start(func() { e.own(e.takeTurns) })
+	e.sheltered = true
+	c.Resume()
+	e.sheltered = false
+}
+
+func (e *Executor) mustLeaveShelter() bool { return e.sheltered && e.routines.count.Load() == 0 }
 
 // own makes the calling goroutine the executor's while it runs fn.
 func (e *Executor) own(fn func()) {

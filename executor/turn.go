@@ -44,6 +44,9 @@ func (e *Executor) takeTurns() {
 			if e.batch.len > 0 {
 				e.guard(e.runTasks)
 			}
+			if e.mustLeaveShelter() {
+				return
+			}
 			e.due, e.begun = e.endings.len, 0
 			e.phase = endingTurn
 		case endingTurn:

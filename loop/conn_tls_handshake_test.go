@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"runtime"
 	"runtime/pprof"
 	"strings"
 	"sync/atomic"
@@ -130,4 +131,16 @@ func TestTLSCallbackSeesTheValuesAndTheEndOfTheDialsContext(t *testing.T) {
 	cancel()
 	soon(t, inCallback.Done())
 	assert.ErrorIs(t, errOf(dial.Await(t.Context())), context.Canceled)
+}
+
+func TestTLSCallbackMayKeepItsThread(t *testing.T) {
+	r := newTLSRig(t, loop.Config{})
+	r.server.VerifyConnection = func(tls.ConnectionState) error {
+		runtime.LockOSThread()
+		return nil
+	}
+	r.server.GetConfigForClient = func(*tls.ClientHelloInfo) (*tls.Config, error) {
+		return nil, r.server.VerifyConnection(tls.ConnectionState{})
+	}
+	r.echoes(r.listen(loop.ConnConfig{}).dial())
 }

@@ -73,6 +73,9 @@ func goroutines() (all []snapshot) {
 	for trace := range strings.SplitSeq(string(goroutine.Stacks()), "\n\n") {
 		if m := header.FindStringSubmatch(trace); m != nil {
 			g := snapshot{state: m[2]}
+			if strings.Contains(trace, "/trap.(*Relay).") { // it waits on a channel, but only for its other half
+				g.state = "coroutine"
+			}
 			g.number, _ = strconv.ParseUint(m[1], 10, 64) // it is digits
 			if m := creator.FindStringSubmatch(trace); m != nil {
 				g.parent, _ = strconv.ParseUint(m[1], 10, 64)

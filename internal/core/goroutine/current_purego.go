@@ -7,3 +7,6 @@ const Cheap = false
 
 // Current returns the calling goroutine's ID: its number.
 func Current() ID { return ID(Number()) }
+
+// leavesStack cannot be ruled out without frame pointers.
+func leavesStack() bool { return true }

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"fmt"
 	"runtime"
+	"slices"
 	"strconv"
 )
 
@@ -22,6 +23,18 @@ func Number() uint64 {
 		panic("eddy: runtime.Stack has an unknown header: " + err.Error())
 	}
 	return n
+}
+
+// CalledFromC reports whether the caller is inside a callback from C, whose frames are on the thread's own stack.
+func CalledFromC() bool { return leavesStack() && hasFrame("runtime.cgocallbackg") }
+
+func hasFrame(function string) bool {
+	pcs := make([]uintptr, 64)
+	n := runtime.Callers(0, pcs)
+	for ; n == len(pcs); n = runtime.Callers(0, pcs) {
+		pcs = make([]uintptr, 4*n)
+	}
+	return slices.ContainsFunc(pcs[:n], func(pc uintptr) bool { return runtime.FuncForPC(pc-1).Name() == function })
 }
 
 // Stack returns the stack trace of the goroutine with the given [Number], or nil if it has exited.

@@ -2,6 +2,7 @@ package goroutine_test
 
 import (
 	"fmt"
+	"iter"
 	"runtime"
 	"strings"
 	"sync"
@@ -86,4 +87,18 @@ func TestStackFindsOneGoroutineAmongMany(t *testing.T) {
 		assert.Nil(t, goroutine.Stack(1<<60), "there is no such goroutine")
 		close(gate)
 	})
+}
+
+// Guarantee E8.
+func TestAThreadThatItsExecutorHasLeftMarksNoOtherGoroutine(t *testing.T) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	local := new(goroutine.Local)
+	defer goroutine.EnterThread(local)()
+	assert.Nil(t, goroutine.Find(), "this goroutine has the thread, and is not the executor's")
+
+	next, stop := iter.Pull(func(yield func(*goroutine.Local) bool) { yield(goroutine.Find()) })
+	defer stop()
+	found, _ := next()
+	assert.Equal(t, runtime.GOOS == "linux", found == local)
 }

@@ -1,7 +1,9 @@
 package goroutine
 
 import (
+	"bytes"
 	"context"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 
@@ -102,9 +104,16 @@ func Find() *Local {
 	if l == nil && threadCount.Load() > 0 {
 		id, _ := thread.ID()
 		entry, _ := threads.Load(id)
-		l, _ = entry.(*Local)
+		if l, _ = entry.(*Local); l != nil && !isLockedCoroutine() { // a callback has unlocked the thread
+			return nil
+		}
 	}
 	return l
+}
+
+func isLockedCoroutine() bool {
+	header, rest, _ := bytes.Cut(debug.Stack(), []byte("\n"))
+	return bytes.Contains(header, []byte("locked to thread")) && bytes.Contains(rest, []byte("\ncreated by iter.Pull"))
 }
 
 // Running returns the routine that l's executor is running, or nil. l may be nil.

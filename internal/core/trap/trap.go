@@ -1,7 +1,11 @@
 // Package trap catches panics and runtime.Goexit in callbacks.
 package trap
 
-import "runtime/debug"
+import (
+	"fmt"
+	"runtime"
+	"runtime/debug"
+)
 
 // Fault is the shape of promise.PanicError, which this package cannot import.
 type Fault interface {
@@ -41,5 +45,20 @@ func describe[F Fault](recovered any) *F {
 	if passed, ok := recovered.(*F); ok && passed != nil {
 		return passed
 	}
+	if recovered == nil {
+		return &F{Stack: innermostFrames()}
+	}
 	return &F{Value: recovered, Stack: debug.Stack()}
+}
+
+// innermostFrames is the stack of a Goexit. Earlier ones may lie beneath it, and debug.Stack would walk them all.
+func innermostFrames() (stack []byte) {
+	var pcs [64]uintptr
+	frames := runtime.CallersFrames(pcs[:runtime.Callers(1, pcs[:])])
+	for more := true; more; {
+		var f runtime.Frame
+		f, more = frames.Next()
+		stack = fmt.Appendf(stack, "%s(...)\n\t%s:%d\n", f.Function, f.File, f.Line)
+	}
+	return stack
 }

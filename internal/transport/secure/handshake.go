@@ -6,7 +6,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"io"
-	"iter"
 	"sync"
 
 	"github.com/eddy/eddy/internal/core/pool"
@@ -32,11 +31,10 @@ type handshake struct {
 	executing bool // the burst has begun, which in a simulation may be long after it was started
 	abandoned bool
 
-	// These go with the wire. The coroutine is never resumed or stopped on the loop, whose thread is locked.
-	resume func() (struct{}, bool) // nil until the first burst
-	stop   func()
-	over   bool
-	err    error
+	// These go with the wire. The coroutine runs the user's callbacks, so the loop never resumes or stops it.
+	coroutine *trap.Relay // nil until the first burst
+	over      bool
+	err       error
 }
 
 func newHandshake(s *Stream, cfg Config) *handshake {
@@ -107,7 +105,7 @@ func (h *handshake) gather() error {
 // hasWork makes a server wait for a whole ClientHello, so that a client which stalls before that takes no goroutine
 // and nobody's place.
 func (h *handshake) hasWork(in []byte) bool {
-	if h.resume != nil {
+	if h.coroutine != nil {
 		return len(in) > 0
 	}
 	return h.cfg.Client || !helloIsPartial(in)
@@ -118,15 +116,15 @@ func (h *handshake) burst(func()) {
 	h.executing = true
 	h.mu.Unlock()
 	defer h.endBurst()
-	if h.resume == nil {
-		h.resume, h.stop = iter.Pull(h.run)
+	if h.coroutine == nil {
+		h.coroutine = trap.StartRelay(h.run)
 	}
-	h.resume()
+	h.coroutine.Resume()
 }
 
-func (h *handshake) run(yield func(struct{}) bool) {
+func (h *handshake) run(suspend func() bool) {
 	defer func() { h.over = true }()
-	h.stream.wire.await = func() bool { return yield(struct{}{}) }
+	h.stream.wire.await = suspend
 	trap.Run(func() { h.err = h.shake() }, func(fault *promise.PanicError) { h.err = fault })
 }
 
@@ -156,8 +154,8 @@ func (h *handshake) endBurst() {
 	h.mu.Unlock()
 	defer sink.Notify(netpoll.Writable)
 	if ended {
-		defer h.release() // stop may run the user's code, and so end in a Goexit
-		h.stop()
+		h.coroutine.Stop()
+		h.release()
 	}
 }
 
@@ -171,10 +169,10 @@ func (h *handshake) release() {
 func (h *handshake) crashed() {
 	h.mu.Lock()
 	h.abandoned = true
-	suspended := !h.executing && h.resume != nil
+	suspended := !h.executing && h.coroutine != nil
 	h.mu.Unlock()
 	if suspended {
-		h.stop()
+		h.coroutine.Stop()
 	}
 	h.cancel()
 }
@@ -187,7 +185,7 @@ func (h *handshake) abandon() {
 	switch {
 	case h.bursting:
 		h.cancel()
-	case h.resume == nil || h.over:
+	case h.coroutine == nil || h.over:
 		h.release()
 	default: // to cancel first would have crypto/tls start a goroutine that nothing waits for
 		h.bursting = true
