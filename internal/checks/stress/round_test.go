@@ -41,8 +41,11 @@ type round struct {
 	plain, echo endpoint // of the servers with callbacks and with routines
 	client      loop.ConnConfig
 	unlocked    map[*loop.Loop]*int // each touched by its loop alone, for the race detector to check
+	store       store
 	report      executor.Report
-	abrupt      bool
+	outcome     error       // of Terminated
+	graceless   atomic.Bool // a call that asked for no grace may have been the first on some loop
+	abrupt      atomic.Bool
 	stubborn    bool // routines may wait until they are ended by force
 	patient     bool // all work ends by itself, and the shutdown waits for it, so a lost wake-up shows
 
@@ -91,15 +94,17 @@ func (r *round) play() {
 		r.unlocked[l] = new(int)
 	}
 	defer r.listen()()
+	r.openStore()
 	mood := r.rng.IntN(8)
 	r.stubborn, r.patient = mood == 0, mood > 5
 
 	var workers sync.WaitGroup
 	steps := 50 + r.rng.IntN(600)
+	lastStop, closers := steps-1-r.rng.IntN(steps/2), 1+r.rng.IntN(3)
 	for i := range 3 {
 		rng, stopAt := rand.New(rand.NewPCG(r.seed, uint64(i+1))), -1
-		if i == 0 {
-			stopAt = steps - 1 - rng.IntN(steps/2)
+		if i < closers {
+			stopAt = lastStop - rng.IntN(3)
 		}
 		workers.Go(func() {
 			for step := range steps {
@@ -147,32 +152,40 @@ func (r *round) bind(server group.Server, network, path string) endpoint {
 	return endpoint{network, ln.Addr().String()}
 }
 
+// shutDown is one of up to three calls at about the same time.
 func (r *round) shutDown(rng *rand.Rand) {
 	quiet := pick(rng, 0, time.Millisecond)
 	if r.patient {
 		r.loops.ShutdownGracefully(quiet, patience/4)
 		return
 	}
-	switch rng.IntN(6) {
+	switch rng.IntN(12) {
 	case 0:
-		r.abrupt = true
+		r.abrupt.Store(true)
+		r.noteNoGrace()
 		r.loops.ShutdownNow()
 	case 1:
+		r.noteNoGrace()
 		r.loops.ShutdownGracefully(quiet, quiet)
-	case 2:
-		r.loops.Next().ShutdownGracefully(0, 10*time.Millisecond)
+	case 2, 3, 4:
+		r.loops.Next().ShutdownGracefully(0, pick(rng, 10*time.Millisecond, 200*time.Millisecond))
 		fallthrough
 	default:
 		r.loops.ShutdownGracefully(quiet, 200*time.Millisecond)
 	}
 }
 
+func (r *round) noteNoGrace() {
+	if r.loops.State() < executor.ShuttingDown {
+		r.graceless.Store(true)
+	}
+}
+
 func (r *round) awaitEnd() {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
-	var err error
-	r.report, err = r.loops.Terminated().Await(ctx)
-	assert.True(r.t, err == nil || r.faulty, err)
+	r.report, r.outcome = r.loops.Terminated().Await(ctx)
+	assert.True(r.t, r.outcome == nil || r.faulty || !r.patient, r.outcome)
 	heard := make(chan struct{})
 	go func() {
 		r.listened.Wait()
@@ -187,6 +200,9 @@ func (r *round) awaitEnd() {
 		require.FailNow(r.t, "stuck", "-seed %d, in state %v with %+v", r.seed, r.loops.State(), r.loops.Stats())
 	}
 }
+
+// finished reports whether the shutdown has promised that all work is done.
+func (r *round) finished() bool { return r.outcome == nil && !r.report.TimedOut && !r.graceless.Load() }
 
 var errPlanted = errors.New("planted")
 
@@ -221,7 +237,7 @@ func (r *round) audit(total tally) {
 	}
 	unrun, dropped := r.accepted.Load()-r.ran.Load(), int64(r.report.Dropped) // which counts those of Submit and Async too
 	assert.True(r.t, 0 <= unrun && unrun <= dropped && dropped <= unrun+r.submitted.Load(), "%d tasks did not run, and %d were dropped", unrun, dropped)
-	assert.True(r.t, dropped == 0 || r.abrupt, "only ShutdownNow drops tasks")
+	assert.True(r.t, dropped == 0 || r.abrupt.Load(), "only ShutdownNow drops tasks")
 	assert.Equal(r.t, r.raised.Load(), r.reported.Load(), "panics raised, and reported")
 	assert.Zero(r.t, r.loops.Stats().Channels)
 	assert.Zero(r.t, r.loops.Stats().Routines, "routines")
@@ -244,6 +260,9 @@ func (r *round) audit(total tally) {
 	total["echoed"] += r.echoed.Load()
 	total["forced"] += r.forced.Load()
 	total["tasks"] += r.ran.Load()
+	if r.finished() {
+		total["messages in finished rounds"] += r.store.heard.Load()
+	}
 	total["panics"] += r.raised.Load()
 }
 

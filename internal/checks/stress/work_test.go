@@ -69,6 +69,12 @@ func (r *round) act(rng *rand.Rand) {
 		r.hold(l, rng)
 	case n < 45:
 		r.onQuiet(l, rng)
+	case n < 51:
+		r.useKey(rng)
+	case n < 55:
+		r.useActor(l, rng)
+	case n < 59:
+		r.addItem()
 	default:
 		if e, ok := sample(r, rng, &r.ends); ok {
 			e.act(l, rng)
