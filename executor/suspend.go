@@ -10,7 +10,6 @@ import (
 	"github.com/eddy/eddy/internal/core/goroutine"
 	"github.com/eddy/eddy/internal/core/list"
 	"github.com/eddy/eddy/internal/core/seam"
-	"github.com/eddy/eddy/promise"
 )
 
 // These are the waits that are not for a future. Like Await, each suspends a routine, blocks a goroutine that is no
@@ -22,18 +21,13 @@ func Yield(ctx context.Context) error {
 	if ctx == nil {
 		return errNilContext
 	}
-	local := goroutine.Find()
-	switch r, inRoutine := local.Running().(*routine); {
-	case inRoutine:
-		if err := r.yield(); err != nil {
-			return err
-		}
-	case local != nil:
-		return promise.ErrWouldBlock
-	default:
+	p, err := goroutine.Park(nil)
+	if r, ok := p.(*routine); ok {
+		err = r.yield()
+	} else if err == nil {
 		runtime.Gosched()
 	}
-	return ctx.Err()
+	return cmp.Or(err, ctx.Err())
 }
 
 func (r *routine) yield() (err error) {
@@ -68,29 +62,27 @@ func Receive[T any](ctx context.Context, ch <-chan T) (v T, ok bool, err error) 
 	}
 	select {
 	case v, ok = <-ch:
-		if r := goroutine.Mine().Running(); r != nil && !ok {
-			r.NoteFailure()
+		if !ok {
+			goroutine.NoteFailure()
 		}
 		return v, ok, nil
 	default:
 	}
-	local := goroutine.Find()
-	switch r, inRoutine := local.Running().(*routine); {
-	case inRoutine && ch != nil:
-		return receive(ctx, r, ch)
-	case inRoutine:
+	p, err := goroutine.Park(nil)
+	switch r, inRoutine := p.(*routine); {
+	case err != nil:
+		return v, false, cmp.Or(ctx.Err(), err)
+	case ch == nil:
 		for err == nil {
-			err = r.Suspend(ctx)
+			err = p.Suspend(ctx)
 		}
 		return v, false, err
-	case local != nil:
-		return v, false, cmp.Or(ctx.Err(), promise.ErrWouldBlock)
+	case inRoutine:
+		return receive(ctx, r, ch)
 	}
 	var crashed <-chan struct{}
 	if s := goroutine.Stepped(); s != nil {
-		if crashed = s.Crashed(); ch == nil {
-			s.Wait(func() bool { return ctx.Err() != nil })
-		}
+		crashed = s.Crashed()
 		defer s.Proceed()
 	}
 	select {

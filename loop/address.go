@@ -11,7 +11,6 @@ import (
 	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/internal/core/goroutine"
 	"github.com/eddy/eddy/netpoll"
-	"github.com/eddy/eddy/promise"
 )
 
 var (
@@ -52,8 +51,8 @@ func (l *Loop) bindable(network, address string, known []string) (place, error) 
 	if _, err := l.reactor.network.Resolve(p.network, p.address); !errors.Is(err, netpoll.ErrAgain) {
 		return p, nil
 	}
-	if local.Routine == nil {
-		return p, p.opError("listen", promise.ErrWouldBlock)
+	if _, err := local.Park(); err != nil {
+		return p, p.opError("listen", err)
 	}
 	ctx := local.Routine.Context()
 	addrs, err := executor.Go(ctx, l, func(ctx context.Context) ([]net.Addr, error) {

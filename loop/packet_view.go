@@ -20,7 +20,7 @@ import (
 // and the read fails with an error that matches [executor.ErrShutdown].
 func (c *PacketConn) NetPacketConn() net.PacketConn {
 	v := &packetView{conn: c}
-	v.init(&c.channel)
+	v.ch = &c.channel
 	if v.listens = true; c.view.CompareAndSwap(nil, v) {
 		c.Closed().OnComplete(func(_ struct{}, err error) {
 			v.change(func() {

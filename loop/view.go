@@ -37,7 +37,7 @@ var views Key[*view]
 // newView makes the view c's handler, with those of h's callbacks that it has no use for itself.
 func newView(c *Conn, h Handler) *view {
 	v := &view{conn: c}
-	v.init(&c.channel)
+	v.ch = &c.channel
 	views.Set(c, v)
 	h.OnData, h.OnEOF = v.onData, func(*Conn) { v.change(func() { v.readErr = io.EOF }) }
 	c.requests.set(requestKeepReading)

@@ -11,7 +11,6 @@ import (
 
 	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/internal/core/goroutine"
-	"github.com/eddy/eddy/promise"
 )
 
 // This file is how a view's calls wait, and their deadlines.
@@ -25,15 +24,12 @@ type waiter struct {
 
 	// Guarded by mu, which also guards the view around it.
 	mu            sync.Mutex
-	changed       sync.Cond           // goroutines wait here
-	routines      []goroutine.Routine // and these are suspended
-	served        goroutine.Routine   // Serve's routine for the connection, or nil
-	closed        bool                // by the view's Close
-	changes       uint32              // counts the calls of wakeLocked
+	parked        []goroutine.Parker
+	spare         *goroutine.Sleeper // for the next goroutine that waits; or nil
+	served        goroutine.Routine  // Serve's routine for the connection, or nil
+	closed        bool               // by the view's Close
 	reads, writes deadline
 }
-
-func (v *waiter) init(ch *channel) { v.ch, v.changed.L = ch, &v.mu }
 
 func (v *waiter) closeLocked() {
 	v.closed = true
@@ -126,13 +122,11 @@ func (v *waiter) change(edit func()) {
 }
 
 func (v *waiter) wakeLocked() {
-	v.changes++
-	v.changed.Broadcast()
-	for i, r := range v.routines {
-		r.Wake()
-		v.routines[i] = nil
+	for i, p := range v.parked {
+		p.Wake()
+		v.parked[i] = nil
 	}
-	v.routines = v.routines[:0]
+	v.parked = v.parked[:0]
 }
 
 // awaitLocked returns nil once ready is true.
@@ -154,54 +148,34 @@ func (v *waiter) awaitLocked(op string, d *deadline, ready func() bool) (err err
 
 // waitLocked returns after the next change, or for no reason.
 func (v *waiter) waitLocked(d *deadline) error {
-	local := goroutine.Find()
-	if local != nil && local.Routine == nil {
-		return promise.ErrWouldBlock
+	p, err := goroutine.Park(v.spare)
+	if err != nil {
+		return err
 	}
 	v.setTimerLocked(d)
-	if local == nil {
-		v.blockLocked()
-		return nil
+	if !slices.Contains(v.parked, p) {
+		v.parked = append(v.parked, p)
 	}
-	r := local.Routine
-	if !slices.Contains(v.routines, r) {
-		v.routines = append(v.routines, r)
-	}
-	// A shutdown has its own rules for a connection, and ends this wait by closing it. If the connection has moved,
-	// its loop may be no part of the shutdown, and then nothing but the routine would make that wait for a transfer.
-	if r == v.served && (d == &v.reads || v.ch.Loop().reactor.core.Local() == local) || v.listens && d == &v.reads && d.at.IsZero() {
-		r.SetIdle(true)
-		defer r.SetIdle(false)
+	switch p := p.(type) {
+	case *goroutine.Sleeper:
+		v.spare = nil
+		defer func() { v.spare = p }()
+	case goroutine.Routine:
+		// A shutdown has its own rules for a connection, and ends this wait by closing it. If the connection has moved,
+		// its loop may be no part of the shutdown, and then nothing but the routine would make that wait for a transfer.
+		if p == v.served && (d == &v.reads || v.ch.Loop().InLoop()) || v.listens && d == &v.reads && d.at.IsZero() {
+			p.SetIdle(true)
+			defer p.SetIdle(false)
+		}
 	}
 	v.mu.Unlock()
 	defer v.mu.Lock()
-	return r.Suspend(context.Background())
-}
-
-// blockLocked is waitLocked for a goroutine.
-func (v *waiter) blockLocked() {
-	before := v.changes
-	if s := goroutine.Stepped(); s != nil {
-		v.mu.Unlock()
-		func() {
-			defer v.mu.Lock() // even if the simulation ends the goroutine
-			s.Wait(func() bool {
-				v.mu.Lock()
-				defer v.mu.Unlock()
-				return v.changes != before
-			})
-		}()
-	}
-	if v.changes == before {
-		v.changed.Wait()
-	}
+	return p.Suspend(context.Background())
 }
 
 // noteFailure lets a shutdown end a routine that keeps calling a view whatever it returns.
 func noteFailure(err *error) {
 	if *err != nil {
-		if r := goroutine.Mine().Running(); r != nil {
-			r.NoteFailure()
-		}
+		goroutine.NoteFailure()
 	}
 }

@@ -21,26 +21,24 @@ var awaiters spin.Spinner
 func (f *Future[T]) Await(ctx context.Context) (T, error) {
 	if f.IsDone() {
 		if f.err != nil {
-			if r := goroutine.Mine().Running(); r != nil {
-				r.NoteFailure() // a closed executor refuses at once, and a routine may try again for ever
-			}
+			goroutine.NoteFailure() // a closed executor refuses at once, and a routine may try again for ever
 		}
 		return f.value, f.err
 	}
-	r, err := f.blockOrFindRoutine(ctx)
-	if r != nil {
+	p, inLoop, err := f.parker(ctx)
+	if p != nil {
 		// It is woken in its place among the listeners, but not by way of f's executor, which may be stuck. This is no
 		// function of its own because, after a switch of stacks, the processor mispredicts every return.
-		node := r.Node()
-		f.addWaiter(node)
+		node := p.Node()
+		f.addWaiter(node, inLoop)
 		defer f.forget(node)
-		if !r.BeginAwait(ctx, (*vertex[T])(f)) {
+		if !p.BeginAwait(ctx, (*vertex[T])(f)) {
 			err = ErrDeadlock
 		}
 		for err == nil && !f.IsDone() {
-			err = r.Suspend(ctx)
+			err = p.Suspend(ctx)
 		}
-		r.EndAwait()
+		p.EndAwait()
 	}
 	if err != nil && !f.IsDone() {
 		var zero T
@@ -49,40 +47,30 @@ func (f *Future[T]) Await(ctx context.Context) (T, error) {
 	return f.value, f.err
 }
 
-// blockOrFindRoutine does the waiting, unless the caller is a routine.
-func (f *Future[T]) blockOrFindRoutine(ctx context.Context) (goroutine.Routine, error) {
+// parker is [goroutine.Park], but a goroutine first spins, and gets nil if that was enough. It also reports whether the
+// caller is on f's executor.
+func (f *Future[T]) parker(ctx context.Context) (p goroutine.Parker, inLoop bool, err error) {
 	if ctx == nil {
-		return nil, errNilContext
+		return nil, false, errNilContext
 	}
 	local, inLoop := f.caller()
-	if local == nil {
-		if inLoop {
-			return nil, ErrWouldBlock
-		}
-		if s := goroutine.Stepped(); s != nil && s.Wait(func() bool { return f.IsDone() || ctx.Err() != nil }) {
-			return nil, ctx.Err()
-		}
-		if awaiters.Wait(spin.DefaultLimit, f.IsDone, func() bool { return ctx.Err() != nil }) {
-			return nil, ctx.Err()
-		}
-		local = goroutine.Find()
-	}
 	switch {
-	case local == nil:
-		select {
-		case <-f.Done():
-		case <-ctx.Done():
-		}
-		return nil, ctx.Err()
-	case local.Routine == nil:
-		return nil, ErrWouldBlock
+	case local != nil:
+		p, err = local.Park()
+	case inLoop:
+		err = ErrWouldBlock
+	case goroutine.Stepped() == nil && awaiters.Wait(spin.DefaultLimit, f.IsDone, func() bool { return ctx.Err() != nil }):
+		err = ctx.Err()
+	default:
+		p, err = goroutine.Park(nil)
 	}
-	return local.Routine, nil
+	return p, inLoop, err
 }
 
 // caller returns the Local of the executor on which the caller runs, if it is one of eddy's, and whether it is f's.
 func (f *Future[T]) caller() (local *goroutine.Local, inLoop bool) {
-	if inLoop = f.executor != nil && f.executor.InLoop(); inLoop {
+	inLoop = f.executor != nil && f.executor.InLoop()
+	if inLoop {
 		if s := seam.ShortcutTo(f.executor); s != nil {
 			return s.Local, true
 		}
@@ -90,10 +78,13 @@ func (f *Future[T]) caller() (local *goroutine.Local, inLoop bool) {
 	return goroutine.Mine(), inLoop
 }
 
-func (f *Future[T]) addWaiter(node *list.Node[goroutine.Waker]) {
+func (f *Future[T]) addWaiter(node *list.Node[goroutine.Waker], inLoop bool) {
 	f.mu.Lock()
 	if f.state.Load() != done {
 		f.listeners.Push(node)
+		if !inLoop { // a routine holds its own executor's shutdown as it is
+			f.tellSourceLocked()
+		}
 	}
 	f.mu.Unlock()
 }

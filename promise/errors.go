@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+
+	"github.com/eddy/eddy/internal/core/goroutine"
 )
 
 var (
@@ -14,7 +16,7 @@ var (
 	ErrPending = errors.New("promise: not complete yet")
 
 	// ErrWouldBlock is returned by a call that would have blocked an executor's goroutine.
-	ErrWouldBlock = errors.New("promise: this call would block an executor; use a listener or a routine")
+	ErrWouldBlock = goroutine.ErrWouldBlock
 
 	// ErrDeadlock is returned by a wait for an actor that is itself waiting for the caller, as when an actor awaits
 	// its own reply, or two actors await each other's. It matches [ErrWouldBlock].

@@ -53,6 +53,7 @@ func (f *Future[T]) extra() *extras {
 
 // publishLocked completes f, which is locked and pending.
 func (f *Future[T]) publishLocked(v T, err error) {
+	watcher := f.watcherLocked()
 	f.value, f.err, f.origin = v, err, origin{}
 	var doneChan chan struct{}
 	if x := f.extras; x != nil {
@@ -70,6 +71,9 @@ func (f *Future[T]) publishLocked(v T, err error) {
 		}
 	}
 	f.state.Store(done)
+	if watcher != nil { // last, so that the listeners are queued before their executor can seem quiet
+		watcher.SetAwaited(false)
+	}
 }
 
 // Executor returns the executor on which f's listeners run. It may be nil.
@@ -104,6 +108,7 @@ func (f *Future[T]) Done() <-chan struct{} {
 		if f.state.Load() == done {
 			close(x.doneChan)
 		}
+		f.tellSourceLocked()
 	}
 	return x.doneChan
 }

@@ -52,6 +52,7 @@ func (f *Future[T]) forget(node *list.Node[goroutine.Waker]) {
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		f.listeners.Remove(node)
+		f.tellSourceLocked()
 	}
 }
 
@@ -78,6 +79,7 @@ func (l *listener[T]) listen(f *Future[T], whole goroutine.Waker) {
 		whole.Wake()
 	} else {
 		f.listeners.Push(&l.node)
+		f.tellSourceLocked()
 	}
 }
 

@@ -27,6 +27,21 @@ func (p *Promise[T]) dependOn(source waits.Node) {
 	}
 }
 
+// watcherLocked returns f's source if that is a watcher. Only a future that can be canceled, and so has extras, has one.
+func (f *Future[T]) watcherLocked() (w waits.Watcher) {
+	if f.extras != nil {
+		w, _ = (*waits.SourceOf(&f.origin)).(waits.Watcher)
+	}
+	return w
+}
+
+// tellSourceLocked follows a change in who is waiting for f.
+func (f *Future[T]) tellSourceLocked() {
+	if w := f.watcherLocked(); w != nil {
+		w.SetAwaited(f.listeners.Front() != nil || f.extras.doneChan != nil)
+	}
+}
+
 func (l *link[T, U]) WaitsFor(s *waits.Search) bool {
 	f := l.future.Load()
 	return f != nil && s.Visit((*vertex[T])(f))

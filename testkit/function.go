@@ -51,7 +51,8 @@ func (f *function) start(work func(rejoin func())) error {
 	go func() {
 		defer close(f.ended)
 		defer f.announce()
-		defer goroutine.EnterStepped(f)()
+		goroutine.EnterStepped(f)
+		defer goroutine.Leave()
 		f.number.Store(goroutine.Number())
 		work(f.rejoin)
 	}()

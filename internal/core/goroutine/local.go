@@ -2,14 +2,11 @@ package goroutine
 
 import (
 	"bytes"
-	"context"
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
 
-	"github.com/eddy/eddy/internal/core/list"
 	"github.com/eddy/eddy/internal/core/thread"
-	"github.com/eddy/eddy/internal/core/waits"
 )
 
 // A Local is what code on an executor's goroutine can find out without knowing which executor that is. Only that
@@ -22,38 +19,33 @@ type Local struct {
 	Routine Routine
 }
 
-// A Routine is straight-line code that an executor suspends while it waits. Every wait has this form:
-//
-//	for !ready() { // whatever makes it true calls Wake
-//		if err := r.Suspend(ctx); err != nil {
-//			return err
-//		}
-//	}
-type Routine interface {
-	// Suspend gives the executor to other work until Wake is called or ctx ends, or for no reason. It fails at once
-	// if ctx has ended, or a shutdown has given up on the routine. In the end it then calls runtime.Goexit.
-	Suspend(ctx context.Context) error
-	// Context returns the routine's own context, for a wait that is given none.
-	Context() context.Context
-	// Wake ends the current Suspend, or else the next. Any goroutine may call it, with locks held.
-	Wake()
-	// Node returns the routine as an entry for a list of those that wait. It must be taken out before the wait returns.
-	Node() *list.Node[Waker]
-	// BeginAwait says that the routine is about to wait for future until ctx ends. It returns false if future is waiting
-	// for the routine. EndAwait follows in either case.
-	BeginAwait(ctx context.Context, future waits.Node) bool
-	EndAwait()
-	// NoteFailure counts a wait that failed with no need to suspend, as Suspend counts those that fail there.
-	NoteFailure()
-	// SetIdle says whether the routine is about to wait for something that a shutdown ends by itself. If so, it
-	// does not hold the shutdown meanwhile.
-	SetIdle(idle bool)
+// A Stepper is a simulation, as a goroutine that it has started for blocking work sees it.
+type Stepper interface {
+	// Wait returns true in a step of its own once ready is true, which the simulation asks between its steps. It returns
+	// false if the simulation has ended, and the caller then has to wait by itself.
+	Wait(ready func() bool) bool
+
+	// Crashed is closed when the goroutine's host crashes.
+	Crashed() <-chan struct{}
+
+	// Proceed follows a wait that the simulation does not know of. It returns once the host is neither paused nor crashed.
+	Proceed()
 }
 
-// A Waker is a routine or a listener that is waiting for something.
-type Waker interface{ Wake() }
+// callers says who is calling. It has the *Local of each goroutine that must not block and the Stepper of each that a
+// simulation has started, by ID. It also has the *Local of each executor that has had routines, by its threadID.
+var (
+	callers     sync.Map
+	threadCount atomic.Int32
+)
 
-var executors sync.Map // from the ID of each goroutine that must not block to its *Local
+type threadID int
+
+func lookUp[V any, K ID | threadID](key K) V {
+	entry, _ := callers.Load(key)
+	v, _ := entry.(V)
+	return v
+}
 
 // Enter marks the calling goroutine as an executor's until it calls [Leave].
 func Enter(l *Local) { Adopt(Current(), l) }
@@ -62,26 +54,22 @@ func Enter(l *Local) { Adopt(Current(), l) }
 func Leave() { Forget(Current()) }
 
 // Adopt is [Enter] on behalf of a coroutine.
-func Adopt(id ID, l *Local) { executors.Store(id, l) }
+func Adopt(id ID, l *Local) { callers.Store(id, l) }
 
 // Forget undoes [Adopt]. It must come before the goroutine exits.
-func Forget(id ID) { executors.Delete(id) }
+func Forget(id ID) { callers.Delete(id) }
 
 // Mine returns the Local of the calling goroutine, or nil if that is no executor's.
-func Mine() *Local {
-	entry, _ := executors.Load(Current())
-	l, _ := entry.(*Local)
-	return l
-}
+func Mine() *Local { return lookUp[*Local](Current()) }
+
+// EnterStepped gives the calling goroutine a Stepper until it calls [Leave].
+func EnterStepped(s Stepper) { callers.Store(Current(), s) }
+
+// Stepped returns the Stepper of the calling goroutine, or nil.
+func Stepped() Stepper { return lookUp[Stepper](Current()) }
 
 // OnExecutor reports whether the calling goroutine is any executor's.
 func OnExecutor() bool { return Mine() != nil }
-
-// The threads of the executors that have had routines, where the system tells threads apart.
-var (
-	threads     sync.Map // from a thread's ID to its executor's *Local
-	threadCount atomic.Int32
-)
 
 // EnterThread marks the calling goroutine's thread, to which it is locked, until leave is called.
 func EnterThread(l *Local) (leave func()) {
@@ -89,10 +77,10 @@ func EnterThread(l *Local) (leave func()) {
 	if !ok {
 		return func() {}
 	}
-	threads.Store(id, l)
+	callers.Store(threadID(id), l)
 	threadCount.Add(1)
 	return func() {
-		threads.Delete(id)
+		callers.Delete(threadID(id))
 		threadCount.Add(-1)
 	}
 }
@@ -103,8 +91,8 @@ func Find() *Local {
 	l := Mine()
 	if l == nil && threadCount.Load() > 0 {
 		id, _ := thread.ID()
-		entry, _ := threads.Load(id)
-		if l, _ = entry.(*Local); l != nil && !isLockedCoroutine() { // a callback has unlocked the thread
+		l = lookUp[*Local](threadID(id))
+		if l != nil && !isLockedCoroutine() { // a callback has unlocked the thread
 			return nil
 		}
 	}

@@ -29,8 +29,8 @@ func Shutdown[R any](ctx context.Context, inside func() bool, gracefully func(qu
 	if ctx == nil {
 		return errors.New("executor: ctx is nil")
 	}
-	local := goroutine.Find()
-	canWait := local == nil || local.Routine != nil && !inside()
+	_, err := goroutine.Park(nil)
+	canWait := err == nil && !inside()
 	timeout := seam.Never
 	deadline, limited := ctx.Deadline()
 	// Actors are wound down halfway to a timeout. A deadline that is past may be on a simulation's clock, so a caller
@@ -38,7 +38,7 @@ func Shutdown[R any](ctx context.Context, inside func() bool, gracefully func(qu
 	if left := time.Until(deadline); limited && (left > 0 || !canWait) {
 		timeout = max(left, 0)
 	}
-	err := promise.ErrWouldBlock
+	err = promise.ErrWouldBlock
 	if terminated := gracefully(0, timeout); canWait || terminated.IsDone() {
 		_, err = terminated.Await(ctx)
 	}

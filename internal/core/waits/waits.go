@@ -11,6 +11,13 @@ type Node interface {
 	WaitsFor(s *Search) bool
 }
 
+// A Watcher is a future's source that is told whether anything is waiting for the future.
+type Watcher interface {
+	Node
+	// SetAwaited is called with the future locked, and with false once that is complete.
+	SetAwaited(awaited bool)
+}
+
 // maxVisits bounds a search, which may enter a cycle that another is about to break.
 const maxVisits = 1 << 16
 
