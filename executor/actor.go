@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"sync/atomic"
 
 	"github.com/eddy/eddy/internal/core/list"
+	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/promise"
 	"github.com/eddy/eddy/scheduled"
 )
@@ -71,10 +73,9 @@ type ties struct {
 	fault    error                      // what ended the actor, if not Stop
 	stopped  *promise.Promise[struct{}] // made on first use
 
-	owner   relative // or nil
-	unsaved bool     // see setUnsaved; the executor's own
+	owner relative // or nil
 
-	windDown, final ward // guarded by the executor's mu
+	stop, final *hook // or nil; stop is fixed at construction
 }
 
 func (a *Actor[S]) tiesLocked() *ties {
@@ -114,8 +115,8 @@ func NewActor[S any](s Service, init func(self *Actor[S]) *S, cfg ActorConfig) *
 // after a panic, with that as the cause, even if a restart follows. The actors that this one owns have stopped by
 // then. Its error is logged, and fails [Actor.Stopped] unless a restart follows.
 //
-// A graceful shutdown stops an actor that has an onStop, and waits for it. It does so once all is quiet, or else
-// halfway to its timeout. If onStop fails during a shutdown, so does [Executor.Terminated].
+// A shutdown stops an actor that has an onStop in its turn, as [Executor.OnStop] describes. Actors that were made one
+// after another stop side by side. If onStop fails during a shutdown, so does [Executor.Terminated].
 func NewActorAsync[S any](
 	s Service,
 	init func(ctx context.Context, self *Actor[S]) (*S, error),
@@ -130,10 +131,10 @@ func NewActorAsync[S any](
 	a.life = &life[S]{ActorConfig: cfg, init: init}
 	if onStop != nil {
 		a.life.onStop = func(ctx context.Context, _ *Actor[S], state *S, cause error) error { return onStop(ctx, state, cause) }
-		a.ties = &ties{windDown: ward{Value: a.windDown}}
+		a.ties = &ties{stop: &hook{stage: seam.Stopping, order: a.e.seams.Order.NextShared(), run: dispatched(a.windDown), name: a.hookName}}
 	}
 	a.posted++
-	if onStop != nil && !a.e.addWindDown(&a.ties.windDown) {
+	if onStop != nil && !a.e.addHook(a.ties.stop) {
 		a.Stop()
 	}
 	a.e.Dispatch(func() {
@@ -180,5 +181,7 @@ func (a *Actor[S]) name() string {
 	}
 	return a.life.Name + "/" + a.entry.key
 }
+
+func (a *Actor[S]) hookName() string { return fmt.Sprintf("the stop hook of actor %q", a.name()) }
 
 func (a *Actor[S]) blame(fault *promise.PanicError) { fault.Actor = cmp.Or(fault.Actor, a.name()) }

@@ -30,7 +30,7 @@ func askAsync[S, T any](ctx context.Context, to address[S], msg func(context.Con
 	p := promise.New[T](to.listeners())
 	m := new(message[S])
 	m.fn = func(state *S) {
-		r := &replying[S, T]{Actor: m.actor, reply: p, msg: func(ctx context.Context) (T, error) { return msg(ctx, state) }}
+		r := &replying[S, T]{Actor: m.actor, reply: p, msg: msg, state: state}
 		r.routine.init(m.actor.e, ctx, r)
 		m.inRoutine = true
 		r.occupy(&r.routine)
@@ -45,13 +45,15 @@ type replying[S, T any] struct {
 	*Actor[S]
 	routine
 	reply *promise.Promise[T]
-	msg   func(context.Context) (T, error)
+	msg   func(context.Context, *S) (T, error)
+	state *S
 	value T
 	err   error
 }
 
-func (r *replying[S, T]) begin() bool { return begin(&r.routine, r.reply) }
-func (r *replying[S, T]) call()       { r.value, r.err = r.msg(r.ctx) }
+func (r *replying[S, T]) begin() bool      { return begin(&r.routine, r.reply) }
+func (r *replying[S, T]) call()            { r.value, r.err = r.msg(r.ctx, r.state) }
+func (r *replying[S, T]) function() string { return nameOf(r.msg) }
 
 func (r *replying[S, T]) complete(fault error) {
 	r.vacate()

@@ -172,7 +172,7 @@ func TestAShutdownLeavesNoMessageOfABusyActorPending(t *testing.T) {
 				}
 				synctest.Wait()
 				c.shutDown(e)
-				report := value(t, e.Terminated())
+				report := reportOf(t, e.Terminated())
 				report.Abandoned = 0 // the first may see its timer fail before the shutdown gives up on it
 				assert.Equal(t, c.report, report)
 				for _, ask := range asks {

@@ -2,6 +2,8 @@ package executor
 
 import (
 	"context"
+
+	"github.com/eddy/eddy/internal/core/seam"
 )
 
 // This file is how an actor makes its messages wait while the executor's other work goes on.
@@ -18,9 +20,10 @@ import (
 
 // held is the state of an actor that is not open.
 type held struct {
-	tasks fifo
-	busy  bool
-	next  task // was passed back, and has yet to start; or nil
+	tasks   fifo
+	busy    bool
+	next    task       // was passed back, and has yet to start; or nil
+	waiting *workEntry // while it is busy with no routine; or nil
 }
 
 func (a *Actor[S]) busy() bool { return a.held != nil && a.held.busy }
@@ -28,16 +31,20 @@ func (a *Actor[S]) busy() bool { return a.held != nil && a.held.busy }
 func (a *Actor[S]) hold() *held {
 	if a.held == nil {
 		a.held = new(held)
-		a.e.heldActors++
 	}
 	return a.held
 }
 
 // occupy makes the actor busy with r, which may be nil.
 func (a *Actor[S]) occupy(r *routine) {
-	if a.hold().busy = true; r != nil {
+	h := a.hold()
+	h.busy = true
+	if r != nil {
 		r.awaiting.awaited = true
 		a.holder.Store(r)
+	} else {
+		h.waiting = &workEntry{work: unnamed}
+		a.e.open(h.waiting, seam.Terminated)
 	}
 	if a.entry != nil {
 		a.entry.occupied()
@@ -48,6 +55,10 @@ func (a *Actor[S]) occupy(r *routine) {
 func (a *Actor[S]) vacate() {
 	a.held.busy = false
 	a.holder.Store(nil)
+	if w := a.held.waiting; w != nil {
+		a.held.waiting = nil
+		a.e.settle(w)
+	}
 }
 
 // needsLoad reports whether no message can run until a routine has made the state.
@@ -83,7 +94,6 @@ func (a *Actor[S]) advance() {
 		return
 	case h.tasks.len == 0:
 		a.held = nil
-		a.e.heldActors--
 	case a.needsLoad():
 		a.load()
 		return
@@ -95,9 +105,6 @@ func (a *Actor[S]) advance() {
 		a.endIfDone()
 		return
 	}
-	if a.mailbox.closed() { // it may be waiting for a sender that has yet to reach the executor's queue
-		a.setUnsaved(true)
-	}
 	if a.entry != nil {
 		a.entry.rested()
 	}
@@ -105,7 +112,7 @@ func (a *Actor[S]) advance() {
 
 // work makes the actor busy with fn, as a routine, and then calls done.
 func (a *Actor[S]) work(fn func(context.Context) error, done func(error)) {
-	c := a.e.newChore(a.name, fn, func(err error) {
+	c := a.e.newChore(context.Background(), a.name, fn, func(err error) {
 		a.vacate()
 		done(err)
 		a.advance()

@@ -34,8 +34,12 @@ func Own[S, C any](owner *Actor[S], child *Actor[C], onFailure func(state *S, er
 		child.Stop()
 		return err
 	}
+	order := owner.stopOrder()
 	child.mu.Lock()
 	child.tiesLocked().owner = owner
+	if h := child.ties.stop; h != nil && order > 0 { // the two stop together, so that must wait for the owner's turn
+		child.e.reorderHook(h, order)
+	}
 	child.mu.Unlock()
 	child.Stopped().OnComplete(func(_ struct{}, err error) {
 		child.Stop() // its executor may have terminated while it was waiting for its owner

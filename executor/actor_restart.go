@@ -169,13 +169,18 @@ func (a *Actor[S]) restart() {
 
 // backOff makes the actor busy for delay, and then restarts it. It returns false if the actor is stopping.
 func (a *Actor[S]) backOff(delay time.Duration) bool {
-	timer, err := a.addTimer(new(timerNode), func() (*timers.Timer, error) { return a.e.timerUntilShutdown(delay) })
-	if err != nil {
+	if a.stopping() {
 		return false
+	}
+	timer, forget := a.e.nap(delay)
+	if _, err := a.addTimer(new(timerNode), func() (*timers.Timer, error) { return timer, nil }); err != nil {
+		timer.Cancel()
 	}
 	a.occupy(nil)
 	timer.Future().OnComplete(func(struct{}, error) {
-		if a.vacate(); !a.stopping() {
+		forget()
+		a.vacate()
+		if !a.stopping() {
 			a.restart()
 		}
 		a.advance()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/internal/core/waits"
 	"github.com/eddy/eddy/promise"
 )
@@ -58,12 +59,12 @@ func (a *Actor[S]) stoppedLocked(stopping bool) *promise.Future[struct{}] {
 	}
 	p := promise.New[struct{}](a.listeners())
 	p.SetUncancelable()
-	t.stopped, t.final.Value = p, func() { p.Reject(ErrShutdown) }
+	t.stopped, t.final = p, inlineHook(seam.Terminated, func() { p.Reject(ErrShutdown) })
 	*waits.SourceOf(p.Future()) = (*replier[S])(a)
 	switch {
 	case a.stage == actorEnded:
 		p.Complete(struct{}{}, t.fault)
-	case !a.e.addFinal(&t.final) && !stopping: // a Stop is carried out even after termination, as a listener is
+	case !a.e.addHook(t.final) && !stopping: // a Stop is carried out even after termination, as a listener is
 		p.Reject(ErrShutdown)
 	}
 	return p.Future()
@@ -91,34 +92,30 @@ func (a *Actor[S]) windDown() {
 		a.Stop()
 		return
 	}
-	a.setUnsaved(true)
 	owner.Stop()
 }
 
-// setUnsaved says whether a shutdown has to wait for the actor to call its hook.
-func (a *Actor[S]) setUnsaved(unsaved bool) {
-	if a.life == nil || a.life.onStop == nil || unsaved && !a.ready {
-		return
+// stopOrder returns the actor's place among the stop hooks, or zero if a shutdown does not stop it.
+func (a *Actor[S]) stopOrder() uint64 {
+	if a.entry != nil && a.entry.shard.ward != nil {
+		return a.entry.shard.ward.order
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	switch was := a.ties != nil && a.ties.unsaved; {
-	case unsaved == was:
-		return
-	case unsaved:
-		a.e.unsavedActors++
-	default:
-		a.e.unsavedActors--
+	if a.ties == nil || a.ties.stop == nil {
+		return 0
 	}
-	a.tiesLocked().unsaved = unsaved
+	a.e.mu.Lock()
+	defer a.e.mu.Unlock()
+	return a.ties.stop.order
 }
 
 // dropState stops the actors that this one owns, gives the state to the hook, and calls done with the hook's error.
 func (a *Actor[S]) dropState(cause error, done func(error)) {
-	a.setUnsaved(false)
 	state, children := a.state, a.stopChildren()
 	hooked := a.ready && a.life != nil && a.life.onStop != nil
-	if a.state, a.ready = nil, false; !hooked && len(children) == 0 {
+	a.state, a.ready = nil, false
+	if !hooked && len(children) == 0 {
 		done(nil)
 		return
 	}
@@ -133,9 +130,11 @@ func (a *Actor[S]) dropState(cause error, done func(error)) {
 		}
 		return a.life.onStop(ctx, a, state, cause)
 	}, func(err error) {
-		if err != nil {
+		if !hooked {
+			err = nil
+		} else if err != nil {
 			a.e.logFailure("eddy: an actor's stop hook failed", err, "actor", a.name())
-			a.e.noteLoss(fmt.Errorf("executor: the stop hook of actor %q: %w", a.name(), err))
+			a.e.noteLoss(fmt.Errorf("%s: %w", a.hookName(), err))
 		}
 		done(err)
 	})
@@ -143,20 +142,27 @@ func (a *Actor[S]) dropState(cause error, done func(error)) {
 
 // end is the actor's last step. The fault is nil after a clean stop.
 func (a *Actor[S]) end(fault error) {
-	if a.init = nil; a.entry != nil {
+	a.init = nil
+	if a.entry != nil {
 		defer a.entry.retire()
 	} else if a.life != nil {
 		a.life.init, a.life.onStop = nil, nil
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.stage = actorEnded; fault != nil {
+	a.stage = actorEnded
+	if fault != nil {
 		a.tiesLocked().fault = fault
 		a.refuseLocked(fmt.Errorf("%w: %w", ErrActorStopped, fault))
 	}
 	if t := a.ties; t != nil && a.e != nil {
 		t.owner = nil
-		a.e.removeWards(&t.windDown, &t.final)
+		if t.stop != nil {
+			a.e.endHook(t.stop)
+		}
+		if t.final != nil {
+			a.e.removeHook(t.final)
+		}
 		if t.stopped != nil {
 			t.stopped.Complete(struct{}{}, fault)
 		}

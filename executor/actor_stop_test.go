@@ -63,7 +63,7 @@ func TestAShutdownStopsActorsThatHaveHooksAndWaitsForThem(t *testing.T) {
 		err              error
 	}{
 		"once all is quiet":       {3 * time.Second, time.Minute, nil, "a 2 (<nil>) at 4s", nil},
-		"halfway to a timeout":    {time.Hour, time.Minute, nil, "a 0 (<nil>) at 31s", nil},
+		"halfway to a timeout":    {time.Hour, time.Minute, nil, "a 1 (<nil>) at 31s", nil},
 		"a save that fails":       {0, time.Minute, errBoom, "a 2 (<nil>) at 1s", errBoom},
 		"a save that outlasts it": {0, time.Millisecond, nil, "a 2 (<nil>) at 1ms", executor.ErrShutdown},
 	} {
@@ -75,7 +75,11 @@ func TestAShutdownStopsActorsThatHaveHooksAndWaitsForThem(t *testing.T) {
 					return 0, errors.Join(doze(ctx, e, c.busyFor), a.Tell(increment))
 				})
 				require.NoError(t, e.OnQuiet(func() { _ = a.Tell(increment) }))
-				assert.ErrorIs(t, failure(e.ShutdownGracefully(0, c.timeout)), c.err)
+				if err := failure(e.ShutdownGracefully(0, c.timeout)); c.busyFor > c.timeout {
+					assert.ErrorIs(t, err, executor.ErrCutShort)
+				} else {
+					assert.ErrorIs(t, err, c.err)
+				}
 				assert.Equal(t, []string{c.saved}, saved.all())
 				assert.ErrorIs(t, errOf(a.Stopped().Result()), c.err)
 			})
@@ -93,7 +97,7 @@ func TestAnActorMadeDuringAShutdownIsSavedInTime(t *testing.T) {
 		saver(e, &saved, nil, executor.ActorConfig{Name: "early"})
 		pass(30 * time.Second)
 		saver(e, &saved, nil, executor.ActorConfig{Name: "late"})
-		value(t, e.Terminated())
+		reportOf(t, e.Terminated())
 		assert.Equal(t, []string{"early 0 (<nil>) at 21s", "late 0 (<nil>) at 1s"}, saved.all())
 	})
 }
@@ -114,9 +118,9 @@ func TestShutdownNowStillCallsEveryHookAndReportsTheirErrors(t *testing.T) {
 	})
 }
 
-// Guarantees A7, P3.
+// Guarantees A7, S11.
 func TestAShutdownWaitsForASenderThatHoldsUpAStopOrSaysWhatItLost(t *testing.T) {
-	for timeout, want := range map[time.Duration]string{time.Minute: "1h0m0s", 2 * time.Hour: "1h0m1s"} {
+	for timeout, want := range map[time.Duration][]string{time.Minute: nil, 2 * time.Hour: {"a 0 (<nil>) at 1h0m1s"}} {
 		bubble(t, executor.Config{Logger: new(logbook).logger(), MaxPending: 1, OnFull: func(func() error) error {
 			time.Sleep(time.Hour)
 			return executor.ErrQueueFull
@@ -128,12 +132,12 @@ func TestAShutdownWaitsForASenderThatHoldsUpAStopOrSaysWhatItLost(t *testing.T) 
 			synctest.Wait()
 			release()
 			if err := failure(e.ShutdownGracefully(0, timeout)); timeout < time.Hour {
-				assert.ErrorContains(t, err, "stop hooks of 1 actors have not run")
+				assert.ErrorContains(t, err, `the stop hook of actor "a" has not run`)
 			} else {
 				assert.NoError(t, err)
 			}
 			pass(time.Hour)
-			assert.Equal(t, []string{"a 0 (<nil>) at " + want}, saved.all())
+			assert.Equal(t, want, saved.all(), "no hook begins after Terminated")
 		})
 	}
 }

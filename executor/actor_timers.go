@@ -13,7 +13,9 @@ import (
 // Schedule runs msg after delay. An actor's timers wait while it is busy, are canceled when it stops or restarts, and
 // a panic in one counts as a panic in a message. Otherwise they are like its executor's.
 func (a *Actor[S]) Schedule(delay time.Duration, msg func(*S)) (*scheduled.Timer, error) {
-	return a.schedule(msg, func(task func()) (*timers.Timer, error) { return a.e.timers.Once(delay, a.admitsTimer, task) })
+	return a.schedule(msg, func(task func()) (*timers.Timer, error) {
+		return a.e.timers.Once(delay, timers.Policy{Gate: a.admitsTimer}, task)
+	})
 }
 
 // ScheduleAtFixedRate runs msg at initial + n × period. See [Actor.Schedule].

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/internal/core/waits"
 	"github.com/eddy/eddy/promise"
 )
@@ -31,6 +32,35 @@ func Async[T any](ctx context.Context, s Service, fn func(context.Context) (T, e
 	a := newAsync(ctx, e, fn)
 	_ = a.submit() // the future has the error too
 	return a.promise.Future()
+}
+
+// Spawn is [Async] for the program's own background work. It has no result, [Config.MaxPending] does not count it, and
+// [Executor.ShutdownNow] does not drop it. Only a [Closed] executor refuses it.
+func Spawn(ctx context.Context, s Service, fn func(context.Context) error) *promise.Future[struct{}] {
+	e, err := checkCall(ctx, s, fn == nil)
+	if err != nil {
+		return rejected[struct{}](e, err)
+	}
+	sp := &spawned{async[struct{}]{promise: *promise.New[struct{}](e)}, fn}
+	sp.init(e, ctx, sp)
+	*waits.SourceOf(sp.promise.Future()) = &sp.routine
+	if !sp.dispatch(seam.Closed) {
+		sp.complete(ErrShutdown)
+	}
+	return sp.promise.Future()
+}
+
+type spawned struct {
+	async[struct{}]
+	fn func(context.Context) error
+}
+
+func (s *spawned) function() string { return nameOf(s.fn) }
+func (s *spawned) call()            { s.err = s.fn(s.ctx) }
+
+func (s *spawned) complete(fault error) {
+	s.fn = nil
+	s.async.complete(fault)
 }
 
 func newAsync[T any](ctx context.Context, e *Executor, fn func(context.Context) (T, error)) *async[T] {
@@ -89,27 +119,11 @@ func begin[T any](r *routine, result *promise.Promise[T]) bool {
 	return result.SetUncancelable()
 }
 
+func (a *async[T]) function() string { return nameOf(a.fn) }
+
 func (a *async[T]) call() { a.value, a.err = a.fn(a.ctx) }
 
 func (a *async[T]) complete(fault error) {
 	a.fn = nil
 	a.promise.Complete(a.value, cmp.Or(fault, explainCancel(a.ctx, a.err)))
 }
-
-// A served is the routine of a channel.
-type served struct {
-	routine
-	fn   func(context.Context) error
-	done func(error)
-	err  error
-}
-
-func (c core) Async(ctx context.Context, fn func(context.Context) error, done func(error)) {
-	s := &served{fn: fn, done: done}
-	s.init(c.e, ctx, s)
-	c.e.Dispatch(s.start)
-}
-
-func (*served) begin() bool            { return true }
-func (s *served) call()                { s.err = s.fn(s.ctx) }
-func (s *served) complete(fault error) { s.done(cmp.Or(fault, s.err)) }

@@ -53,12 +53,14 @@ func (c BatcherConfig) withDefaults() (BatcherConfig, error) {
 // A Batcher collects items and flushes them together, when there are enough or the oldest has waited long enough.
 // Any goroutine may add items.
 //
-// From the start of a shutdown, items wait for no others. A graceful shutdown waits for their flushes.
+// From the start of a shutdown, items wait for no others. A graceful shutdown waits for their flushes, and stops
+// nothing that was made before the batcher until those have ended. Once it has given up, the items that are left fail.
 type Batcher[T any] struct {
 	// Fixed at construction.
 	e     *Executor
 	cfg   BatcherConfig
 	flush func(context.Context, []T) error
+	ward  *ward // has the items until their flushes have ended
 
 	// Guarded by mu.
 	mu      sync.Mutex
@@ -76,6 +78,7 @@ type batchItem[T any] struct {
 	node     list.Node[*batchItem[T]]
 	value    T
 	addedAt  time.Duration
+	round    wardRound
 	result   promise.Promise[struct{}]
 	admitted *promise.Promise[struct{}] // nil unless Add had to wait
 }
@@ -94,7 +97,11 @@ func NewBatcher[T any](s Service, cfg BatcherConfig, flush func(ctx context.Cont
 	case err != nil:
 		return nil, err
 	}
-	return &Batcher[T]{e: s.NextExecutor(), cfg: cfg, flush: flush}, nil
+	e := s.NextExecutor()
+	b := &Batcher[T]{e: e, cfg: cfg, flush: flush}
+	b.ward = &ward{e: e, order: e.seams.Order.Next(), begin: b.queuePump}
+	b.ward.name = func() string { return fmt.Sprintf("a flush of batcher %q", cfg.Name) }
+	return b, nil
 }
 
 // Add adds an item, and returns a future for the outcome of its flush. Canceling that leaves the item out, unless the
@@ -126,9 +133,17 @@ func (b *Batcher[T]) Add(ctx context.Context, item T) *promise.Future[struct{}] 
 }
 
 func (b *Batcher[T]) admitLocked(it *batchItem[T]) {
+	var inTime bool
+	it.round, inTime = b.ward.add()
+	if !inTime {
+		b.ward.remove(it.round)
+		it.result.Reject(ErrShutdown)
+		return
+	}
 	it.addedAt = b.e.seams.Host.Elapsed()
 	b.items.Push(&it.node)
-	if b.pending++; b.pending == 1 || b.pending == b.cfg.MaxItems {
+	b.pending++
+	if b.pending == 1 || b.pending == b.cfg.MaxItems {
 		b.queuePumpLocked()
 	}
 }
@@ -166,7 +181,7 @@ func (b *Batcher[T]) pump() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	defer func() { b.pumping = false }() // not sooner: the items that get room meanwhile are dealt with here
-	// Once the shutdown has given up on routines they cannot wait, so they run one by one whatever their number.
+	// Once the shutdown has given up, the batches that are left all fail at once.
 	for b.pending > 0 && (b.flushes < b.cfg.MaxFlushes || b.e.routines.aborting.Load()) {
 		age := b.e.seams.Host.Elapsed() - b.items.Front().Value.addedAt
 		if b.pending < b.cfg.MaxItems && age < b.cfg.MaxAge && b.setTimer(b.cfg.MaxAge-age) {
@@ -183,9 +198,10 @@ func (b *Batcher[T]) pump() {
 // setTimer returns false if a shutdown has begun.
 func (b *Batcher[T]) setTimer(delay time.Duration) bool {
 	if b.timer == nil {
-		timer, _ := b.e.timerUntilShutdown(delay) // a refusal fails its future
+		timer, forget := b.e.nap(delay)
 		b.timer = timer
 		timer.Future().OnComplete(func(struct{}, error) {
+			forget()
 			if b.timer == timer {
 				b.timer = nil
 				b.queuePump()
@@ -196,13 +212,17 @@ func (b *Batcher[T]) setTimer(delay time.Duration) bool {
 }
 
 // takeLocked takes a batch, and gives its room to those that are blocked.
-func (b *Batcher[T]) takeLocked() (values []T, results []*promise.Promise[struct{}]) {
+func (b *Batcher[T]) takeLocked() (values []T, batch []*batchItem[T]) {
 	for it := range b.items.Drain() {
-		if b.pending--; it.result.SetUncancelable() {
-			values, results = append(values, it.value), append(results, &it.result)
+		b.pending--
+		if it.result.SetUncancelable() {
+			values, batch = append(values, it.value), append(batch, it)
+		} else {
+			b.ward.remove(it.round)
 		}
 		var zero T
-		if it.value = zero; len(values) == b.cfg.MaxItems { // its future is in the same allocation
+		it.value = zero // its future is in the same allocation
+		if len(values) == b.cfg.MaxItems {
 			break
 		}
 	}
@@ -211,21 +231,28 @@ func (b *Batcher[T]) takeLocked() (values []T, results []*promise.Promise[struct
 		b.admitLocked(node.Value)
 		node.Value.admitted.Resolve(struct{}{})
 	}
-	return values, results
+	return values, batch
 }
 
-func (b *Batcher[T]) start(values []T, results []*promise.Promise[struct{}]) {
+func (b *Batcher[T]) start(values []T, batch []*batchItem[T]) {
 	if len(values) == 0 {
 		return
 	}
 	b.flushes++
-	b.e.newChore(nil, func(ctx context.Context) error { return b.flush(ctx, values) }, func(err error) {
-		if b.flushes--; err != nil {
-			b.e.logFailure("eddy: a flush failed", err, "batcher", b.cfg.Name, "items", len(values))
-			b.e.noteLoss(fmt.Errorf("executor: a flush of %d items by batcher %q: %w", len(values), b.cfg.Name, err))
+	b.e.newChore(context.Background(), nil, func(ctx context.Context) error {
+		if ctx.Err() != nil || b.e.dropping.Load() { // the program may have gone on to close what flush writes to
+			return ErrShutdown
 		}
-		for _, result := range results {
-			result.Complete(struct{}{}, err)
+		return b.flush(ctx, values)
+	}, func(err error) {
+		b.flushes--
+		if err != nil {
+			b.e.logFailure("eddy: a flush failed", err, "batcher", b.cfg.Name, "items", len(values))
+			b.e.noteLoss(fmt.Errorf("a flush of %d items by batcher %q: %w", len(values), b.cfg.Name, err))
+		}
+		for _, it := range batch {
+			it.result.Complete(struct{}{}, err)
+			b.ward.remove(it.round)
 		}
 		b.queuePump()
 	}).queue()

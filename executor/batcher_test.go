@@ -146,7 +146,7 @@ func TestAShutdownThatRunsOutOfTimeFailsEveryItemAndSaysSo(t *testing.T) {
 		for _, f := range append(fs, <-blocked) {
 			assert.ErrorIs(t, errOf(f.Result()), executor.ErrShutdown)
 		}
-		assert.Len(t, flushed.all(), 51)
+		assert.Len(t, flushed.all(), 1, "no flush begins once it has given up")
 	})
 }
 

@@ -17,6 +17,13 @@ func (e *Executor) call(fn func(), failed func(error)) {
 	e.protect(fn, failed)
 }
 
+// callAside is call for a callback that is no activity. The executor is still working until the turn ends.
+func (e *Executor) callAside(fn func(), failed func(error)) {
+	active := e.active
+	e.call(fn, failed)
+	e.active = active || e.leftover()
+}
+
 // run is call for a task, but leaves a panic to guard, since a deferred call for each would cost as much as a short
 // task. It leaves it to the next run, or to guard, to count t as ended.
 func (e *Executor) run(t task) {

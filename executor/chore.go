@@ -3,40 +3,45 @@ package executor
 import (
 	"cmp"
 	"context"
+	"fmt"
 
-	"github.com/eddy/eddy/internal/core/trap"
+	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/promise"
 )
 
-// A chore is a routine that the library starts on a user's behalf, and that must not be refused: an actor's init or
-// stop, or a batcher's flush.
+// A chore is a routine that the library starts on a user's behalf, and that no bound refuses: a connection's, a stop
+// hook, an actor's init, or a batcher's flush.
 type chore struct {
-	served
+	routine
 	actor func() string // gives the name; or nil
+	fn    func(context.Context) error
+	done  func(error)
+	err   error
 }
 
 // newChore returns a chore that runs fn, and then done with its error or its panic.
-func (e *Executor) newChore(actor func() string, fn func(context.Context) error, done func(error)) *chore {
-	c := &chore{served{fn: fn, done: done}, actor}
-	c.init(e, context.Background(), c)
+func (e *Executor) newChore(ctx context.Context, actor func() string, fn func(context.Context) error, done func(error)) *chore {
+	c := &chore{actor: actor, fn: fn, done: done}
+	c.init(e, ctx, c)
 	return c
 }
 
+// queue has the chore started before the executor terminates. If it is too late for that, fn is never called.
 func (c *chore) queue() {
-	c.e.Dispatch(func() {
-		if c.e.State() < Terminated {
-			c.start()
-			return
-		}
-		// Nothing could resume a routine any more, so it runs as a listener does, and its waits fail.
-		ctx, cancel := context.WithCancelCause(context.Background())
-		cancel(ErrShutdown)
-		trap.Pass(func() { c.err = c.fn(ctx) }, func(fault *promise.PanicError) {
-			c.blame(fault)
-			c.complete(fault)
-		})
-		c.complete(nil)
-	})
+	if !c.dispatch(seam.Terminated) {
+		c.e.Dispatch(func() { c.done(ErrShutdown) })
+	}
+}
+
+func (*chore) begin() bool            { return true }
+func (c *chore) call()                { c.err = c.fn(c.ctx) }
+func (c *chore) complete(fault error) { c.done(cmp.Or(fault, c.err)) }
+
+func (c *chore) function() string {
+	if c.actor != nil {
+		return fmt.Sprintf("of actor %q", c.actor())
+	}
+	return nameOf(c.fn)
 }
 
 func (c *chore) blame(fault *promise.PanicError) {

@@ -23,6 +23,7 @@ type coordinator struct {
 	halfway   time.Time     // to the deadline
 	reached   status        // as last found
 	done      bool          // every member is closed
+	lateStep  bool          // the last step was of stop hooks that came late
 	blocker   int           // the member that was last found to hold up the next stage
 	notBefore time.Time     // when a quiet period was last expected to pass
 	timerAt   time.Time
@@ -69,8 +70,13 @@ func (c *coordinator) begin(quiet, timeout time.Duration) {
 		if !slices.Contains(e.shutdown.coordinators, c) { // even if e is closed: c waits for its last tasks
 			e.shutdown.coordinators = append(e.shutdown.coordinators, c)
 		}
+		e.shutdown.graceful = e.shutdown.graceful || e.shutdown.stage == seam.Serving && timeout > 0
+		e.limitPausesLocked(timeout)
+		rest := e.enterLocked(seam.Draining)
 		e.mu.Unlock()
-		e.enter(seam.Draining)
+		if rest != nil {
+			rest()
+		}
 	}
 	c.mu.Unlock()
 	c.check()
@@ -98,8 +104,8 @@ func later(a, b time.Time) time.Time {
 }
 
 // checkFor is check for the end of a turn of e. To look at all the members after each turn of each would make a
-// group's shutdown quadratic, so it first looks for a reason why nothing can change.
-func (c *coordinator) checkFor(e *Executor) {
+// group's shutdown quadratic, so unless it has to be sure it first looks for a reason why nothing can change.
+func (c *coordinator) checkFor(e *Executor, sure bool) {
 	c.mu.Lock()
 	switch now := c.clock.Steady(); {
 	case c.done:
@@ -110,7 +116,7 @@ func (c *coordinator) checkFor(e *Executor) {
 		if rest != nil {
 			defer rest()
 		}
-	case c.beforeDeadline(now) && (c.stopTimer != nil && now.Before(c.notBefore) || c.findBlockerLocked()):
+	case !sure && c.beforeDeadline(now) && (c.stopTimer != nil && now.Before(c.notBefore) || c.findBlockerLocked()):
 	default:
 		defer c.check()
 	}
@@ -123,7 +129,7 @@ func (c *coordinator) findBlockerLocked() bool {
 	for range c.members {
 		e := c.members[c.blocker]
 		e.mu.Lock()
-		blocks := !e.idleLocked() || c.reached.quiet && e.shutdown.channels > 0 || c.reached.waiting && e.shutdown.transfers > 0
+		blocks := !e.idleLocked() || c.reached.quiet && e.account.channels > 0 || c.reached.waiting && e.account.transfers > 0
 		e.mu.Unlock()
 		if blocks {
 			return true
@@ -171,26 +177,17 @@ func (c *coordinator) updateStatusLocked() (next time.Time) {
 	var lastActive time.Time
 	for _, e := range c.members {
 		all.idle = all.idle && e.idleLocked()
-		all.channels += e.shutdown.channels
-		transfers += e.shutdown.transfers
+		all.channels += e.account.channels
+		transfers += e.account.transfers
 		lastActive = later(lastActive, e.shutdown.lastActive)
 	}
 	quietAt := c.quietAt(lastActive)
-	if all.idle && (all.quiet || !now.Before(quietAt)) {
-		for _, e := range c.members {
-			all.idle = !e.queueHooksLocked(&e.shutdown.quietHooks) && all.idle
-		}
-	}
-	if all.idle && (all.quiet || !now.Before(quietAt)) || !c.deadline.IsZero() && !now.Before(c.halfway) {
-		for _, e := range c.members {
-			all.idle = !e.queueWindDownsLocked() && all.idle
-		}
-	}
+	c.stopLocked(now, all.idle && (all.quiet || !now.Before(quietAt)))
 	if all.idle && !now.Before(quietAt) {
 		all.quiet, all.waiting = all.quiet || transfers == 0, all.waiting || transfers > 0
 	}
 	next = c.deadline
-	if slices.ContainsFunc(c.members, func(e *Executor) bool { return e.shutdown.windDowns.Front() != nil }) {
+	if now.Before(c.halfway) && c.any(hasStops) {
 		next = c.halfway
 	}
 	switch {
@@ -201,6 +198,36 @@ func (c *coordinator) updateStatusLocked() (next time.Time) {
 		return quietAt
 	}
 	return next
+}
+
+func (c *coordinator) any(is func(*Executor) bool) bool { return slices.ContainsFunc(c.members, is) }
+
+func hasStops(e *Executor) bool   { return e.hooks.haveStops() }
+func isStopping(e *Executor) bool { return e.account.counts[stopWork] > 0 }
+func hasPauses(e *Executor) bool {
+	return e.account.counts[timedWork] > 0 && e.shutdown.stage < seam.EndingPauses
+}
+
+// stopLocked sees to what comes between quiet and closing. While any of that is left, the members are not idle.
+//
+// A step of stop hooks follows the last once all is idle. Past halfway it follows at once, and then the hooks that keep
+// being added take turns with the old ones, which they would otherwise starve.
+func (c *coordinator) stopLocked(now time.Time, quiet bool) {
+	all := &c.reached
+	hurry := !c.deadline.IsZero() && !now.Before(c.halfway)
+	all.paused = quiet && !all.timedOut && c.any(hasPauses)
+	switch {
+	case all.paused:
+	case !c.any(hasStops):
+		all.stopping = all.stopping && !all.idle
+		return
+	case quiet || all.stopping && all.idle || hurry && !c.any(isStopping):
+		c.lateStep = beginStepLocked(c.members, hurry && c.lateStep)
+		all.stopping = true
+	default:
+		return
+	}
+	all.idle = false
 }
 
 // setTimerLocked makes sure of a check no later than at. One that comes too early only sets the timer again.

@@ -192,7 +192,7 @@ func TestShuttingDownTogetherTakesWorkInProportionToTheMembers(t *testing.T) {
 				}
 				require.NoError(t, executor.ShutdownTogether(args[0], args[1], all...))
 				for _, e := range all {
-					value(t, e.Terminated())
+					reportOf(t, e.Terminated())
 				}
 				assert.Less(t, readings.Load(), int64(40*members))
 			})

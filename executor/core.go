@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"context"
 	"time"
 
 	"github.com/eddy/eddy/internal/core/goroutine"
@@ -13,6 +14,7 @@ type core struct{ e *Executor }
 func (c core) NoteActivity()                      { c.e.noteActivity() }
 func (c core) Local() *goroutine.Local            { return &c.e.local }
 func (c core) UsesAfterTurn() bool                { return c.e.usesAfterTurn.Load() }
+func (c core) Unfinished() error                  { return c.e.unfinished() }
 func (c core) Wake()                              { c.e.wake() }
 func (c core) Call(fn func(), failed func(error)) { c.e.call(fn, failed) }
 func (c core) Deadline() time.Duration            { return c.e.timers.Deadline() }
@@ -20,6 +22,10 @@ func (c core) Deadline() time.Duration            { return c.e.timers.Deadline()
 func (c core) Halt() {
 	c.e.routines.halted = true
 	c.e.abandonFunctions()
+}
+
+func (c core) Async(ctx context.Context, fn func(context.Context) error, done func(error)) {
+	c.e.newChore(ctx, nil, fn, done).queue()
 }
 
 func (c core) WillSleep() bool {
@@ -34,14 +40,14 @@ func (c core) AddChannel() error {
 	if c.e.shutdown.stage >= seam.Aborting {
 		return ErrShutdown
 	}
-	c.e.shutdown.channels++
+	c.e.account.channels++
 	return nil
 }
 
 func (c core) RemoveChannel() {
 	c.e.mu.Lock()
 	defer c.e.mu.Unlock()
-	c.e.shutdown.channels--
+	c.e.account.channels--
 	if c.e.State() == ShuttingDown {
 		c.e.signalLocked()
 	}
@@ -50,7 +56,7 @@ func (c core) RemoveChannel() {
 func (c core) AddTransfers(n int) {
 	c.e.mu.Lock()
 	defer c.e.mu.Unlock()
-	c.e.shutdown.transfers += n
+	c.e.account.transfers += n
 }
 
 func (c core) Stage() seam.Stage {
@@ -63,7 +69,7 @@ func (c core) Load() int {
 	c.e.mu.Lock()
 	defer c.e.mu.Unlock()
 	ended := c.e.meters.tasks.ended()
-	return int(c.e.acceptedLocked()-ended) + c.e.shutdown.channels
+	return int(c.e.acceptedLocked()-ended) + c.e.account.channels
 }
 
 func (c core) SetParent(parent, member Service) {

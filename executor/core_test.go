@@ -86,7 +86,7 @@ func TestIOThatNeverRunsDryStarvesNeitherTasksNorShutdown(t *testing.T) {
 		}
 		value(t, executor.Submit(e, one))
 		value(t, executor.SubmitAfter(e, 20*time.Millisecond, one))
-		assert.True(t, value(t, e.ShutdownGracefully(10*time.Millisecond, time.Second)).TimedOut)
+		assert.True(t, reportOf(t, e.ShutdownGracefully(10*time.Millisecond, time.Second)).TimedOut)
 	})
 }
 

@@ -128,11 +128,10 @@ func (c *cron) step(ctx, serving context.Context) (more bool, err error) {
 	case due.IsZero():
 		return false, nil
 	case due.After(now):
-		sleep, _ := c.e.timerUntilShutdown(timers.UntilWall(now, due)) // a refusal fails its future
+		sleep, forget := c.e.nap(timers.UntilWall(now, due))
+		defer forget()
 		defer sleep.Cancel()
-		if _, err = sleep.Future().Await(ctx); errors.Is(err, promise.ErrCanceled) { // that is how it ends
-			err = nil
-		}
+		_, err = sleep.Future().Await(ctx) // if a shutdown cancels it, serving has ended already
 		return true, err
 	}
 	if c.cfg.Missed != MissedRunAll {

@@ -191,7 +191,7 @@ func TestAShutdownWaitsForARunButNotForTheNext(t *testing.T) {
 		start := tt.Now()
 		report, err := testkit.Await(tt.Sim, tt.e.ShutdownGracefully(0, 24*time.Hour))
 		require.NoError(t, err)
-		assert.Equal(t, executor.Report{CanceledTimers: 1}, report, "as for a repeating timer")
+		assert.Zero(t, report)
 		assert.Equal(t, want, tt.Now().Sub(start))
 		assert.ErrorIs(t, errOf(tt.done.Result()), executor.ErrShutdown)
 		assert.Empty(t, tt.log.all())

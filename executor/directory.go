@@ -69,8 +69,8 @@ func (c *DirectoryConfig[S]) check(members int) error {
 // There are never two actors for one key. A message that comes while one stops waits for the next, and messages run
 // in the order sent. A panic fails that message alone: the state goes to OnStop, and the next message gets a new one.
 //
-// If there is an OnStop, a graceful shutdown stops all the actors and waits for them. It does so once all is quiet,
-// or else halfway to its timeout. Later messages still run, and each actor then stops as soon as it can.
+// If there is an OnStop, a shutdown stops all the actors side by side, in the directory's turn, as [Executor.OnStop]
+// describes. Later messages still run, and each actor then stops as soon as it can.
 type Directory[S any] struct{ shards []*shard[S] }
 
 // NewDirectory returns a directory whose actors live on s, which it lasts as long as. In a group, each lives on the
@@ -88,8 +88,12 @@ func NewDirectory[S any](s Service, cfg DirectoryConfig[S]) (*Directory[S], erro
 		return nil, err
 	}
 	d := new(Directory[S])
+	var order uint64
+	if cfg.OnStop != nil {
+		order = (*executors)[0].seams.Order.Next()
+	}
 	for i, e := range *executors {
-		d.shards = append(d.shards, newShard(e, &cfg, cfg.MaxLive/n+min(max(cfg.MaxLive%n-i, 0), 1)))
+		d.shards = append(d.shards, newShard(e, &cfg, order, cfg.MaxLive/n+min(max(cfg.MaxLive%n-i, 0), 1)))
 	}
 	return d, nil
 }

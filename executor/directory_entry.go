@@ -28,7 +28,8 @@ type entry[S any] struct {
 
 	// Written by the executor.
 	phase atomic.Uint32        // an entryPhase; it leaves unborn under the shard's mu
-	tick  uint32               // the shard's, when the actor last came to rest
+	tick  uint16               // the shard's, when the actor last came to rest
+	round wardRound            // in which it got its place
 	node  list.Node[*entry[S]] // in the shard's list for its phase
 }
 
@@ -125,6 +126,9 @@ func (k *entry[S]) mayLoad() bool {
 
 func (k *entry[S]) admit() {
 	k.shard.live.Add(1)
+	if w := k.shard.ward; w != nil {
+		k.round, _ = w.add() // once it is too late, no state is made
+	}
 	k.moveTo(entryWorking)
 	k.vacate()
 	k.load()
@@ -199,5 +203,8 @@ func (k *entry[S]) retire() {
 	}
 	s.mu.Unlock()
 	s.jamDelay = 0
+	if s.ward != nil {
+		s.ward.remove(k.round)
+	}
 	s.balance()
 }

@@ -3,13 +3,15 @@ package executor
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/eddy/eddy/internal/core/list"
+	"github.com/eddy/eddy/internal/core/seam"
+	"github.com/eddy/eddy/internal/core/timers"
 	"github.com/eddy/eddy/internal/core/waits"
-	"github.com/eddy/eddy/scheduled"
 )
 
 // A shard is the part of a directory that is on one executor. It decides which actors start and which stop.
@@ -19,7 +21,8 @@ type shard[S any] struct {
 	life        life[S]
 	inUse       func(*S) bool
 	idleTimeout time.Duration
-	limit       int // its share of MaxLive
+	limit       int   // its share of MaxLive
+	ward        *ward // has the entries that have a place; nil if there is no OnStop
 
 	live atomic.Int64 // entries that have a place; written by the executor
 
@@ -31,12 +34,11 @@ type shard[S any] struct {
 	// The executor's own.
 	lists     [entryRetired]list.List[*entry[S]] // by phase, oldest first
 	counts    [entryRetired]int
-	tick      uint32
-	ticker    *scheduled.Timer // nil while no actor is live
-	jamWatch  *scheduled.Timer // nil while no key waits for a place
+	tick      uint16
+	ticker    *timers.Timer // nil while no actor is live
+	jamWatch  *timers.Timer // nil while no key waits for a place
 	jamDelay  time.Duration
 	balancing bool
-	watched   bool // a shutdown knows of the shard
 	closing   bool // every actor is to stop as soon as it rests
 }
 
@@ -50,16 +52,18 @@ const (
 	maxSteps = 1024
 )
 
-func newShard[S any](e *Executor, cfg *DirectoryConfig[S], limit int) *shard[S] {
+func newShard[S any](e *Executor, cfg *DirectoryConfig[S], order uint64, limit int) *shard[S] {
 	s := &shard[S]{e: e, inUse: cfg.InUse, idleTimeout: cfg.IdleTimeout, limit: limit, entries: map[string]*entry[S]{}}
 	s.life.Name, s.life.MaxMailbox = cfg.Name, cfg.MaxMailbox
 	s.life.init = func(ctx context.Context, a *Actor[S]) (*S, error) { return cfg.Init(ctx, a.entry.key, a) }
 	if cfg.OnStop != nil {
+		s.ward = &ward{e: e, order: order, begin: s.close}
+		s.ward.name = func() string { return fmt.Sprintf("a stop hook of directory %q", cfg.Name) }
 		s.life.onStop = func(ctx context.Context, a *Actor[S], state *S, cause error) error {
 			return cfg.OnStop(ctx, a.entry.key, state, cause)
 		}
 	}
-	e.addFinal(&ward{Value: s.close})
+	e.addHook(inlineHook(seam.Terminated, s.close))
 	return s
 }
 
@@ -86,10 +90,6 @@ func (s *shard[S]) crowded() bool {
 func (s *shard[S]) balance() {
 	if s.balancing { // an actor without a hook retires inside step
 		return
-	}
-	if !s.watched && s.life.onStop != nil {
-		s.watched = true
-		s.closing = !s.e.addWindDown(&ward{Value: s.close})
 	}
 	s.balancing = true
 	for steps := 1; s.step(); steps++ {
@@ -128,7 +128,7 @@ func (s *shard[S]) setTimers() {
 	switch live := s.live.Load() > 0; {
 	case live && s.ticker == nil && s.idleTimeout > 0:
 		period := (s.idleTimeout-1)/ticksPerIdle + 1
-		s.ticker, _ = s.e.ScheduleWithFixedDelay(period, period, func() {
+		s.ticker, _ = s.e.timers.Repeat(period, timers.Policy{Period: period, Own: true}, func() {
 			s.tick++
 			s.balance()
 		})
@@ -139,7 +139,7 @@ func (s *shard[S]) setTimers() {
 	switch waiting := s.waiting() > 0 && s.limit > 0; {
 	case waiting && s.jamWatch == nil:
 		s.jamDelay = min(max(2*s.jamDelay, time.Millisecond), time.Second)
-		s.jamWatch, _ = s.e.Schedule(s.jamDelay, s.unjam)
+		s.jamWatch, _ = s.e.timers.Once(s.jamDelay, timers.Policy{Own: true}, s.unjam)
 	case !waiting && s.jamWatch != nil:
 		s.jamWatch.Cancel()
 		s.jamWatch = nil

@@ -341,7 +341,7 @@ func TestAShutdownSavesEveryKeyOrSaysThatItCouldNot(t *testing.T) {
 		err       error
 	}{
 		"quiet":                 {timeout: time.Minute, saved: keys},
-		"never quiet":           {timeout: time.Minute, held: true, saved: keys},
+		"never quiet":           {timeout: time.Minute, held: true, saved: keys, err: executor.ErrCutShort},
 		"saves that fail":       {timeout: time.Minute, failSaves: true, err: errBoom},
 		"saves that outlast it": {timeout: 1500 * time.Millisecond, saved: 4096, err: executor.ErrShutdown},
 	} {
@@ -357,7 +357,8 @@ func TestAShutdownSavesEveryKeyOrSaysThatItCouldNot(t *testing.T) {
 					require.NoError(t, errOf(e.Hold()))
 				}
 				err := failure(e.ShutdownGracefully(0, c.timeout))
-				if assert.ErrorIs(t, err, c.err); err != nil {
+				assert.ErrorIs(t, err, c.err)
+				if c.saved < keys {
 					assert.ErrorContains(t, err, fmt.Sprintf("and %d more", keys-c.saved-20))
 				}
 				assert.Len(t, v.saved(), c.saved)

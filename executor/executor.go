@@ -10,7 +10,6 @@ import (
 
 	"github.com/eddy/eddy/internal/core/alarm"
 	"github.com/eddy/eddy/internal/core/goroutine"
-	"github.com/eddy/eddy/internal/core/list"
 	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/internal/core/serial"
 	"github.com/eddy/eddy/internal/core/spin"
@@ -42,18 +41,18 @@ type Executor struct {
 	usesAfterTurn atomic.Bool
 
 	// Guarded by mu. Submitters write the first two, and the goroutine seldom reads them.
-	_         cpu.CacheLinePad
-	accepted  uint64        // tasks that count toward MaxPending
-	queuedAt  time.Duration // when the oldest of incoming arrived, if it was timed
-	_         cpu.CacheLinePad
-	parent    Service
-	member    Service             // what parent knows the executor as
-	functions list.List[function] // started by Go and not yet returned
-	holds     list.List[*hold]
-	ran       bool // Run was called
-	shutdown  shutdown
-	rejected  uint64
-	wakeups   uint64
+	_        cpu.CacheLinePad
+	accepted uint64        // tasks that count toward MaxPending
+	queuedAt time.Duration // when the oldest of incoming arrived, if it was timed
+	_        cpu.CacheLinePad
+	parent   Service
+	member   Service // what parent knows the executor as
+	account  account
+	hooks    hooks
+	ran      bool // Run was called
+	shutdown shutdown
+	rejected uint64
+	wakeups  uint64
 
 	// Written by the goroutine alone, and read by anyone.
 	_        cpu.CacheLinePad
@@ -81,8 +80,6 @@ type Executor struct {
 	ioStage       seam.Stage // the last that the I/O layer was told of
 	lastBatches   int        // taken in the Finishing stage
 	exiting       string     // the actor that is calling Goexit, which unlike a panic carries nothing to those further out
-	unsavedActors int        // are due to stop, and have yet to call their hooks
-	heldActors    int        // are busy, or have messages set aside
 }
 
 // An inbox is the memory that passes between a submitter's processor and the executor's, and each cache line that
@@ -97,7 +94,10 @@ type inbox struct {
 	orphaned bool        // no goroutine will look at incoming again
 }
 
-var ranks atomic.Uint64
+var (
+	ranks atomic.Uint64
+	order seam.Order
+)
 
 // New returns an executor. It has no goroutine until it is given work.
 func New(cfg Config) (*Executor, error) {
@@ -112,6 +112,10 @@ func New(cfg Config) (*Executor, error) {
 	if e.seams.Host == nil {
 		e.seams.Host = seam.Real()
 	}
+	if e.seams.Order == nil {
+		e.seams.Order = &order
+	}
+	e.shutdown.horizon = seam.Never
 	if e.seams.IO == nil {
 		e.pollAt = seam.Never
 	}
@@ -131,7 +135,8 @@ func New(cfg Config) (*Executor, error) {
 	*seam.Of(&e.door) = e.seams // not sooner, or a simulation would report terminated as a leak
 	e.timers = timers.NewQueue(timers.Owner{
 		Executor: e, Host: e.seams.Host, Exact: e.seams.Tracer != nil,
-		Due: e.noteActivity, Admit: e.admitTimer, Wake: e.wake, Call: e.call,
+		Due: func() { e.working.Store(true) }, Admit: e.admitTimer, Wake: e.wake,
+		Call: e.call, CallAside: e.callAside, Watch: e.newPause,
 	})
 	e.orphans.Go, e.orphans.Call = e.seams.Host.Start, e.callOrphan
 	return e, nil

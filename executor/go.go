@@ -4,11 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
-	"runtime"
-	"slices"
 
-	"github.com/eddy/eddy/internal/core/list"
+	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/internal/core/trap"
 	"github.com/eddy/eddy/promise"
 )
@@ -28,17 +25,9 @@ func Go[T any](ctx context.Context, s Service, fn func(context.Context) (T, erro
 	return f
 }
 
-// A function is blocking work that its executor waits for until it closes.
-type function interface {
-	// abandon fails the future and cancels the context. It returns false if the future was complete.
-	abandon() bool
-	// describe names it in the log.
-	describe() string
-}
-
 type blocking[T any] struct {
 	e       *Executor
-	node    list.Node[function] // in e.functions
+	entry   workEntry
 	promise *promise.Promise[T]
 	ctx     context.Context
 	cancel  context.CancelCauseFunc
@@ -52,10 +41,10 @@ func newBlocking[T any](ctx context.Context, s Service, fn func(context.Context)
 		return nil, rejected[T](e, err)
 	}
 	b := &blocking[T]{e: e, promise: promise.New[T](e), fn: fn}
-	b.node.Value = b
+	b.entry = workEntry{work: b, kind: blockingWork}
 	b.ctx, b.cancel = context.WithCancelCause(ctx)
-	if !track(e, &e.functions, &b.node) {
-		b.abandon()
+	if !e.open(&b.entry, seam.Closed) {
+		b.giveUp()
 		return nil, b.promise.Future()
 	}
 	return b, b.promise.Future()
@@ -87,7 +76,7 @@ func (b *blocking[T]) start(returned func()) bool {
 func (b *blocking[T]) finish(v T, err error) {
 	b.promise.Complete(v, explainCancel(b.ctx, err)) // first, so that its listeners are queued before the executor can seem quiet
 	b.cancel(nil)
-	untrack(b.e, &b.e.functions, &b.node)
+	b.e.settle(&b.entry)
 }
 
 // explainCancel makes a function's error match [promise.ErrCanceled] if it comes of canceling its future.
@@ -103,23 +92,17 @@ func (b *blocking[T]) fail(err error) {
 	b.finish(zero, err)
 }
 
-func (b *blocking[T]) abandon() bool {
+func (b *blocking[T]) giveUp() bool {
 	defer b.cancel(ErrShutdown)
 	return b.promise.Reject(ErrShutdown)
 }
 
-func (b *blocking[T]) describe() string {
-	return "function " + runtime.FuncForPC(reflect.ValueOf(b.fn).Pointer()).Name()
-}
+func (b *blocking[T]) describe() string { return "function " + nameOf(b.fn) }
 
-// abandonFunctions gives up on those that a closed executor still has, and counts them.
+// abandonFunctions gives up on those that a closed executor still has.
 func (e *Executor) abandonFunctions() {
 	e.mu.Lock()
-	functions := slices.Collect(e.functions.Drain())
+	functions := e.account.take(blockingWork)
 	e.mu.Unlock()
-	for _, f := range functions {
-		if f.abandon() {
-			e.noteAbandoned(f.describe())
-		}
-	}
+	e.giveUpOn(functions)
 }

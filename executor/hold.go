@@ -5,7 +5,6 @@ import (
 	"runtime"
 	"sync/atomic"
 
-	"github.com/eddy/eddy/internal/core/list"
 	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/internal/core/site"
 	"github.com/eddy/eddy/promise"
@@ -36,63 +35,35 @@ func HoldFor[T any](s Service, f *promise.Future[T]) *promise.Future[T] {
 }
 
 type hold struct {
-	node     list.Node[*hold] // in e.holds until it is released or abandoned
-	callers  [3]uintptr
+	entry    workEntry
+	callers  [5]uintptr
 	finished <-chan struct{} // is closed once only the release is missing; or nil
 	released atomic.Bool
 }
 
 func (e *Executor) hold(finished <-chan struct{}) (release func(), err error) {
 	h := &hold{finished: finished}
-	h.node.Value = h
+	h.entry = workEntry{work: h, kind: heldWork}
 	runtime.Callers(3, h.callers[:])
-	if !track(e, &e.holds, &h.node) {
+	if !e.open(&h.entry, seam.Closed) {
 		return func() {}, ErrShutdown
 	}
 	if tracer := e.seams.Tracer; tracer != nil {
 		tracer.Trace(seam.Hold, func() bool { return !h.released.Load() && e.State() < Closed })
 	}
-	e.meters.holds.Add(1)
 	return func() {
-		if !h.released.Swap(true) {
-			e.meters.holds.Add(-1)
-			untrack(e, &e.holds, &h.node)
-		}
+		h.released.Store(true)
+		e.settle(&h.entry)
 	}, nil
 }
 
-// abandonHoldsLocked counts the holds that a shutdown gives up on. It comes before anything is cut short, since that
-// would release some of them.
-func (e *Executor) abandonHoldsLocked() {
-	for h := range e.holds.Drain() {
-		select {
-		case <-h.finished:
-		default:
-			e.noteAbandonedLocked("hold taken at " + site.First(h.callers[:]...))
-		}
-	}
-}
+func (*hold) giveUp() bool { return false }
 
-// track makes a shutdown wait for an entry in one of e's lists. It returns false if that is too late.
-func track[T any](e *Executor, entries *list.List[T], entry *list.Node[T]) bool {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if e.State() >= Closed {
-		e.rejected++
-		return false
-	}
-	entries.Push(entry)
-	if !e.started {
-		e.signalLocked()
-	}
-	return true
-}
-
-func untrack[T any](e *Executor, entries *list.List[T], entry *list.Node[T]) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if entries.Remove(entry) && e.State() == ShuttingDown {
-		e.shutdown.lastActive = e.seams.Host.Steady()
-		e.signalLocked()
+func (h *hold) describe() string {
+	select {
+	case <-h.finished:
+		return ""
+	default:
+		return "hold taken at " + site.First(h.callers[:]...)
 	}
 }

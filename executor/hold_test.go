@@ -125,7 +125,7 @@ func TestQuietHooksRunOnceAfterTheLastWorkAndTheShutdownWaitsForWhatTheyStart(t 
 		})
 		require.NoError(t, executor.ShutdownTogether(time.Second, time.Hour, e, other))
 		assert.Zero(t, value(t, other.Terminated()))
-		assert.Equal(t, []string{"work at 1m0s", "flush at 1m1s", "second at 1m1s", "flushed at 2m1s", "late at 2m2s"}, log.all())
+		assert.Equal(t, []string{"work at 1m0s", "second at 1m1s", "late at 1m1s", "flush at 1m1s", "flushed at 2m1s"}, log.all())
 		assert.ErrorIs(t, e.OnQuiet(nothing), executor.ErrShutdown)
 	})
 }
@@ -141,7 +141,7 @@ func TestAQuietHookRunsEvenIfItIsNeverQuiet(t *testing.T) {
 				mustHold(t, e)
 				require.NoError(t, e.OnQuiet(log.task("flush")))
 				shutDown(e)
-				value(t, e.Terminated())
+				reportOf(t, e.Terminated())
 				assert.Equal(t, []string{"flush"}, log.all())
 			})
 		})

@@ -103,11 +103,22 @@ func pass(d time.Duration) {
 	synctest.Wait()
 }
 
+// reportOf waits for a shutdown that may fail, but only for what its report has too.
+func reportOf(t *testing.T, f *promise.Future[executor.Report]) executor.Report {
+	t.Helper()
+	report, err := f.Await(context.Background())
+	if err != nil {
+		require.ErrorIs(t, err, executor.ErrCutShort)
+		require.NotZero(t, report, err)
+	}
+	return report
+}
+
 // terminatesAfter checks that e terminates in exactly d, and returns its report.
 func terminatesAfter(t *testing.T, e *executor.Executor, d time.Duration) executor.Report {
 	t.Helper()
 	start := time.Now()
-	report := value(t, e.Terminated())
+	report := reportOf(t, e.Terminated())
 	assert.Equal(t, d, time.Since(start))
 	assert.Equal(t, executor.Terminated, e.State())
 	return report

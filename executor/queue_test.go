@@ -184,7 +184,7 @@ func TestEndlessWorkCannotStarveShutdown(t *testing.T) {
 		}
 		again()
 	}
-	report := value(t, e.ShutdownGracefully(0, time.Millisecond))
+	report := reportOf(t, e.ShutdownGracefully(0, time.Millisecond))
 	assert.True(t, report.TimedOut)
 	assert.Equal(t, 3, int(refusals.Load())+report.CanceledTimers)
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/eddy/eddy/internal/core/goroutine"
 	"github.com/eddy/eddy/internal/core/list"
+	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/internal/core/trap"
 	"github.com/eddy/eddy/promise"
 )
@@ -16,9 +17,9 @@ import (
 // The coroutine has a small stack, which only grows. So what needs a deep one, such as watching a context, is left
 // to the executor's goroutine.
 type routine struct {
-	e    *Executor
-	body body
-	node list.Node[*routine] // in routines.live from its start to its end
+	e       *Executor
+	body    body
+	account workEntry // is open until its end
 
 	ctx    context.Context // the parent until it starts
 	cancel context.CancelCauseFunc
@@ -29,7 +30,6 @@ type routine struct {
 	id        goroutine.ID
 	creator   uint64      // the number of the goroutine that started the coroutine
 	queued    atomic.Bool // a resumption is in the queue; any goroutine may set it
-	idle      bool        // see SetIdle
 
 	waiter       list.Node[goroutine.Waker] // guarded by the lock of the future that it awaits
 	waitCtx      context.Context            // of the Suspend that has just begun, if that needs watching
@@ -38,7 +38,7 @@ type routine struct {
 	trace        atomic.Pointer[waitTrace] // of the current wait, in a simulation
 	awaiting     awaiting                  // any goroutine may use it
 
-	abandoned bool  // a shutdown has given up on it
+	abandoned bool  // a shutdown has given up on it; written under the executor's mu
 	failures  int32 // waits that have failed since
 	unwinding bool  // it is being ended with Goexit
 	fault     *promise.PanicError
@@ -49,12 +49,41 @@ type body interface {
 	// begin reports whether the body is still wanted.
 	begin() bool
 	call()
+	// function names what it calls. Any goroutine may ask, until complete is called.
+	function() string
 	// complete is the last call. fault is nil if call returned.
 	complete(fault error)
 }
 
 func (r *routine) init(e *Executor, parent context.Context, b body) { //nolint:revive // the receiver's context
-	r.e, r.ctx, r.body, r.node.Value, r.waiter.Value = e, parent, b, r, r
+	r.e, r.ctx, r.body, r.account.work, r.waiter.Value = e, parent, b, r, r
+}
+
+// dispatch starts r by way of a task that no bound counts, unless the shutdown has reached the given stage.
+func (r *routine) dispatch(tooLate seam.Stage) bool {
+	if !r.e.open(&r.account, tooLate) {
+		return false
+	}
+	r.e.Dispatch(r.run)
+	return true
+}
+
+func (r *routine) describe() string {
+	if r.abandoned { // it has been counted
+		return ""
+	}
+	return "routine " + r.body.function()
+}
+
+// giveUp has the routine find out for itself, since only its own stack says where it was waiting.
+func (r *routine) giveUp() bool {
+	if !r.e.routines.halted {
+		r.Wake()
+	}
+	for r.e.routines.halted && r.id != 0 {
+		r.resume()
+	}
+	return false
 }
 
 // A routineStart is a routine as the task that starts it.
@@ -73,12 +102,19 @@ func (s *routineStart) Fail(err error) {
 func (*routine) Counted() bool { return false }
 func (*routine) Fail(error)    {}
 
+// start is for one of the executor's own tasks.
 func (r *routine) start() {
+	r.e.open(&r.account, seam.Terminated)
+	r.run()
+}
+
+func (r *routine) run() {
 	e := r.e
 	r.endsByItself = r.ctx.Done() != nil
 	r.ctx, r.cancel = context.WithCancelCause(r.ctx)
 	if !r.body.begin() {
 		r.endContext()
+		e.settle(&r.account)
 		r.body.complete(promise.ErrCanceled)
 		return
 	}
@@ -104,7 +140,8 @@ func (r *routine) main() {
 
 // Run resumes the routine, unless it has ended. So one that comes late, even after termination, does nothing.
 func (r *routine) Run() {
-	if r.queued.Store(false); r.id == 0 {
+	r.queued.Store(false)
+	if r.id == 0 {
 		return
 	}
 	if t := r.trace.Load(); t != nil {
@@ -137,11 +174,11 @@ func (r *routine) resume() {
 func (r *routine) finish() {
 	r.id = 0
 	r.unwatch()
-	r.SetIdle(false)
 	if r.unwinding {
 		r.EndAwait()
 	}
-	r.e.removeRoutine(r)
+	r.e.routines.count.Add(-1)
+	r.e.settle(&r.account)
 	var fault error
 	defer func() { // even if OnPanic ends the goroutine
 		r.body.complete(fault)

@@ -128,7 +128,7 @@ func TestARoutineThatWasAcceptedStartsAfterTheTimeoutWithItsContextEnded(t *test
 		e.ShutdownGracefully(0, time.Minute)
 		pass(time.Minute)
 		release()
-		assert.Equal(t, executor.Report{TimedOut: true, Abandoned: 1}, value(t, e.Terminated()))
+		assert.Equal(t, executor.Report{TimedOut: true, Abandoned: 1}, reportOf(t, e.Terminated()))
 		assert.ErrorIs(t, errOf(f.Result()), executor.ErrShutdown)
 		assert.ErrorIs(t, errOf(waits.Result()), executor.ErrShutdown)
 	})
@@ -193,7 +193,7 @@ func TestTheLogSaysWhatHeldAShutdownThatTimedOut(t *testing.T) {
 		}
 		executor.Go(t.Context(), e, blockOnTheDisk)
 		require.NoError(t, errOf(e.Hold()))
-		assert.Equal(t, 5, value(t, e.ShutdownGracefully(0, time.Minute)).Abandoned)
+		assert.Equal(t, 5, reportOf(t, e.ShutdownGracefully(0, time.Minute)).Abandoned)
 		require.Len(t, log.settled(), 1)
 		assert.Regexp(t, `shutdown timed out.*3 × routine waiting at \S*routine_shutdown_test.go:\d+; `+
 			`1 × function \S+blockOnTheDisk; 1 × hold taken at \S*routine_shutdown_test.go:\d+`, log.all()[0])

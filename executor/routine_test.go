@@ -447,3 +447,26 @@ func TestAsyncNamesAnArgumentThatIsNil(t *testing.T) {
 		assert.ErrorContains(t, executor.WaitDone(none), "ctx is nil")
 	})
 }
+
+// Guarantees E4, R3, R4.
+func TestSpawnIsOutsideTheBoundAndIsRefusedOnlyOnceClosed(t *testing.T) {
+	bubble(t, executor.Config{MaxPending: 1}, func(t *testing.T, e *executor.Executor) {
+		release := occupy(t, e)
+		require.NoError(t, e.Execute(nothing))
+		failing := executor.Spawn(t.Context(), e, func(context.Context) error { return errBoom })
+		skipped := executor.Spawn(t.Context(), e, func(context.Context) error { panic("it was canceled") })
+		waiting := executor.Spawn(t.Context(), e, executor.WaitDone)
+		assert.True(t, skipped.Cancel())
+		assert.Equal(t, 1, e.Stats().Pending)
+		release()
+		assert.ErrorIs(t, failure(failing), errBoom)
+
+		e.ShutdownGracefully(0, time.Hour)
+		pass(time.Minute)
+		assert.False(t, waiting.Cancel())
+		assert.ErrorIs(t, failure(waiting), promise.ErrCanceled)
+		assert.Zero(t, terminatesAfter(t, e, 0))
+		assert.ErrorIs(t, failure(executor.Spawn(t.Context(), e, executor.WaitDone)), executor.ErrShutdown)
+		assert.ErrorContains(t, failure(executor.Spawn(t.Context(), e, nil)), "fn is nil")
+	})
+}

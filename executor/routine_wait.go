@@ -99,24 +99,25 @@ func (r *routine) NoteFailure() {
 
 // abandon runs in the routine, whose stack says where it was waiting.
 func (r *routine) abandon() {
-	if !r.abandoned {
-		r.abandoned = true
-		r.cancel(ErrShutdown)
-		if !r.idle { // otherwise it is its connection that is counted
-			r.e.noteAbandoned("routine waiting at " + site.Caller())
-		}
+	if r.abandoned {
+		return
 	}
+	r.cancel(ErrShutdown)
+	what := ""
+	if !r.account.idle { // otherwise it is its connection that is counted
+		what = "routine waiting at " + site.Caller()
+	}
+	r.e.mu.Lock()
+	defer r.e.mu.Unlock()
+	r.abandoned = true
+	r.e.noteCutLocked(&r.account, what)
 }
 
 // SetIdle implements [goroutine.Routine].
 func (r *routine) SetIdle(idle bool) {
-	switch {
-	case idle && !r.idle:
-		r.e.routines.busy--
-	case !idle && r.idle:
-		r.e.routines.busy++
-	}
-	r.idle = idle
+	r.e.mu.Lock()
+	r.e.account.setIdle(&r.account, idle)
+	r.e.mu.Unlock()
 }
 
 // A waitTrace tells a simulation at which line a routine waits, and for how long that holds.

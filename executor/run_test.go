@@ -2,6 +2,7 @@ package executor_test
 
 import (
 	"context"
+	"errors"
 	"runtime"
 	"testing"
 	"testing/synctest"
@@ -49,7 +50,7 @@ func TestRunFinishesWhatWasAcceptedBeforeAnEarlyShutdown(t *testing.T) {
 			}
 			e.ShutdownGracefully(0, time.Second)
 			pass(time.Minute)
-			require.NoError(t, errOf(e.Run()))
+			assert.Equal(t, tasks > 0, errors.Is(errOf(e.Run()), executor.ErrCutShort), "they waited past the timeout")
 			assert.Len(t, log.all(), tasks)
 			assert.Equal(t, executor.Terminated, e.State())
 		})

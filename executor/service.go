@@ -68,8 +68,8 @@ const (
 	DefaultShutdownTimeout = 15 * time.Second
 )
 
-// A Report says what a shutdown had to cut short. A clean shutdown leaves it zero, but for the timers that were
-// still set, as a repeating one always is.
+// A Report says what a shutdown had to cut short. A clean shutdown leaves it zero, but for the program's timers
+// that were still set, as a repeating one always is.
 type Report struct {
 	// TimedOut is true if the timeout came before all was quiet.
 	TimedOut bool
@@ -90,6 +90,9 @@ type Report struct {
 var (
 	// ErrShutdown is the reason for work that was refused or cut short by a shutdown.
 	ErrShutdown = errors.New("executor: shut down")
+
+	// ErrCutShort is the error of a graceful shutdown that did not finish all the work. Its text says what was cut.
+	ErrCutShort = errors.New("executor: the shutdown cut work short")
 
 	// ErrQueueFull is the reason for work refused by a bound: an executor's, an actor's or a pool's.
 	ErrQueueFull = errors.New("executor: queue is full")

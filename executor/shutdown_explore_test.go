@@ -2,6 +2,7 @@ package executor_test
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"testing"
 	"time"
@@ -25,6 +26,7 @@ type shop struct {
 	till     *executor.Actor[[]int]
 	baskets  *executor.Directory[[]int]
 	accepted []int
+	written  []int // to the database, which stores them when it is closed
 	stored   []int
 }
 
@@ -35,11 +37,16 @@ func newShop(t testing.TB, s *testkit.Sim) *shop {
 		return s.ExecutorWith(executor.Config{Name: strconv.Itoa(i), Logger: silent}), nil
 	})
 	require.NoError(t, err)
+	_, err = sh.members.OnStop(func(context.Context) error {
+		sh.stored = slices.Clone(sh.written)
+		return nil
+	})
+	require.NoError(t, err)
 	home := sh.members.At(0)
 	sh.rows, err = executor.NewBatcher(home, executor.BatcherConfig{MaxItems: 2, MaxAge: time.Hour}, func(ctx context.Context, rows []int) error {
 		err := sleep(ctx, home, sh.moment())
 		if err == nil {
-			sh.stored = append(sh.stored, rows...)
+			sh.written = append(sh.written, rows...)
 		}
 		return err
 	})
@@ -51,7 +58,9 @@ func newShop(t testing.TB, s *testkit.Sim) *shop {
 		Init: func(ctx context.Context, _ string, self *executor.Actor[[]int]) (*[]int, error) {
 			return new([]int), sleep(ctx, self.Executor(), sh.moment())
 		},
-		OnStop: func(ctx context.Context, _ string, orders *[]int, cause error) error { return sh.save(ctx, orders, cause) },
+		OnStop: func(ctx context.Context, _ string, orders *[]int, cause error) error {
+			return sh.save(ctx, orders, cause)
+		},
 	})
 	require.NoError(t, err)
 	return sh
@@ -92,34 +101,52 @@ func (sh *shop) take(order int) {
 	case 2:
 		_ = accept(sh.insert(context.Background(), order))
 	default:
-		executor.Async(context.Background(), e, func(ctx context.Context) (struct{}, error) {
-			return promise.Then(scheduled.Sleep(e, sh.moment()), func(struct{}) *promise.Future[struct{}] {
-				return promise.Resolved(e, struct{}{})
-			}).Await(ctx)
-		}).OnComplete(func(struct{}, error) { _ = accept(sh.baskets.Tell("late", keep)) })
+		if e.State() >= executor.Closed {
+			return
+		}
+		sh.accepted = append(sh.accepted, order)
+		scheduled.Retry(e, scheduled.RetryConfig{}, func(attempt int) *promise.Future[struct{}] {
+			return promise.Map(scheduled.Sleep(e, sh.moment()), func(done struct{}) (struct{}, error) {
+				if attempt == 1 {
+					return done, errBoom
+				}
+				sh.written = append(sh.written, order)
+				return done, nil
+			})
+		})
 	}
 }
 
-// Guarantees A7, B2, S1, S6.
+// Guarantees A7, B2, S1, S2, S6, S10, S11.
 func TestAShutdownThatSucceedsHasStoredAllThatWasAccepted(t *testing.T) {
 	outcomes := map[bool]int{}
 	testkit.Explore(t, testkit.Config{Runs: 1500}, func(t testing.TB, s *testkit.Sim) {
 		sh := newShop(t, s)
 		services := []executor.Service{sh.members, sh.members, sh.members.At(0), sh.members.At(1)}
+		var hurried bool // stop hooks may have run before the whole group was quiet
+		var early []int  // were accepted before any shutdown
 		for order := range 8 {
 			sh.take(order)
+			if order == 4 {
+				early = slices.Clone(sh.accepted)
+			}
 			for range s.Choose(6) {
 				s.Step()
 			}
 			if order >= 4 && s.Choose(2) == 0 {
 				timeout := []time.Duration{time.Minute, 8 * time.Second, time.Second}[s.Choose(3)]
-				services[s.Choose(4)].ShutdownGracefully(time.Duration(s.Choose(2))*time.Second, timeout)
+				service := s.Choose(4)
+				hurried = hurried || timeout < time.Minute || service >= 2
+				services[service].ShutdownGracefully(time.Duration(s.Choose(2))*time.Second, timeout)
 			}
 		}
-		report, err := testkit.Await(s, sh.members.ShutdownGracefully(0, time.Minute))
-		finished := err == nil && !report.TimedOut
-		if outcomes[finished]++; finished {
-			assert.ElementsMatch(t, sh.accepted, sh.stored)
+		_, err := testkit.Await(s, sh.members.ShutdownGracefully(0, time.Minute))
+		outcomes[err == nil]++
+		if err == nil {
+			assert.ElementsMatch(t, sh.accepted, sh.written)
+		}
+		if err == nil && !hurried {
+			assert.Subset(t, sh.stored, early)
 		}
 	})
 	assert.Positive(t, outcomes[true])

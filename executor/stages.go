@@ -1,30 +1,31 @@
 package executor
 
 import (
-	"context"
-	"fmt"
+	"errors"
 	"slices"
+	"strings"
 	"time"
 
-	"github.com/eddy/eddy/internal/core/list"
 	"github.com/eddy/eddy/internal/core/seam"
 )
 
 // This file owns the shutdown. Its stages are:
 //
-//	Draining         at the call: hooks are queued, repeating timers end, and everything else works on
-//	                 once all is quiet but for transfers: the hooks of OnQuiet are queued, and the wait begins again
-//	                 once it is quiet again, or halfway to the timeout: actors that have stop hooks are wound down
+//	Draining         at the call: hooks run, repeating timers end, and everything else works on
+//	EndingPauses     once all is quiet but for transfers: the pauses that are due too late fail
+//	Stopping         once it is quiet again, or halfway to the timeout: the stop hooks run, a step at a time
 //	ClosingIdle      once all is quiet but for transfers to slow peers: the connections that are at rest are closed
 //	ClosingChannels  once all is quiet: the channels that are left are closed gracefully
 //	Aborting         at the timeout: holds are given up, the channels that are left are aborted, and waits fail
 //	Closed           once no channel is left: work is refused, and timers and Go functions fail
-//	Finishing        straight after: the accepted tasks run, routines and busy actors finish, and a few rounds of listeners
+//	Finishing        straight after: the accepted tasks run, routines and stop hooks finish, and a few rounds of listeners
 //	Terminated       after those: the poller is closed, and the report is published
+//
+// A stop hook that is added after Stopping, or has not had its turn by Aborting, still gets its step.
 //
 // nextStageLocked says when a stage comes, and enterLocked what it does. A group plugs in by giving its members one
 // coordinator, which takes them through the stages together. A loop plugs in through [seam.IO.Shutdown], which tells
-// it of the first four; loop/shutdown.go has what its channels then do.
+// it of those that concern channels; loop/shutdown.go has what its channels then do.
 //
 // Locks are taken in this order, and no user's code runs under any of them:
 //
@@ -38,27 +39,27 @@ import (
 
 // shutdown is how far an executor's shutdown has come. The executor's mu guards it.
 type shutdown struct {
-	stage          seam.Stage
-	ioStage        seam.Stage // the last stage that concerns channels
-	hooks          []task
-	quietHooks     []task
-	windDowns      list.List[func()] // see wards.go
-	finals         list.List[func()]
-	losses         losses
-	contexts       list.List[context.CancelCauseFunc] // of UntilShutdown
-	coordinators   []*coordinator                     // one for each set of executors that it was shut down with; only appended to
-	channels       int                                // the executor stays open while it has any
-	transfers      int                                // of those, how many are in the middle of sending
-	lastActive     time.Time                          // kept only while ShuttingDown
+	stage        seam.Stage
+	ioStage      seam.Stage     // the last stage that concerns channels
+	graceful     bool           // the first call had a timeout above zero
+	recheck      bool           // a step of stop hooks may be due, though the executor is not idle
+	horizon      time.Duration  // a pause that is due by then is waited for
+	coordinators []*coordinator // one for each set of executors that it was shut down with; only appended to
+	lastActive   time.Time      // kept only while ShuttingDown
+
 	report         Report
-	abandoned      map[string]int // what the report counts, by its description
-	stopStuckWatch func() bool    // or nil
+	cut            census
+	losses         []error // of stop hooks and flushes; no more than maxNamed
+	moreLosses     int
+	stopStuckWatch func() bool // or nil
 }
 
 // A status is what a coordinator finds when it looks at all its members at one instant.
 type status struct {
 	quiet    bool // the quiet period has passed with no transfer under way, now or earlier
 	waiting  bool // it has passed, but there are transfers
+	paused   bool // it has passed, but there are pauses to end
+	stopping bool // stop hooks have begun, and the members have not been idle with none left since
 	idle     bool // no member has anything queued, running or due
 	channels int
 	timedOut bool
@@ -74,12 +75,16 @@ func (e *Executor) nextStageLocked(all status) seam.Stage {
 	case all.timedOut && s.stage < seam.Aborting:
 		s.report.TimedOut = (!all.quiet || !e.idleLocked()) && !e.dropping.Load()
 		return seam.Aborting
-	case all.timedOut && s.channels == 0: // every OnClose comes before Closed
+	case all.timedOut && e.account.channels == 0: // every OnClose comes before Closed
 		return seam.Closed
 	case all.quiet:
 		return seam.ClosingChannels
 	case all.waiting:
 		return seam.ClosingIdle
+	case all.stopping:
+		return seam.Stopping
+	case all.paused:
+		return seam.EndingPauses
 	}
 	return s.stage
 }
@@ -91,38 +96,51 @@ func (e *Executor) enterLocked(stage seam.Stage) (rest func()) {
 	if stage <= s.stage {
 		return nil
 	}
-	switch s.stage = stage; stage {
+	s.stage = stage
+	switch stage {
 	case seam.Draining:
 		e.state.Store(int32(ShuttingDown))
 		e.announceLocked(stage)
-		e.queueHooksLocked(&s.hooks)
-		contexts := slices.Collect(s.contexts.Drain())
-		return func() {
-			for _, cancel := range contexts {
-				cancel(ErrShutdown)
+		inline := e.fireLocked(stage)
+		return e.coverLocked(func() {
+			for _, hook := range inline {
+				hook.Run()
 			}
-			e.timers.Fail(ErrShutdown, true)
+			e.timers.Fail(ErrShutdown, false)
+		})
+	case seam.EndingPauses:
+		pauses := slices.Collect(e.account.entries[timedWork].All())
+		for _, w := range pauses {
+			e.noteCutLocked(w, w.work.describe())
+			s.report.CanceledTimers++
+			e.account.setIdle(w, false) // until it has failed, and its listeners are queued
+		}
+		return func() {
+			for _, w := range pauses {
+				w.work.giveUp()
+			}
 		}
 	case seam.ClosingIdle, seam.ClosingChannels:
 		e.announceLocked(stage)
 	case seam.Aborting:
-		e.abandonHoldsLocked()
+		e.cutLocked(heldWork) // before anything is cut short, since that would release some
 		e.routines.aborting.Store(true)
 		e.watchForStuckLocked()
-		e.queueHooksLocked(&s.quietHooks)
-		e.queueWindDownsLocked()
+		e.stopAloneLocked()
 		e.announceLocked(stage)
 	case seam.Closed:
-		e.abandonHoldsLocked()
+		e.cutLocked(heldWork)
+		e.cutLocked(timedWork)
 		e.routines.aborting.Store(true)
 		e.state.Store(int32(Closed))
 		return func() {
-			e.timers.Fail(ErrShutdown, false)
+			e.timers.Fail(ErrShutdown, true)
 			e.abandonFunctions()
 			e.enter(seam.Finishing)
 		}
 	case seam.Finishing:
-		if e.signalLocked(); !e.started {
+		e.signalLocked()
+		if !e.started {
 			return e.terminate
 		}
 	case seam.Terminated:
@@ -134,14 +152,34 @@ func (e *Executor) enterLocked(stage seam.Stage) (rest func()) {
 	return nil
 }
 
-// queueHooksLocked empties a list of hooks into the queue, and reports whether there were any.
-func (e *Executor) queueHooksLocked(hooks *[]task) bool {
-	queued := *hooks
-	*hooks = nil
-	for _, hook := range queued {
-		e.pushLocked(hook)
+// coverLocked keeps the executor from seeming quiet to another call until rest has been done. A check must follow.
+func (e *Executor) coverLocked(rest func()) func() {
+	w := &workEntry{work: unnamed}
+	e.account.add(w, 0)
+	return func() {
+		rest()
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		e.account.remove(w)
+		if len(e.shutdown.coordinators) > 1 {
+			e.recheckLocked()
+		}
 	}
-	return len(queued) > 0
+}
+
+// recheckLocked has the coordinators look at all their members after the next turn.
+func (e *Executor) recheckLocked() {
+	e.shutdown.recheck = true
+	e.signalLocked()
+}
+
+// stopAloneLocked begins the next step of stop hooks, if one is due, for an executor that waits for no other any more.
+func (e *Executor) stopAloneLocked() bool {
+	due := e.account.counts[stopWork] == 0 && e.hooks.haveStops()
+	if due {
+		beginStepLocked([]*Executor{e}, false)
+	}
+	return due
 }
 
 func (e *Executor) enter(stage seam.Stage) {
@@ -155,7 +193,8 @@ func (e *Executor) enter(stage seam.Stage) {
 
 // announceLocked has the I/O layer told of stage at the end of the next turn.
 func (e *Executor) announceLocked(stage seam.Stage) {
-	if e.shutdown.ioStage = stage; e.started {
+	e.shutdown.ioStage = stage
+	if e.started {
 		e.signalLocked()
 	}
 }
@@ -170,9 +209,7 @@ func (e *Executor) idleLocked() bool {
 		e.signalLocked() // so that a turn follows, and another check, even if the timer is canceled
 		return false
 	}
-	// And working comes before routines: a turn says whether they hold the shutdown, and then clears working.
-	return e.incoming.len == 0 && !e.working.Load() && !e.routines.holding.Load() &&
-		e.functions.Front() == nil && e.holds.Front() == nil
+	return e.incoming.len == 0 && !e.working.Load() && e.account.holding == 0
 }
 
 // maxLastBatches bounds the Finishing stage. The first batch holds the last of the accepted tasks. The others are
@@ -184,13 +221,15 @@ const maxLastBatches = 8
 // A coordinator looks at working after it has set the state; this looks at the state after it has cleared working.
 // So a coordinator that found the executor busy always checks again.
 func (e *Executor) checkShutdown() phase {
-	e.checkRoutines()
-	if e.active {
-		if e.State() >= ShuttingDown {
-			e.mu.Lock()
-			e.shutdown.lastActive = e.seams.Host.Steady()
-			e.mu.Unlock()
-		}
+	if !e.routines.hurried && e.routines.aborting.Load() {
+		e.hurryRoutines()
+	}
+	if e.active && e.State() >= ShuttingDown {
+		e.mu.Lock()
+		e.shutdown.lastActive = e.seams.Host.Steady()
+		e.mu.Unlock()
+	}
+	if e.working.Load() {
 		e.active = e.leftover()
 		e.working.Store(e.active)
 	}
@@ -200,57 +239,72 @@ func (e *Executor) checkShutdown() phase {
 	e.checkCoordinators()
 
 	e.mu.Lock()
-	stage, ioStage, queued := e.shutdown.stage, e.shutdown.ioStage, e.incoming.len
+	ioStage, over := e.shutdown.ioStage, e.shutdown.stage >= seam.Aborting && e.finishLocked()
 	e.mu.Unlock()
 	if ioStage > e.ioStage && e.seams.IO != nil {
 		e.ioStage = ioStage
 		e.seams.IO.Shutdown(ioStage)
 	}
-	if stage == seam.Finishing && !e.leftover() && e.routines.live.Front() == nil && e.heldActors == 0 {
-		if e.lastBatches++; queued == 0 || e.lastBatches > maxLastBatches {
-			return finished
-		}
+	if over {
+		return finished
 	}
 	return waiting
 }
 
+// finishLocked ends a turn from Aborting on, and reports whether it was the last.
+func (e *Executor) finishLocked() (over bool) {
+	if e.shutdown.stage == seam.Finishing && !e.leftover() && e.account.counts[ownWork] == 0 {
+		e.lastBatches++
+		over = e.incoming.len == 0 || e.lastBatches > maxLastBatches
+	}
+	if over {
+		e.cutLocked(stopWork)
+	}
+	if e.stopAloneLocked() {
+		e.lastBatches = 0
+		return false
+	}
+	return over
+}
+
 func (e *Executor) checkCoordinators() {
 	e.mu.Lock()
-	coordinators := e.shutdown.coordinators
+	coordinators, recheck := e.shutdown.coordinators, e.shutdown.recheck
+	e.shutdown.recheck = false
 	e.mu.Unlock()
 	for _, c := range coordinators {
-		c.checkFor(e)
+		c.checkFor(e, recheck)
 	}
 }
 
 // terminate is the last thing that the goroutine does, if there ever was one.
 func (e *Executor) terminate() {
 	var aborted int
-	var err error
+	var closeErr error
 	if io := e.seams.IO; io != nil {
-		aborted, err = io.Close()
+		aborted, closeErr = io.Close()
 	}
 	e.alarm.Close()
 	_, canceled := e.timers.Counts()
 	e.meters.stop(e.seams.Host.Elapsed())
-	if e.unsavedActors > 0 {
-		e.noteLoss(fmt.Errorf("executor: the stop hooks of %d actors have not run: %w", e.unsavedActors, ErrShutdown))
-	}
 
 	e.mu.Lock()
-	report, outOfTime, abandoned := e.shutdown.report, e.shutdown.ioStage == seam.Aborting, e.shutdown.abandoned
+	report := e.shutdown.report
+	report.AbortedChannels, report.Dropped = aborted, int(e.meters.dropped.Load())
+	report.CanceledTimers += canceled
+	report.TimedOut = report.TimedOut || e.shutdown.ioStage == seam.Aborting && aborted > 0 && !e.dropping.Load()
+	e.shutdown.report = report
+	cut, err := e.outcomeLocked(report, e.shutdown.cut)
 	e.enterLocked(seam.Terminated)
-	finals, err := slices.Collect(e.shutdown.finals.Drain()), e.shutdown.losses.joinTo(err)
+	finals := e.fireLocked(seam.Terminated)
 	e.mu.Unlock()
-	for _, final := range finals {
-		final()
+	for _, hook := range finals {
+		hook.Run()
 	}
-	report.AbortedChannels, report.CanceledTimers, report.Dropped = aborted, canceled, int(e.meters.dropped.Load())
-	report.TimedOut = report.TimedOut || outOfTime && aborted > 0 && !e.dropping.Load()
-	if report.TimedOut {
-		e.logTimeout(report, abandoned)
+	if report.TimedOut && len(cut) > 0 {
+		e.Logger().Warn("eddy: the shutdown timed out", "holding", strings.Join(cut, "; "))
 	}
-	e.terminated.Complete(report, err)
+	e.terminated.Complete(report, errors.Join(err, closeErr))
 
 	e.orphanListeners()
 	e.checkCoordinators() // others may have been waiting for this one to be quiet

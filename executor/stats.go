@@ -53,12 +53,12 @@ type Stats struct {
 func (e *Executor) Stats() Stats {
 	m := &e.meters
 	e.mu.Lock()
-	s := Stats{Pending: e.pendingLocked(), Rejected: e.rejected, Wakeups: e.wakeups}
+	s := Stats{Pending: e.pendingLocked(), Rejected: e.rejected, Wakeups: e.wakeups, Holds: e.account.counts[heldWork]}
 	started := e.started
 	e.mu.Unlock()
 	s.Completed, s.Panics = m.tasks.ended(), m.panics.Load()
 	s.QueueDelay, s.MaxQueueDelay = time.Duration(m.delay.Load()), time.Duration(m.maxDelay.Load())
-	s.Routines, s.Holds = int(e.routines.count.Load()), int(m.holds.Load())
+	s.Routines = int(e.routines.count.Load())
 	s.Timers, _ = e.timers.Counts()
 	if started {
 		s.Uptime, s.Busy = m.times(e.seams.Host.Elapsed)
@@ -75,7 +75,6 @@ type meters struct {
 	queuedOwn       atomic.Uint64 // counted tasks that were accepted without the lock
 	dropped, panics atomic.Uint64
 	delay, maxDelay atomic.Int64
-	holds           atomic.Int64 // any goroutine may write this one
 	uptime, busy    stopwatch
 }
 

@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/eddy/eddy/internal/core/timers"
 	"github.com/eddy/eddy/internal/core/trap"
 	"github.com/eddy/eddy/promise"
+	"github.com/eddy/eddy/scheduled"
 )
 
 // Submit queues fn on s, as Execute does, and returns a future for its result. A refusal or a panic fails the
@@ -47,7 +49,8 @@ func (t *submitted[T]) Fail(err error) {
 	t.promise.Reject(err)
 }
 
-// SubmitAfter is like [Submit], but runs fn from a timer, after delay.
+// SubmitAfter is like [Submit], but runs fn from a timer, after delay. A shutdown treats the wait as it does a
+// [scheduled.Sleep].
 func SubmitAfter[T any](s Service, delay time.Duration, fn func() (T, error)) *promise.Future[T] {
 	if s == nil {
 		return promise.Rejected[T](nil, errNilService)
@@ -57,6 +60,8 @@ func SubmitAfter[T any](s Service, delay time.Duration, fn func() (T, error)) *p
 		return promise.Rejected[T](e, errNilFn)
 	}
 	p := promise.New[T](e)
+	var timer *scheduled.Timer
+	timers.Watch(e.timers, p, "SubmitAfter", delay, func() bool { return timer.Cancel() })
 	timer, err := e.Schedule(delay, func() {
 		if p.SetUncancelable() {
 			trap.Pass(func() { p.Complete(fn()) }, func(err *promise.PanicError) { p.Reject(err) })

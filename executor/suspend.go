@@ -8,7 +8,6 @@ import (
 	"sync/atomic"
 
 	"github.com/eddy/eddy/internal/core/goroutine"
-	"github.com/eddy/eddy/internal/core/list"
 	"github.com/eddy/eddy/internal/core/seam"
 )
 
@@ -145,20 +144,9 @@ func UntilShutdown(ctx context.Context, s Service) (_ context.Context, cancel co
 		end(err)
 		return ctx, func() {}
 	}
-	node := &list.Node[context.CancelCauseFunc]{Value: end}
-	e.mu.Lock()
-	serving := e.shutdown.stage == seam.Serving
-	if serving {
-		e.shutdown.contexts.Push(node)
-	}
-	e.mu.Unlock()
-	if !serving {
-		end(ErrShutdown)
-	}
+	stop := e.whenDraining(func() { end(ErrShutdown) })
 	return ctx, func() {
-		e.mu.Lock()
-		e.shutdown.contexts.Remove(node)
-		e.mu.Unlock()
+		stop()
 		end(nil)
 	}
 }

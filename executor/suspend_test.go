@@ -46,7 +46,7 @@ func TestARoutineThatAlwaysYieldsStarvesNeitherTimersNorShutdown(t *testing.T) {
 		return err
 	})
 	value(t, spawn(e, func(ctx context.Context) error { return sleep(ctx, e, time.Millisecond) }))
-	assert.Equal(t, executor.Report{TimedOut: true, Abandoned: 1}, value(t, e.ShutdownGracefully(0, time.Millisecond)))
+	assert.Equal(t, executor.Report{TimedOut: true, Abandoned: 1}, reportOf(t, e.ShutdownGracefully(0, time.Millisecond)))
 	assert.Error(t, errOf(f.Result()))
 }
 

@@ -89,12 +89,12 @@ func (e *Executor) serve(releaseThread func()) {
 			e.seams.Host.Start(e.main)
 		}
 	}()
-	e.stay(e.prepareThread)
+	e.stay(goroutine.Number(), e.prepareThread)
 }
 
 // stay takes turns after prepare. A runtime.Goexit cannot be stopped, but a deferred call can put it off. So while the
 // executor is bound to its thread, by routines or by Run, it goes on in such a call.
-func (e *Executor) stay(prepare func()) {
+func (e *Executor) stay(number uint64, prepare func()) {
 	defer func() {
 		if fault := recover(); fault != nil {
 			panic(fault) // the library's own, since it traps those of callbacks
@@ -103,10 +103,10 @@ func (e *Executor) stay(prepare func()) {
 			e.shelter()
 		}
 		if e.cfg.Manual && e.phase != finished {
-			e.stay(func() {})
+			e.stay(number, func() {})
 		}
 	}()
-	e.own(func() {
+	e.own(number, func() {
 		prepare()
 		e.takeTurns()
 	})
@@ -116,7 +116,7 @@ func (e *Executor) stay(prepare func()) {
 // rule on thread locks that routines have, and so must not outlast them by a single callback.
 func (e *Executor) shelter() {
 	var c trap.Coroutine
-	c.Start(func() { e.own(e.takeTurns) })
+	c.Start(func() { e.own(goroutine.Number(), e.takeTurns) })
 	e.sheltered = true
 	c.Resume()
 	e.sheltered = false
@@ -124,11 +124,11 @@ func (e *Executor) shelter() {
 
 func (e *Executor) mustLeaveShelter() bool { return e.sheltered && e.routines.count.Load() == 0 }
 
-// own makes the calling goroutine the executor's while it runs fn.
-func (e *Executor) own(fn func()) {
+// own makes the calling goroutine the executor's while it runs fn. To find its number costs a walk of its stack.
+func (e *Executor) own(number uint64, fn func()) {
 	goroutine.Enter(&e.local)
 	e.owner.Store(uint64(goroutine.Current()))
-	e.number.Store(goroutine.Number())
+	e.number.Store(number)
 	defer func() {
 		e.owner.Store(0) // the runtime will give this ID to another goroutine
 		goroutine.Leave()

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/internal/core/timers"
 	"github.com/eddy/eddy/scheduled"
 )
@@ -19,13 +18,13 @@ func (e *Executor) Schedule(delay time.Duration, task func()) (*scheduled.Timer,
 }
 
 // ScheduleAtFixedRate runs task on the executor at initial + n × period, as [scheduled.Scheduler] describes.
-// A panic ends a repeating timer, and so does the start of a shutdown.
+// A panic ends a repeating timer, and so does the start of a shutdown, unless [scheduled.UntilClosed] is given.
 func (e *Executor) ScheduleAtFixedRate(initial, period time.Duration, task func(), opts ...scheduled.Option) (*scheduled.Timer, error) {
 	return handle(e.repeat(initial, timers.Policy{Period: period, FixedRate: true}, task, opts))
 }
 
 // ScheduleWithFixedDelay runs task on the executor after initial, and again delay after each run ends.
-// A panic ends a repeating timer, and so does the start of a shutdown.
+// A panic ends a repeating timer, and so does the start of a shutdown, unless [scheduled.UntilClosed] is given.
 func (e *Executor) ScheduleWithFixedDelay(initial, delay time.Duration, task func(), opts ...scheduled.Option) (*scheduled.Timer, error) {
 	return handle(e.repeat(initial, timers.Policy{Period: delay}, task, opts))
 }
@@ -42,16 +41,15 @@ func (e *Executor) repeat(initial time.Duration, p timers.Policy, task func(), o
 
 func handle(t *timers.Timer, err error) (*scheduled.Timer, error) { return (*scheduled.Timer)(t), err }
 
-func (e *Executor) admitTimer(repeating bool) error {
-	if state := e.State(); state >= Closed || state == ShuttingDown && repeating {
+func (e *Executor) admitTimer(endsAtShutdown bool) error {
+	if state := e.State(); state >= Closed || state == ShuttingDown && endsAtShutdown {
 		return ErrShutdown
 	}
 	return nil
 }
 
-// timerUntilShutdown returns a timer whose future fails after delay, or at the start of a shutdown, which ends
-// repeating timers. Only the executor's callbacks may call it.
-func (e *Executor) timerUntilShutdown(delay time.Duration) (t *timers.Timer, err error) {
-	t, err = e.timers.Repeat(delay, timers.Policy{Period: seam.Never}, func() { t.Cancel() })
-	return t, err
+// nap returns one of eddy's own timers, which the start of a shutdown cancels. Call forget once it has ended.
+func (e *Executor) nap(delay time.Duration) (t *timers.Timer, forget func()) {
+	t, _ = e.timers.Once(delay, timers.Policy{Own: true}, func() {}) // a refusal fails its future
+	return t, e.whenDraining(func() { t.Cancel() })
 }

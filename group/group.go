@@ -20,7 +20,7 @@ import (
 )
 
 // A Member is what a group is made of: an executor, an event loop, or a type of your own that embeds one.
-// The group shuts down the member's executor directly, so give such a type its clean-up with OnShutdown.
+// The group shuts down the member's executor directly, so give such a type its clean-up with OnStop.
 type Member interface {
 	executor.Service
 	promise.Executor

@@ -22,7 +22,7 @@ func (g *PerChannel) ShutdownGracefully(quiet, timeout time.Duration) *promise.F
 
 // Shutdown is [executor.Executor.Shutdown] for the whole group.
 func (g *PerChannel) Shutdown(ctx context.Context) error {
-	return graceful.Shutdown(ctx, func() bool { return g.seal().inLoop() }, g.ShutdownGracefully)
+	return graceful.Shutdown(ctx, func() bool { return g.seal().inLoop() }, func() error { return g.seal().unfinished() }, g.ShutdownGracefully)
 }
 
 // ShutdownNow is [executor.Executor.ShutdownNow] for every loop.

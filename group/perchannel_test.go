@@ -29,7 +29,11 @@ type perChannelRig struct {
 func newPerChannelRig(t *testing.T, limit int, cfg loop.Config) perChannelRig {
 	g, err := group.NewPerChannel(limit, cfg)
 	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, g.Shutdown(context.Background())) })
+	t.Cleanup(func() {
+		if !g.Terminated().IsDone() {
+			assert.NoError(t, g.Shutdown(context.Background()))
+		}
+	})
 	return perChannelRig{conformance.NewRig(t, conformance.RealTime(t, "local")), g}
 }
 
@@ -202,7 +206,7 @@ func TestPerChannelShutsDownAllItsLoopsAndTakesNoMoreChannels(t *testing.T) {
 	r.Got(clients[0], "ab")
 
 	r.g.ShutdownNow()
-	assert.Equal(t, 2, conformance.Must(r.Rig, terminated).AbortedChannels)
+	assert.Equal(t, 2, conformance.CutShort(r.Rig, terminated).AbortedChannels)
 }
 
 func TestPerChannelRefusesABadConfiguration(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/internal/core/graceful"
 	"github.com/eddy/eddy/internal/core/list"
+	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/promise"
 )
 
@@ -38,7 +39,15 @@ func (g *Group[M]) ShutdownGracefully(quiet, timeout time.Duration) *promise.Fut
 
 // Shutdown is [executor.Executor.Shutdown] for the whole group.
 func (g *Group[M]) Shutdown(ctx context.Context) error {
-	return graceful.Shutdown(ctx, g.inLoop, g.ShutdownGracefully)
+	return graceful.Shutdown(ctx, g.inLoop, g.unfinished, g.ShutdownGracefully)
+}
+
+func (g *Group[M]) unfinished() error {
+	errs := make([]error, len(g.members))
+	for _, i := range g.distinct {
+		errs[i] = seam.Of(g.executors[i]).Core.Unfinished()
+	}
+	return errors.Join(errs...)
 }
 
 func (g *Group[M]) inLoop() bool {

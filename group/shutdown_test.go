@@ -23,7 +23,10 @@ func reportAfter(t *testing.T, s executor.Service, d time.Duration) executor.Rep
 	t.Helper()
 	start := time.Now()
 	report, err := s.Terminated().Await(context.Background())
-	require.NoError(t, err)
+	if err != nil {
+		require.ErrorIs(t, err, executor.ErrCutShort)
+		require.True(t, report.TimedOut)
+	}
 	assert.Equal(t, d, time.Since(start))
 	assert.Equal(t, executor.Terminated, s.State())
 	return report

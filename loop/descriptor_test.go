@@ -104,7 +104,7 @@ func TestADescriptorClosesAtAPanicWhenTheLoopIsQuietOrAtTheTimeout(t *testing.T)
 
 	r = newRig(t)
 	_, closed = watch(r, eventfd(t, 1), netpoll.Readable, ignore)
-	assert.Equal(t, executor.Report{TimedOut: true, AbortedChannels: 1}, conformance.Must(r, r.Home.ShutdownGracefully(moment, moment)))
+	assert.Equal(t, executor.Report{TimedOut: true, AbortedChannels: 1}, conformance.CutShort(r, r.Home.ShutdownGracefully(moment, moment)))
 	assert.ErrorIs(t, soon(t, closed), executor.ErrShutdown)
 }
 

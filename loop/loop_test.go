@@ -90,7 +90,7 @@ func TestASocketATaskAndATimerThatNeverStopStarveNobody(t *testing.T) {
 		}
 		polite := plainDial(t, listenEcho(t, l))
 		roundTrip(t, polite, "heard")
-		report := conformance.Must(r, l.ShutdownGracefully(moment, moment))
+		report := conformance.CutShort(r, l.ShutdownGracefully(moment, moment))
 		assert.True(t, report.TimedOut)
 		assert.Equal(t, 2, report.AbortedChannels)
 		assert.Error(t, soon(t, cut))

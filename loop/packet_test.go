@@ -83,6 +83,6 @@ func TestDatagramsThatNeverGoAreReportedAtEitherTimeout(t *testing.T) {
 
 	r = newRig(t)
 	_, c, _ = jammed(r, loop.PacketConfig{})
-	assert.Equal(t, executor.Report{TimedOut: true, AbortedChannels: 1}, conformance.Must(r, r.Home.ShutdownGracefully(0, moment)))
+	assert.Equal(t, executor.Report{TimedOut: true, AbortedChannels: 1}, conformance.CutShort(r, r.Home.ShutdownGracefully(0, moment)))
 	assert.ErrorIs(t, conformance.Failure(r, c.Closed()), executor.ErrShutdown)
 }

@@ -26,6 +26,7 @@ func WithTimeout(ctx context.Context, s Scheduler, d time.Duration) (context.Con
 	}
 	c := deadline.New(ctx, s.Now(), d)
 	timer := schedule(s, nil, d, c.Expire)
+	(*timers.Timer)(timer).SetOwn()
 	timer.Future().OnComplete(func(struct{}, error) { c.End(context.Canceled) })
 	return c, c.Start(timer.Cancel, (*timers.Timer)(timer).Host().AfterDone)
 }

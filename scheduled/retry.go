@@ -66,6 +66,9 @@ func (c RetryConfig) withDefaults() (RetryConfig, error) {
 		setting.NotNegative("scheduled: RetryConfig.Delay", c.Delay), setting.NotNegative("scheduled: RetryConfig.MaxDelay", c.MaxDelay))
 }
 
+// backOff is what a shutdown calls the wait between two attempts.
+const backOff = "back-off of a retry"
+
 // givesUp reports whether err, the last of that many failures, is the result.
 func (c RetryConfig) givesUp(failures int, err error) bool {
 	return failures == c.Attempts && c.Attempts != Forever || !c.Retryable(err)
@@ -95,8 +98,8 @@ func (c RetryConfig) backoff(failures int, err error) (wait time.Duration, jitte
 
 // Retry calls attempt until the future it returns succeeds, fails in a way that is not retryable, or has failed
 // cfg.Attempts times; the result is that of the last. Attempts are numbered from 1, and all start on one
-// executor of s. Canceling the result ends the retrying, and tries to cancel the current attempt. If s shuts down
-// during a wait, the result is that reason joined with the last attempt's error.
+// executor of s. Canceling the result ends the retrying, and tries to cancel the current attempt. A shutdown of s
+// treats a wait as it does a [Sleep]. If it cuts that short, the result is the reason joined with the last attempt's error.
 //
 // Each wait is a call of s.Schedule, or for a group of its chosen member's, and a refusal ends it as a shutdown does.
 // One more call, with no delay, comes before the first attempt and picks the executor.
@@ -129,8 +132,9 @@ func Retry[T any](s Scheduler, cfg RetryConfig, attempt func(n int) *promise.Fut
 			return promise.Rejected[bool](ex, err)
 		}
 		delay, jitter := cfg.backoff(n, err)
-		wait := schedule(s, ex, delay+time.Duration(jitter*timer.Host().Float64()), func() {})
-		again := promise.Map(wait.Future(), func(struct{}) (bool, error) { return true, nil })
+		delay += time.Duration(jitter * timer.Host().Float64())
+		wait := schedule(s, ex, delay, func() {}).pause(backOff, delay)
+		again := promise.Map(wait, func(struct{}) (bool, error) { return true, nil })
 		return promise.Recover(again, func(cut error) (bool, error) { return false, cutShort(cut, err) })
 	}
 	try := func() *promise.Future[bool] {

@@ -30,9 +30,10 @@ func RetryFunc[T any](ctx context.Context, s Scheduler, cfg RetryConfig, attempt
 		delay, jitter := cfg.backoff(n, err)
 		wait := schedule(s, nil, delay, func() {})
 		if cfg.Jitter > 0 {
-			wait.Reschedule(delay + time.Duration(jitter*(*timers.Timer)(wait).Host().Float64()))
+			delay += time.Duration(jitter * (*timers.Timer)(wait).Host().Float64())
+			wait.Reschedule(delay)
 		}
-		if _, cut := wait.Future().Await(ctx); cut != nil {
+		if _, cut := wait.pause(backOff, delay).Await(ctx); cut != nil {
 			wait.Cancel()
 			return v, cutShort(cut, err)
 		}

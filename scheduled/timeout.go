@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/eddy/eddy/internal/core/timers"
 	"github.com/eddy/eddy/promise"
 )
 
@@ -19,11 +20,14 @@ var (
 )
 
 // Sleep returns a future that succeeds after d. Canceling it cancels its timer.
+//
+// While something waits for that future, so does a graceful shutdown of s, if the sleep ends before the timeout.
+// Otherwise the future fails once all else is quiet, and the shutdown says that it cut work short.
 func Sleep(s Scheduler, d time.Duration) *promise.Future[struct{}] {
 	if s == nil {
 		return promise.Rejected[struct{}](nil, errNilScheduler)
 	}
-	return schedule(s, nil, d, func() {}).Future()
+	return schedule(s, nil, d, func() {}).pause("Sleep", d)
 }
 
 // Timeout returns a future with f's result, unless d passes first. Then it tries to cancel f, and fails with
@@ -54,6 +58,7 @@ func Timeout[T any](s Scheduler, f *promise.Future[T], d time.Duration) *promise
 		}
 	}
 	timer := schedule(s, p.Future().Executor(), d, func() { giveUp(ErrTimeout) })
+	(*timers.Timer)(timer).SetOwn()
 	timer.Future().OnComplete(func(_ struct{}, err error) {
 		if err != nil {
 			giveUp(err)

@@ -27,6 +27,11 @@ func (t *Timer) Deadline() time.Time { return (*timers.Timer)(t).Deadline() }
 // Canceling it cancels the timer.
 func (t *Timer) Future() *promise.Future[struct{}] { return (*timers.Timer)(t).Future() }
 
+// pause is Future for a timer whose end is all that matters.
+func (t *Timer) pause(what string, length time.Duration) *promise.Future[struct{}] {
+	return (*timers.Timer)(t).Pause(what, length)
+}
+
 // An Option changes how a timer repeats.
 type Option func(*policy)
 
@@ -35,3 +40,8 @@ type policy = timers.Policy
 // SkipMissed makes a fixed-rate timer that has fallen behind go on at the next point of its schedule, instead of
 // making up the runs it missed. A fixed-delay timer cannot fall behind.
 func SkipMissed() Option { return func(p *policy) { p.SkipMissed = true } }
+
+// UntilClosed makes a repeating timer go on during a graceful shutdown, until the executor is closed, as the renewal of
+// a lease must. Its runs are no activity, and those that it misses then are skipped. A task or a routine that a run starts is
+// activity as usual.
+func UntilClosed() Option { return func(p *policy) { p.UntilClosed = true } }

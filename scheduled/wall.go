@@ -16,18 +16,36 @@ func SleepUntil(s Scheduler, t time.Time) *promise.Future[struct{}] {
 	if s == nil {
 		return promise.Rejected[struct{}](nil, errNilScheduler)
 	}
-	wait := Sleep(s, timers.UntilWall(s.Now(), t))
-	ex := wait.Executor()
+	now := s.Now()
+	first := schedule(s, nil, timers.UntilWall(now, t), func() {})
+	ex := first.Future().Executor()
 	if member, ok := seam.MemberIn(s, ex).(Scheduler); ok {
 		s = member
 	}
-	return promise.Then(wait, func(struct{}) *promise.Future[struct{}] {
-		return promise.Repeat(ex, func() *promise.Future[bool] {
-			left := timers.UntilWall(s.Now(), t)
-			if left <= 0 {
-				return promise.Resolved(ex, false)
+	p := promise.Derive[struct{}](first.Future())
+	looking := promise.Derive[struct{}](first.Future()) // is canceled to end the looks at the clock
+	p.OnCancel(func() { looking.Future().Cancel() })
+	timers.Watch((*timers.Timer)(first).Queue(), p, "SleepUntil", t.Sub(now), looking.Future().Cancel)
+	after := func(f *promise.Future[struct{}], next func()) {
+		waiting := f.OnComplete(func(_ struct{}, err error) {
+			if err != nil {
+				p.Reject(err)
+			} else {
+				next()
 			}
-			return promise.Map(schedule(s, ex, left, func() {}).Future(), func(struct{}) (bool, error) { return true, nil })
 		})
-	})
+		looking.OnCancel(func() {
+			waiting.Remove()
+			f.Cancel()
+		})
+	}
+	look := func() *promise.Future[bool] {
+		left := timers.UntilWall(s.Now(), t)
+		if left <= 0 {
+			return promise.Resolved(ex, false)
+		}
+		return promise.Map(schedule(s, ex, left, func() {}).Future(), func(struct{}) (bool, error) { return true, nil })
+	}
+	after(first.Future(), func() { after(promise.Repeat(ex, look), func() { p.Resolve(struct{}{}) }) })
+	return p.Future()
 }

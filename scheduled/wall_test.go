@@ -63,6 +63,6 @@ func TestSettingTheClockChangesNoTimeout(t *testing.T) {
 	s.StepWallClock(time.Hour)
 	assert.Equal(t, e.Now().Add(time.Hour), timer.Deadline())
 	_, err = testkit.Await(s, terminated)
-	require.NoError(t, err)
+	require.ErrorIs(t, err, executor.ErrCutShort)
 	assert.Equal(t, time.Hour+time.Minute, s.Now().Sub(start))
 }

@@ -44,7 +44,7 @@ func (s *Sim) newMember(host string, cfg *executor.Config) *member {
 	if cfg.Logger == nil {
 		cfg.Logger = s.logger()
 	}
-	*seam.Of(cfg) = seam.Seams[executor.Service]{Host: m, Waiter: m, Observer: m, Tracer: m}
+	*seam.Of(cfg) = seam.Seams[executor.Service]{Host: m, Waiter: m, Observer: m, Tracer: m, Order: &s.order}
 	return m
 }
 

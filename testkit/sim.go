@@ -36,6 +36,7 @@ type Sim struct {
 	over     atomic.Bool  // the test is, and nothing runs any more
 
 	overgrown atomic.Bool // the ledger is due for a sweep
+	order     seam.Order
 
 	// The driver's own, and the coroutine's that it is waiting for.
 	threads     map[*thread]struct{}

@@ -3,8 +3,9 @@ package manual
 import (
 	"context"
 	"errors"
-	"fmt"
+	"io"
 	"log/slog"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -14,43 +15,51 @@ import (
 
 	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/promise"
-	"github.com/eddy/eddy/scheduled"
-	"github.com/eddy/eddy/testkit"
 )
 
 func stop(s executor.Service) error {
-	report, err := s.ShutdownGracefully(0, 30*time.Second).Await(context.Background())
-	if err == nil && report.TimedOut {
-		err = fmt.Errorf("work was cut short: %+v", report)
+	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
+	defer cancel()
+	return s.Shutdown(ctx) // nil means that all the work is done.
+}
+
+func openLog(e *executor.Executor, file io.Closer, write func(context.Context, []string) error) (*executor.Batcher[string], error) {
+	if _, err := e.OnStop(func(context.Context) error { return file.Close() }); err != nil {
+		return nil, err
 	}
-	return err
+	return executor.NewBatcher(e, executor.BatcherConfig{}, write) // It was made later, so it is flushed first.
 }
 
-func chargeAndUnlock(e *executor.Executor, charge func(attempt int) *promise.Future[int], unlock func()) *promise.Future[int] {
-	charged := scheduled.Retry(e, scheduled.RetryConfig{}, charge)
-	return executor.HoldFor(e, promise.Finally(charged, unlock)) // A shutdown now waits out the back-off.
+type logFile struct{ events []string }
+
+func (f *logFile) Close() error {
+	f.events = append(f.events, "closed")
+	return errors.New("disk full")
 }
 
-func TestAShutdownWaitsForWhatIsHeld(t *testing.T) {
-	s := testkit.New(t)
-	e := s.Executor("e")
-	unlocked := false
-	charged := chargeAndUnlock(e, func(attempt int) *promise.Future[int] {
-		if attempt < 3 {
-			return promise.Rejected[int](e, errors.New("busy"))
-		}
-		return promise.Resolved(e, attempt)
-	}, func() { unlocked = true })
-	assert.Zero(t, valueOf(t, s, e.ShutdownGracefully(0, time.Minute)))
-	assert.Equal(t, 3, valueOf(t, s, charged))
-	assert.True(t, unlocked)
+func TestTheLogIsFlushedBeforeItIsClosed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		e, err := executor.New(executor.Config{Logger: slog.New(slog.DiscardHandler)})
+		require.NoError(t, err)
+		file := new(logFile)
+		lines, err := openLog(e, file, func(_ context.Context, lines []string) error {
+			file.events = append(file.events, strings.Join(lines, ","))
+			return nil
+		})
+		require.NoError(t, err)
+		lines.Add(t.Context(), "last")
+		assert.ErrorContains(t, stop(e), "disk full")
+		assert.Equal(t, []string{"last", "closed"}, file.events)
+	})
 }
 
-func TestStopReportsATimeout(t *testing.T) {
+func TestStopSaysWhatItCut(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		e, err := executor.New(executor.Config{Logger: slog.New(slog.DiscardHandler)})
 		require.NoError(t, err)
 		executor.HoldFor(e, promise.New[int](e).Future())
-		assert.ErrorContains(t, stop(e), "Abandoned:1")
+		err = stop(e)
+		require.ErrorIs(t, err, executor.ErrCutShort)
+		assert.ErrorContains(t, err, "1 × hold taken at shutdown_test.go")
 	})
 }

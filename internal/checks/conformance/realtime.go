@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/loop"
 	"github.com/eddy/eddy/netpoll"
 )
@@ -36,7 +37,10 @@ func RealTime(t *testing.T, network string) World {
 		t.Cleanup(func() {
 			ctx, cancel := context.WithTimeout(context.Background(), Patience)
 			defer cancel()
-			assert.NoError(t, l.Shutdown(ctx))
+			begun := l.State() >= executor.ShuttingDown // by the test, which knows what to expect of it
+			if err := l.Shutdown(ctx); !begun || ctx.Err() != nil {
+				assert.NoError(t, err)
+			}
 		})
 		return l
 	}

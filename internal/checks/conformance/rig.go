@@ -123,6 +123,14 @@ func Must[T any](r *Rig, f *promise.Future[T]) T {
 	return v
 }
 
+// CutShort returns the report of a shutdown, which must have failed with [executor.ErrCutShort].
+func CutShort(r *Rig, f *promise.Future[executor.Report]) executor.Report {
+	r.T.Helper()
+	report, err := Await(r, f)
+	require.ErrorIs(r.T, err, executor.ErrCutShort)
+	return report
+}
+
 // Failure returns f's error.
 func Failure[T any](r *Rig, f *promise.Future[T]) error {
 	r.T.Helper()

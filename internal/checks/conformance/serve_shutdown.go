@@ -116,7 +116,7 @@ func theTimeoutUnwindsAServedRoutine(r *Rig) {
 	}), hearing()
 	r.Connect(server, client)
 	r.Got(client, "part")
-	report := Must(r, r.Home.ShutdownGracefully(0, moment))
+	report := CutShort(r, r.Home.ShutdownGracefully(0, moment))
 	assert.Equal(r.T, executor.Report{TimedOut: true, AbortedChannels: 1, Abandoned: 1}, report)
 	assert.True(r.T, ended.Load())
 	assert.ErrorIs(r.T, r.Closed(server), executor.ErrShutdown)

@@ -103,7 +103,7 @@ func theTimeoutAbortsAndCountsWhatIsLeft(r *Rig) {
 		r.Write(s, r.flood())
 	}
 	flushed := servers[0].Conn().Flush()
-	report := Must(r, r.Home.ShutdownGracefully(0, moment))
+	report := CutShort(r, r.Home.ShutdownGracefully(0, moment))
 	assert.Equal(r.T, executor.Report{TimedOut: true, AbortedChannels: 2}, report)
 	assert.True(r.T, flushed.IsDone())
 	for _, server := range servers {

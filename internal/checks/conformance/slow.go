@@ -248,7 +248,7 @@ func aShutdownCountsATransferThatItGivesUp(r *Rig) {
 	server, client := r.producer(r.flood()+r.flood(), (*loop.Conn).Close), Deaf()
 	server.Config.CloseTimeout = moment
 	r.Connect(server, client)
-	assert.Equal(r.T, executor.Report{AbortedChannels: 1}, Must(r, r.Home.ShutdownGracefully(0, time.Hour)))
+	assert.Equal(r.T, executor.Report{AbortedChannels: 1}, CutShort(r, r.Home.ShutdownGracefully(0, time.Hour)))
 	assert.ErrorContains(r.T, r.Closed(server), "CloseTimeout")
 	r.sawNoCleanEnd(client)
 }
@@ -261,7 +261,7 @@ func aShutdownsTimeoutCountsUnconfirmedBytes(r *Rig) {
 	r.Write(s, Noise(roomy))
 	Must(r, s.Flush())
 	require.NoError(r.T, s.Close())
-	assert.Equal(r.T, executor.Report{TimedOut: true, AbortedChannels: 1}, Must(r, r.Home.ShutdownGracefully(0, moment)))
+	assert.Equal(r.T, executor.Report{TimedOut: true, AbortedChannels: 1}, CutShort(r, r.Home.ShutdownGracefully(0, moment)))
 	assert.ErrorIs(r.T, r.Closed(server), executor.ErrShutdown)
 	r.sawNoCleanEnd(client)
 }

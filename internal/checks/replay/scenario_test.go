@@ -70,6 +70,9 @@ func play(t *testing.T, seed uint64) string {
 	sc.sim.Advance(2 * time.Second)
 	for _, s := range []executor.Service{sc.loops[2], servers} {
 		report, err := testkit.Await(sc.sim, s.ShutdownGracefully(0, time.Minute))
+		if errors.Is(err, executor.ErrCutShort) { // the report says as much
+			err = nil
+		}
 		sc.note("terminated %+v %v", report, err)
 	}
 	for _, e := range sc.sim.Trace() {

@@ -202,7 +202,7 @@ func (r *round) awaitEnd() {
 }
 
 // finished reports whether the shutdown has promised that all work is done.
-func (r *round) finished() bool { return r.outcome == nil && !r.report.TimedOut && !r.graceless.Load() }
+func (r *round) finished() bool { return r.outcome == nil && !r.graceless.Load() }
 
 var errPlanted = errors.New("planted")
 

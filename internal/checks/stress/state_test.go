@@ -40,7 +40,15 @@ func (r *round) openStore() {
 	s, delay := &r.store, moment(r.rng)
 	s.applied, s.saved = map[string]int{}, map[string]int{}
 	home := r.loops.At(r.rng.IntN(r.loops.Len()))
-	var err error
+	var closings atomic.Int32
+	_, err := r.loops.OnStop(func(context.Context) error {
+		closings.Add(1)
+		return nil
+	})
+	require.NoError(r.t, err)
+	r.enter("stores", func() error {
+		return expect(closings.Load() == 1, "the group's stop hook ran %d times", closings.Load())
+	})
 	s.journal, err = executor.NewBatcher(home, executor.BatcherConfig{
 		MaxItems: pick(r.rng, 1, 8), MaxAge: pick(r.rng, time.Millisecond, 20*time.Millisecond), MaxFlushes: pick(r.rng, 1, 3),
 	}, func(ctx context.Context, items []*atomic.Int32) error {
@@ -139,6 +147,8 @@ func (r *round) useActor(l *loop.Loop, rng *rand.Rand) {
 		r.newCounter(l, "actor "+strconv.FormatUint(rng.Uint64(), 36))
 	case n < 3:
 		follow(r, c.Stop())
+	case n == 9:
+		r.addStopHooks(l, moment(rng)/10)
 	case n < 4:
 		child := r.newCounter(l, "child "+strconv.FormatUint(rng.Uint64(), 36))
 		_ = executor.Own(c.Actor, child.Actor, func(*int, error) {}) // an owner that has stopped stops the child
@@ -158,6 +168,31 @@ func (r *round) newCounter(l *loop.Loop, name string) *counter {
 	stopped := c.Stopped()
 	r.enter("actors", func() error { return expect(stopped.IsDone(), "%s outlived its loop", name) })
 	return c
+}
+
+// addStopHooks checks that the later of two hooks has returned before the earlier begins, and that each runs once.
+func (r *round) addStopHooks(l *loop.Loop, delay time.Duration) {
+	var earlier, later atomic.Int32
+	both := make(chan error, 1)
+	refusal := l.Execute(func() { // in one task, so that no step begins between the two but at a deadline
+		_, err := l.OnStop(func(context.Context) error {
+			earlier.Store(earlier.Load() + 1 + 10*later.Load())
+			return nil
+		})
+		if err == nil {
+			_, err = l.OnStop(func(ctx context.Context) error {
+				defer later.Add(1)
+				_, err := scheduled.Sleep(l, delay).Await(ctx)
+				return err
+			})
+		}
+		both <- err
+	})
+	r.enter("hooks", func() error {
+		added := refusal == nil && len(both) > 0 && <-both == nil
+		ordered := earlier.Load() == 11 || earlier.Load() == 1 && !r.patient
+		return expect(!added || ordered && later.Load() == 1, "the hooks counted %d and %d", earlier.Load(), later.Load())
+	})
 }
 
 // addItem checks that an item is flushed once if its future says so, and is lost only if the shutdown says so.

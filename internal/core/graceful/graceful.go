@@ -24,8 +24,11 @@ func Check(quiet, timeout time.Duration) error {
 }
 
 // Shutdown implements Shutdown in terms of ShutdownGracefully. inside reports whether the caller is on one of the
-// executors that are to be shut down.
-func Shutdown[R any](ctx context.Context, inside func() bool, gracefully func(quiet, timeout time.Duration) *promise.Future[R]) error {
+// executors that are to be shut down, and unfinished is their [seam.Core.Unfinished].
+func Shutdown[R any](
+	ctx context.Context, inside func() bool, unfinished func() error,
+	gracefully func(quiet, timeout time.Duration) *promise.Future[R],
+) error {
 	if ctx == nil {
 		return errors.New("executor: ctx is nil")
 	}
@@ -33,20 +36,33 @@ func Shutdown[R any](ctx context.Context, inside func() bool, gracefully func(qu
 	canWait := err == nil && !inside()
 	timeout := seam.Never
 	deadline, limited := ctx.Deadline()
-	// Actors are wound down halfway to a timeout. A deadline that is past may be on a simulation's clock, so a caller
+	// Stop hooks run halfway to a timeout. A deadline that is past may be on a simulation's clock, so a caller
 	// that can wait then only watches ctx.
 	if left := time.Until(deadline); limited && (left > 0 || !canWait) {
 		timeout = max(left, 0)
 	}
+	terminated := gracefully(0, timeout)
 	err = promise.ErrWouldBlock
-	if terminated := gracefully(0, timeout); canWait || terminated.IsDone() {
+	if canWait || terminated.IsDone() {
 		_, err = terminated.Await(ctx)
 	}
-	if canWait && timeout != seam.Never && !time.Now().Before(deadline) { // the timeout came just ahead of ctx's end
-		err = cmp.Or(ctx.Err(), context.DeadlineExceeded)
+	ended := ctx.Err()
+	if ended == nil && timeout != seam.Never && !time.Now().Before(deadline) { // the timeout came just ahead of ctx's end
+		ended = context.DeadlineExceeded
 	}
-	if ctx.Err() != nil {
-		gracefully(0, 0)
+	if ended == nil {
+		return err
 	}
-	return err
+	defer gracefully(0, 0)
+	if !canWait || err == nil {
+		return err
+	}
+	cut := unfinished()
+	if terminated.IsDone() {
+		_, cut = terminated.Result()
+	}
+	if cut == nil {
+		return ended
+	}
+	return fmt.Errorf("%w: %w", ended, cut)
 }

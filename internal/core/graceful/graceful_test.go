@@ -50,7 +50,7 @@ func TestShutdownTurnsItsContextIntoTimeouts(t *testing.T) {
 				defer time.AfterFunc(tc.takes, func() { terminated.Resolve(0) }).Stop()
 
 				var timeouts []time.Duration
-				err := graceful.Shutdown(ctx, func() bool { return false }, func(quiet, timeout time.Duration) *promise.Future[int] {
+				err := graceful.Shutdown(ctx, func() bool { return false }, func() error { return nil }, func(quiet, timeout time.Duration) *promise.Future[int] {
 					assert.Zero(t, quiet)
 					timeouts = append(timeouts, timeout)
 					return terminated.Future()
@@ -64,5 +64,5 @@ func TestShutdownTurnsItsContextIntoTimeouts(t *testing.T) {
 
 func TestShutdownRefusesANilContextBeforeItBegins(t *testing.T) {
 	var ctx context.Context
-	assert.ErrorContains(t, graceful.Shutdown[int](ctx, nil, nil), "ctx is nil")
+	assert.ErrorContains(t, graceful.Shutdown[int](ctx, nil, nil, nil), "ctx is nil")
 }

@@ -27,6 +27,12 @@ func (l *List[T]) Push(n *Node[T]) {
 	n.prev.next, n.next.prev = n, n
 }
 
+// PushFront adds n at the front.
+func (l *List[T]) PushFront(n *Node[T]) {
+	l.Push(n)
+	l.first = n
+}
+
 // Remove takes n out of l. It returns false if n was in no list.
 func (l *List[T]) Remove(n *Node[T]) bool {
 	switch {

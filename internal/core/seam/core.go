@@ -39,6 +39,8 @@ type Core[S any] interface {
 	AddChannel() error
 	RemoveChannel()
 	Stage() Stage
+	// Unfinished returns the error that a graceful shutdown would have if it gave up now, or nil.
+	Unfinished() error
 	// Deadline is the [Host.Elapsed] time of the executor's earliest timer, or [Never].
 	Deadline() time.Duration
 	// Load is the number of tasks that are waiting or running, plus the number of channels.
@@ -59,6 +61,8 @@ type Stage uint8
 const (
 	Serving Stage = iota
 	Draining
+	EndingPauses
+	Stopping
 	ClosingIdle
 	ClosingChannels
 	Aborting

@@ -20,6 +20,7 @@ type Seams[S any] struct {
 	IO       IO
 	Tracer   Tracer
 	Observer Observer
+	Order    *Order
 
 	// KeepPolling replaces adaptive spinning: an executor with nothing to do polls for as long as it says so.
 	KeepPolling func(idle time.Duration) bool

@@ -36,14 +36,17 @@ func At(pc uintptr) Frame {
 	return f
 }
 
-// First returns the first line among pcs that is the user's, or "an unknown line".
+// Unknown stands for a line that could not be found.
+const Unknown = "an unknown line"
+
+// First returns the first line among pcs that is the user's, or [Unknown].
 func First(pcs ...uintptr) string {
 	for _, pc := range pcs {
 		if pc != 0 && At(pc).Line != "" {
 			return At(pc).Line
 		}
 	}
-	return "an unknown line"
+	return Unknown
 }
 
 // Caller returns the innermost line of the calling goroutine that is the user's.

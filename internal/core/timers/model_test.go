@@ -225,7 +225,7 @@ func TestFailReachesFarTimers(t *testing.T) {
 		_, err := m.timers.Schedule(time.Hour, func() {})
 		require.NoError(t, err)
 	}
-	m.timers.Fail(assert.AnError, false)
+	m.timers.Fail(assert.AnError, true)
 	waiting, failed := m.timers.Counts()
 	assert.Zero(t, waiting)
 	assert.Equal(t, 200, failed)

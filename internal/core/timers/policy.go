@@ -13,6 +13,12 @@ type Policy struct {
 	FixedRate  bool
 	SkipMissed bool
 
+	// UntilClosed has a repeating timer go on during a shutdown, as a one-shot timer does. Its runs are no activity.
+	UntilClosed bool
+
+	// Own is for eddy's own timers, which [Queue.Counts] leaves out of those that have failed.
+	Own bool
+
 	// Gate, if not nil, is asked on the owner, with the queue locked, whether a run that is due may begin. If not, the
 	// timer is parked until [Timer.Resume]. It can still be canceled or moved, and it falls due no further times.
 	Gate func(*Timer) bool

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/eddy/eddy/internal/core/seam"
+	"github.com/eddy/eddy/internal/core/waits"
 	"github.com/eddy/eddy/promise"
 )
 
@@ -26,11 +27,15 @@ type Owner struct {
 	// Due is called, with the queue locked, just before Deadline stops telling of a timer that is due.
 	Due func()
 	// Admit says whether a new timer is accepted. It is called with the queue locked.
-	Admit func(repeating bool) error
+	Admit func(endsAtShutdown bool) error
 	// Wake is called when the earliest deadline has moved closer.
 	Wake func()
 	// Call runs a timer's task, as [seam.Core.Call] does.
 	Call func(fn func(), failed func(error))
+	// CallAside is Call for a run that is no activity.
+	CallAside func(fn func(), failed func(error))
+	// Watch returns the source for the future of a Pause.
+	Watch func(Pause) waits.Watcher
 }
 
 // A Queue takes a lock for every operation, from its owner too. That costs a few nanoseconds, and makes Cancel
@@ -53,6 +58,7 @@ type Queue struct {
 	cursor      int      // the next of due
 	current     *Timer   // running
 	currentTask func()
+	aside       bool // its run is no activity
 	orders      uint64
 	waiting     int // timers whose state is waiting, parked or due
 	failed      int
@@ -75,9 +81,9 @@ func (q *Queue) Schedule(delay time.Duration, task func()) (*Timer, error) {
 	return q.add(delay, task, nil)
 }
 
-// Once is Schedule with a [Policy.Gate].
-func (q *Queue) Once(delay time.Duration, gate func(*Timer) bool, task func()) (*Timer, error) {
-	return q.add(delay, task, &details{Policy: Policy{Gate: gate}})
+// Once is Schedule with a Policy, which has no Period.
+func (q *Queue) Once(delay time.Duration, p Policy, task func()) (*Timer, error) {
+	return q.add(delay, task, &details{Policy: p})
 }
 
 // Repeat adds a timer that runs task after initial, and then as p says.
@@ -95,7 +101,7 @@ func (q *Queue) add(delay time.Duration, task func(), d *details) (*Timer, error
 	t := &Timer{queue: q, task: task, details: d, deadline: seam.After(q.owner.Host.Elapsed(), delay)}
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if err := q.owner.Admit(t.repeats()); err != nil {
+	if err := q.owner.Admit(t.endsAtShutdown()); err != nil {
 		return q.Refuse(err)
 	}
 	if q.tracer != nil {
@@ -193,8 +199,8 @@ func (q *Queue) Counts() (waiting, failed int) {
 	return q.waiting, q.failed
 }
 
-// Fail ends the repeating timers with err, and the others too unless it is told to spare them.
-func (q *Queue) Fail(err error, spareOneShot bool) {
+// Fail ends timers with err: all of them, or only those that the start of a shutdown ends.
+func (q *Queue) Fail(err error, all bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	timers := slices.Clone(q.due[q.cursor:])
@@ -205,9 +211,11 @@ func (q *Queue) Fail(err error, spareOneShot bool) {
 		timers = append(timers, e.timer)
 	}
 	for _, t := range append(timers, q.far.timers...) {
-		if t.live() && (t.repeats() || !spareOneShot) {
+		if t.live() && (all || t.endsAtShutdown()) {
 			q.end(t, finished, err)
-			q.failed++
+			if !t.details.Own {
+				q.failed++
+			}
 		}
 	}
 }

@@ -29,7 +29,11 @@ func (q *Queue) SetAside(now time.Duration) {
 // RunDue runs the timers that were set aside, in order. After a runtime.Goexit, another call carries on with the rest.
 func (q *Queue) RunDue() {
 	for len(q.due) > 0 && q.beginRun() {
-		q.owner.Call(q.runCurrent, q.panicked)
+		if q.aside {
+			q.owner.CallAside(q.runCurrent, q.panicked)
+		} else {
+			q.owner.Call(q.runCurrent, q.panicked)
+		}
 	}
 }
 
@@ -63,7 +67,7 @@ func (q *Queue) makeCurrent(t *Timer) bool {
 	}
 	q.withdraw(t)
 	t.state = running
-	q.current, q.currentTask = t, t.task
+	q.current, q.currentTask, q.aside = t, t.task, t.repeats() && !t.endsAtShutdown()
 	return true
 }
 
@@ -91,7 +95,9 @@ func (q *Queue) finishRun(err error) {
 	case t.state == moved:
 		q.arm(t, 0)
 	default:
-		t.deadline = t.details.next(t.deadline, q.owner.Host.Elapsed())
+		p := t.details.Policy
+		p.SkipMissed = p.SkipMissed || p.UntilClosed && q.owner.Admit(true) != nil // or a backlog would keep it from being quiet
+		t.deadline = p.next(t.deadline, q.owner.Host.Elapsed())
 		q.arm(t, 0)
 	}
 }

@@ -55,6 +55,15 @@ func (t *Timer) Queue() *Queue { return t.queue }
 
 func (t *Timer) repeats() bool { return t.details != nil && t.details.Period > 0 }
 
+func (t *Timer) endsAtShutdown() bool { return t.repeats() && !t.details.UntilClosed }
+
+// SetOwn sets [Policy.Own].
+func (t *Timer) SetOwn() {
+	t.queue.mu.Lock()
+	defer t.queue.mu.Unlock()
+	t.detail().Own = true
+}
+
 // live reports whether a run is still to come.
 func (t *Timer) live() bool { return t.state <= due || t.state <= moved && t.repeats() }
 
@@ -100,6 +109,10 @@ func (t *Timer) Deadline() time.Time {
 func (t *Timer) Future() *promise.Future[struct{}] {
 	t.queue.mu.Lock()
 	defer t.queue.mu.Unlock()
+	return t.futureLocked()
+}
+
+func (t *Timer) futureLocked() *promise.Future[struct{}] {
 	d := t.detail()
 	if d.promise == nil {
 		d.promise = promise.New[struct{}](t.queue.owner.Executor)

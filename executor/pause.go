@@ -1,0 +1,85 @@
+package executor
+
+import (
+	"runtime"
+	"time"
+
+	"github.com/eddy/eddy/internal/core/seam"
+	"github.com/eddy/eddy/internal/core/site"
+	"github.com/eddy/eddy/internal/core/timers"
+	"github.com/eddy/eddy/internal/core/waits"
+)
+
+// A pause is the source of the future of a Sleep or the like. It is in the account for as long as something waits for
+// that future, and idle if it is due beyond the shutdown's horizon.
+type pause struct {
+	timers.Pause
+	e       *Executor
+	entry   workEntry
+	callers []uintptr
+	awaited bool // guarded by the future's lock
+}
+
+// longPause is the shortest for which it is worth the time to note where it began.
+const longPause = time.Second
+
+func (e *Executor) newPause(of timers.Pause) waits.Watcher {
+	p := &pause{Pause: of, e: e}
+	p.entry = workEntry{work: p, kind: timedWork}
+	if of.Length >= longPause {
+		p.callers = make([]uintptr, 6)
+		runtime.Callers(2, p.callers)
+	}
+	return p
+}
+
+func (*pause) WaitsFor(*waits.Search) bool { return false }
+
+func (p *pause) SetAwaited(awaited bool) {
+	if awaited == p.awaited {
+		return
+	}
+	p.awaited = awaited
+	e := p.e
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	switch {
+	case !awaited:
+		e.settleLocked(&p.entry)
+	case e.shutdown.stage < seam.Closed:
+		p.entry.idle = p.Due > e.shutdown.horizon
+		e.account.add(&p.entry, p.Due-p.Length)
+	}
+}
+
+func (p *pause) describe() string {
+	if line := site.First(p.callers...); line != site.Unknown {
+		return p.What + " at " + line
+	}
+	return p.What
+}
+
+func (p *pause) giveUp() bool {
+	p.Cut(ErrShutdown)
+	return true
+}
+
+// limitPausesLocked brings the horizon closer for a call to shut down, if that is what it asks for.
+func (e *Executor) limitPausesLocked(timeout time.Duration) {
+	s := &e.shutdown
+	if timeout == seam.Never {
+		if s.stage > seam.Serving {
+			return
+		}
+		timeout = DefaultShutdownTimeout
+	}
+	horizon := seam.After(e.seams.Host.Elapsed(), timeout)
+	if horizon >= s.horizon {
+		return
+	}
+	s.horizon = horizon
+	for w := range e.account.entries[timedWork].All() {
+		p, _ := w.work.(*pause)
+		e.account.setIdle(w, p.Due > horizon)
+	}
+}
