@@ -103,6 +103,6 @@ func TestASignalIsAnnouncedAndStopsTheProgramCleanly(t *testing.T) {
 		client.Expect("[lobby] * guest1 joined\n")
 		chat.Signal(sig)
 		assert.Equal(t, "* the server is shutting down\n", client.Rest())
-		chat.Exits()
+		chat.Wait()
 	})
 }

@@ -7,7 +7,8 @@
 // of loops, and each room is an actor on one of them. Control characters are not passed on, in lines or in names.
 //
 // A stalled client delays nobody: once 1 MiB waits for it, it is dropped. So is one that sends a line of more than
-// 4 KiB. SIGINT or SIGTERM tells everybody, serves them until they are quiet, and exits 0.
+// 4 KiB. SIGINT or SIGTERM tells everybody, and serves them until they are quiet. If that takes more than 5 s, the
+// program cuts them off and exits 1.
 package main
 
 import (

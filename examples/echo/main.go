@@ -3,7 +3,8 @@
 //	go run ./examples/echo [-addr 127.0.0.1:7007] [-model single|boss|bosses]
 //
 // The models are one loop for everything; one boss that accepts, with a worker for each CPU; and two bosses that
-// share the port, with the same workers. SIGINT or SIGTERM serves the clients until they are quiet, and exits 0.
+// share the port, with the same workers. SIGINT or SIGTERM serves the clients until they are quiet. If that takes more
+// than 5 s, the program cuts them off and exits 1.
 package main
 
 import (

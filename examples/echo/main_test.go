@@ -40,7 +40,7 @@ func TestEveryModelEchoesUntilASignal(t *testing.T) {
 
 				program.Signal(sig)
 				assert.Empty(t, idle.Rest())
-				program.Exits()
+				program.Wait()
 			})
 		})
 	}

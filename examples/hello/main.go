@@ -18,15 +18,15 @@ func main() {
 	}
 	stock := 2 // The routines share it, with no lock.
 	for _, name := range []string{"ann", "bob", "cat"} {
-		executor.Async(context.Background(), e, func(ctx context.Context) (bool, error) {
+		executor.Spawn(context.Background(), e, func(ctx context.Context) error {
 			if stock == 0 {
 				fmt.Println(name, "is too late")
-				return false, nil
+				return nil
 			}
 			stock--
 			_, err := scheduled.Sleep(e, time.Second).Await(ctx) // A slow payment. The others run meanwhile.
 			fmt.Println(name, "has paid:", err == nil)
-			return err == nil, err
+			return err
 		})
 	}
 	if err := e.Shutdown(context.Background()); err != nil { // It waits for all three.

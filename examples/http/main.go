@@ -9,7 +9,8 @@
 // A request may have 16 KiB of headers, or up to 4 KiB more if it is pipelined, and 64 KiB of body. A client has 30 s
 // to begin its next request, 30 s to send it, and 30 s to take the response.
 //
-// SIGINT or SIGTERM stops accepting, gives the requests that have begun 5 s to finish, and exits 0.
+// SIGINT or SIGTERM stops accepting, and gives the requests that have begun 5 s to finish. If one is cut short, the
+// program exits 1.
 package main
 
 import (

@@ -132,7 +132,7 @@ func TestASignalLetsARequestFinishAndClosesAnIdleConnection(t *testing.T) {
 		busy.Send("ann")
 		assert.Contains(t, busy.Rest(), "you are guest 1\n")
 		assert.True(t, strings.HasSuffix(idle.Rest(), "\r\n\r\n"))
-		program.Exits()
+		program.Wait()
 	})
 }
 

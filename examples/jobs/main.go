@@ -36,14 +36,14 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, func() {
 		stop()
-		e.ShutdownGracefully(0, *timeout+time.Second) // It waits for routines, so it needs no quiet period.
+		e.ShutdownGracefully(0, 2*(*timeout+time.Second)) // The totals are logged by half of that, so the jobs must have ended by then.
 	})
 	s := &service{e: e, remote: pretend{e}, timeout: *timeout, log: log.New(os.Stdout, "", log.Ltime)}
 	if err := s.start(*every); err != nil {
 		log.Fatal(err)
 	}
-	if report, err := e.Run(); err != nil || report.TimedOut {
-		log.Fatalf("the shutdown was not clean: %+v, %v", report, err)
+	if _, err := e.Run(); err != nil {
+		log.Fatal(err)
 	}
 }
 

@@ -39,8 +39,8 @@ func (s *service) startJob() {
 	s.started++
 	job := s.started
 	s.log.Printf("job %d started", job)
-	executor.Async(context.Background(), s.e, func(ctx context.Context) (struct{}, error) {
-		return struct{}{}, s.work(ctx, job)
+	executor.Spawn(context.Background(), s.e, func(ctx context.Context) error {
+		return s.work(ctx, job)
 	}).OnComplete(func(_ struct{}, err error) {
 		if err != nil {
 			s.failed++

@@ -88,14 +88,13 @@ func (w *world) takeSteps(n int) {
 }
 
 // audit waits for the shutdown, and checks what must hold however that went.
-func (w *world) audit(t testing.TB, terminated *promise.Future[executor.Report]) executor.Report {
+func (w *world) audit(t testing.TB, terminated *promise.Future[executor.Report]) (executor.Report, error) {
 	report, err := testkit.Await(w.sim, terminated)
-	require.NoError(t, err)
 	w.sim.Advance(time.Second)
 	require.Empty(t, w.fake.held, "locks that were never released\n%s", &w.out)
 	require.Zero(t, w.fake.unguarded, "calls without the lock")
 	require.Equal(t, w.started, w.done+w.failed, "every job is counted\n%s", &w.out)
-	return report
+	return report, err
 }
 
 // manySteps takes the service past the end of its first job, while later ones run beside it.
@@ -108,8 +107,8 @@ func TestAShutdownAtAnyStepLetsEveryJobEndAndReleaseItsLock(t *testing.T) {
 		testkit.Explore(t, testkit.Config{Runs: 4, Seed: uint64(steps)}, func(t testing.TB, s *testkit.Sim) {
 			w := newWorld(t, s, time.Second)
 			w.takeSteps(steps)
-			report := w.audit(t, w.e.ShutdownGracefully(0, time.Minute))
-			require.False(t, report.TimedOut)
+			_, err := w.audit(t, w.e.ShutdownGracefully(0, time.Minute))
+			require.NoError(t, err)
 			require.NotContains(t, w.out.String(), executor.ErrShutdown.Error())
 			require.True(t, strings.HasSuffix(w.out.String(), fmt.Sprintf("stopped: %d done, %d failed\n", w.done, w.failed)), &w.out)
 			logs.WriteString(w.out.String())
@@ -125,7 +124,8 @@ func TestATimeoutAtAnyStepReleasesTheLock(t *testing.T) {
 		testkit.Explore(t, testkit.Config{Runs: 4, Seed: uint64(timeout)}, func(t testing.TB, s *testkit.Sim) {
 			w := newWorld(t, s, timeout)
 			s.Advance(400 * time.Millisecond)
-			require.False(t, w.audit(t, w.e.ShutdownGracefully(0, time.Minute)).TimedOut)
+			_, err := w.audit(t, w.e.ShutdownGracefully(0, time.Minute))
+			require.NoError(t, err)
 			require.Equal(t, 2, w.fake.taken)
 		})
 	}
@@ -138,10 +138,15 @@ func TestAShutdownThatGivesUpAtAnyStepStillReleasesEveryLock(t *testing.T) {
 		testkit.Explore(t, testkit.Config{Runs: 4, Seed: uint64(steps)}, func(t testing.TB, s *testkit.Sim) {
 			w := newWorld(t, s, time.Second)
 			w.takeSteps(steps)
-			if s.Choose(2) == 0 {
+			graceful := s.Choose(2) == 1
+			if !graceful {
 				w.e.ShutdownNow()
 			}
-			abandoned += w.audit(t, w.e.ShutdownGracefully(0, 150*time.Millisecond)).Abandoned
+			report, err := w.audit(t, w.e.ShutdownGracefully(0, 150*time.Millisecond))
+			if graceful && report.Abandoned > 0 {
+				require.ErrorIs(t, err, executor.ErrCutShort)
+			}
+			abandoned += report.Abandoned
 		})
 	}
 	assert.Positive(t, abandoned)
@@ -155,7 +160,8 @@ func TestAShutdownWithNoQuietPeriodWaitsForAJobThatIsBackingOff(t *testing.T) {
 	w.fake.latency = func() time.Duration { return 0 }
 	s.Advance(time.Millisecond)
 	require.Equal(t, 1, calls)
-	w.audit(t, w.e.ShutdownGracefully(0, time.Minute))
+	_, err := w.audit(t, w.e.ShutdownGracefully(0, time.Minute))
+	require.NoError(t, err)
 	assert.Equal(t, "job 1 started\njob 1 done\nstopped: 1 done, 0 failed\n", w.out.String())
 	assert.Equal(t, 4, calls)
 }

@@ -10,7 +10,8 @@
 //
 // A request may have 16 MiB and 65,536 words, and a typed line 64 KiB. One that is larger, or malformed, gets an error
 // and ends its connection. A client with 8 MiB of replies unread is not read from until it catches up. Nothing bounds
-// the number of keys. SIGINT or SIGTERM serves the clients until they are quiet, and exits 0.
+// the number of keys. SIGINT or SIGTERM serves the clients until they are quiet. If it has to cut one off, the program
+// exits 1.
 package main
 
 import (

@@ -104,7 +104,7 @@ func TestASignalStopsTheProgramCleanly(t *testing.T) {
 		client.Expect("+OK\r\n")
 		kv.Signal(sig)
 		assert.Empty(t, client.Rest())
-		kv.Exits()
+		kv.Wait()
 	})
 }
 

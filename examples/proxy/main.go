@@ -5,7 +5,8 @@
 // Each direction goes at the pace of its reader, so a connection costs a few hundred KiB at most. A half-close is
 // passed on as a half-close, and a failure on either side as a reset on the other.
 //
-// SIGINT or SIGTERM stops accepting, gives the open connections 5 s to finish, resets the rest, and exits 0.
+// SIGINT or SIGTERM stops accepting, and gives the open connections 5 s to finish. If any is left, the program resets it
+// and exits 1.
 package main
 
 import (

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/eddy/eddy/examples/internal/servetest"
+	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/group"
 )
 
@@ -103,7 +104,7 @@ func TestAShutdownNeverPassesOffPartOfAStreamAsTheWhole(t *testing.T) {
 		a.Send("part")
 		b.Expect("part")
 		report, err := loops.ShutdownGracefully(0, 100*time.Millisecond).Await(t.Context())
-		require.NoError(t, err)
+		require.ErrorIs(t, err, executor.ErrCutShort)
 		assert.Equal(t, 2, report.AbortedChannels)
 		expectReset(t, b)
 	})
@@ -135,7 +136,7 @@ func TestASignalLetsAnOpenConnectionFinish(t *testing.T) {
 		require.NoError(t, server.Close())
 		assert.Equal(t, "answer", client.Rest())
 		require.NoError(t, client.Close())
-		proxy.Exits()
+		proxy.Wait()
 	})
 }
 

@@ -3,6 +3,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -21,24 +22,21 @@ func main() {
 	}
 }
 
-func run(out io.Writer) error {
+func run(out io.Writer) (err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
 	defer cancel()
 	loops, err := group.NewLoops(2, loop.Config{})
 	if err != nil {
 		return err
 	}
-	defer loops.ShutdownNow() // in case of an early return
+	defer func() { err = errors.Join(err, loops.Shutdown(ctx)) }() // it fails if it has to cut anything short
 
 	for _, step := range []func(context.Context, *group.Loops, io.Writer) error{tasks, ticks, echo} {
 		if err := step(ctx, loops, out); err != nil {
 			return err
 		}
 	}
-
-	report, err := loops.ShutdownGracefully(50*time.Millisecond, 5*time.Second).Await(ctx)
-	fmt.Fprintf(out, "shut down: %+v\n", report)
-	return err
+	return nil
 }
 
 // tasks shows that one loop runs its tasks in order, so what they share needs no lock.

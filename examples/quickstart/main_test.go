@@ -19,6 +19,5 @@ tick 1
 tick 2
 tick 3
 echo: hello, eddy
-shut down: {TimedOut:false CanceledTimers:0 AbortedChannels:0 Abandoned:0 Dropped:0}
 `, out.String())
 }

@@ -92,8 +92,8 @@ func TestNoRequestIsLeftPendingHoweverTheNetworkFails(t *testing.T) {
 			}
 		}
 		report, err := testkit.Await(s, k.loop.ShutdownGracefully(0, time.Hour))
-		require.NoError(t, err)
 		require.False(t, report.TimedOut)
+		require.Equal(t, report.AbortedChannels > 0, err != nil, "only a server that is given up fails the shutdown: %v", err)
 		s.Heal("client", "server")
 		s.RunUntilIdle()
 		for i, f := range replies {

@@ -31,7 +31,8 @@ func main() {
 		replies = append(replies, k.do(strings.Fields(command)...))
 	}
 	if err := l.Shutdown(context.Background()); err != nil { // waits for the replies
-		log.Fatal(err)
+		status = 1
+		log.Print(err)
 	}
 	for _, f := range replies {
 		if r, err := f.Await(context.Background()); err != nil {

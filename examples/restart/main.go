@@ -36,14 +36,17 @@ func main() {
 	}
 }
 
-func run(addr string) error {
+func run(addr string) (err error) {
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGHUP, os.Interrupt, syscall.SIGTERM)
 	loops, err := group.NewLoops(0, loop.Config{})
 	if err != nil {
 		return err
 	}
-	defer loops.ShutdownNow() // in case of an early return
+	defer func() { // listen may fail when it has accepted requests already
+		_, shutdownErr := loops.ShutdownGracefully(0, 30*time.Second).Await(context.Background())
+		err = errors.Join(err, shutdownErr)
+	}()
 	ln, err := listen(group.Server{Workers: loops, Handler: handler()}, addr)
 	if err != nil {
 		return err
@@ -57,7 +60,7 @@ func run(addr string) error {
 		log.Print("still serving, since the restart failed: ", err)
 	}
 	_, err = ln.Drain(30 * time.Second).Await(context.Background())
-	if err = errors.Join(err, loops.Shutdown(context.Background())); err == nil {
+	if err == nil {
 		log.Printf("process %d has finished its requests", os.Getpid())
 	}
 	return err

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -128,4 +129,42 @@ func TestRestartsUnderLoadRefuseAndCutNoRequest(t *testing.T) {
 	stop()
 	require.NoError(t, syscall.Kill(pid, syscall.SIGTERM))
 	servers.logged(fmt.Sprint("process ", pid, " has finished"))
+}
+
+func TestASuccessorThatCannotReportFinishesWhatItHasAccepted(t *testing.T) {
+	ln, err := net.Listen("tcp", servetest.AnyPort)
+	require.NoError(t, err)
+	socket, err := ln.(*net.TCPListener).File()
+	require.NoError(t, errors.Join(err, ln.Close()))
+	news, tell, err := os.Pipe()
+	require.NoError(t, err)
+	defer news.Close()
+	raw, err := tell.SyscallConn()
+	require.NoError(t, err)
+	require.NoError(t, raw.Control(func(fd uintptr) { // a full pipe keeps the successor from saying that it is ready
+		for err == nil {
+			_, err = syscall.Write(int(fd), []byte{0})
+		}
+	}))
+	self, err := os.Executable()
+	require.NoError(t, err)
+	cmd := exec.CommandContext(t.Context(), self)
+	cmd.Env, cmd.ExtraFiles = append(servetest.Environment(), inherited+"=1"), []*os.File{socket, tell}
+	require.NoError(t, errors.Join(cmd.Start(), socket.Close(), tell.Close()))
+
+	client := servetest.Dial(t, ln.Addr().String())
+	isLast := func() bool {
+		client.Send("GET / HTTP/1.1\r\nHost: restart\r\n\r\n")
+		response, err := http.ReadResponse(client.In, nil)
+		require.NoError(t, err)
+		require.NoError(t, response.Body.Close())
+		return response.Close
+	}
+	require.False(t, isLast())
+	require.NoError(t, news.Close())
+	for last := false; !last; {
+		last = isLast()
+	}
+	require.NoError(t, client.Close())
+	assert.EqualError(t, cmd.Wait(), "exit status 1")
 }

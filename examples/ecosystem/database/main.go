@@ -53,7 +53,8 @@ func main() {
 
 	ctx := context.Background()
 	size, err := executor.Async(ctx, e, func(ctx context.Context) (int64, error) { return c.size(ctx, "pg_class") }).Await(ctx)
-	if err := errors.Join(err, e.Shutdown(ctx), db.Close()); err != nil {
+	_, shutdownErr := e.ShutdownGracefully(0, 10*time.Second).Await(ctx) // A query may outlast its context.
+	if err := errors.Join(err, shutdownErr, db.Close()); err != nil {
 		log.Fatal(err)
 	}
 	fmt.Println("pg_class has", size, "bytes")

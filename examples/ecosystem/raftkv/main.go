@@ -39,8 +39,8 @@ func main() {
 		err = ask(&client{loop: l, addr: addrs[*id-1], timeout: 5 * time.Second}, flag.Args())
 	default:
 		if err = startReal(l, *id, addrs, *dir); err == nil {
-			<-l.Terminated().Done() // only a failed disk ends it
-			err = errors.New("the node has stopped")
+			_, err = l.Terminated().Await(context.Background()) // only a failed disk ends it
+			err = errors.Join(errors.New("the node has stopped"), err)
 		}
 	}
 	if err != nil {
@@ -53,7 +53,9 @@ func startReal(l *loop.Loop, id uint64, addrs []string, dir string) error {
 	if err != nil {
 		return err
 	}
-	l.Terminated().OnComplete(func(executor.Report, error) { _ = d.file.Close() }) // all is synced
+	if _, err := l.OnStop(func(context.Context) error { return d.file.Close() }); err != nil {
+		return err
+	}
 	onLead := func(term uint64) { l.Logger().Info("leading", "node", id, "term", term) }
 	_, err = executor.Submit(l, func() (*node, error) {
 		return start(l, config{id: id, addrs: addrs, disk: d, random: rand.IntN, onLead: onLead})

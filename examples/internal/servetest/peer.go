@@ -28,6 +28,9 @@ func Loops(t *testing.T, n int) *group.Loops {
 	loops, err := group.NewLoops(n, cfg)
 	require.NoError(t, err)
 	t.Cleanup(func() {
+		if loops.Terminated().IsDone() { // the test has shut them down, and seen the outcome
+			return
+		}
 		ctx, cancel := context.WithTimeout(context.Background(), patience)
 		defer cancel()
 		assert.NoError(t, loops.Shutdown(ctx))

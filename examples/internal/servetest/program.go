@@ -92,9 +92,6 @@ func (p *Program) Wait() string {
 	return string(rest)
 }
 
-// Exits is [Program.Wait] for a server, which must have aborted no connection.
-func (p *Program) Exits() { assert.Contains(p.t, p.Wait(), "stopped, 0 connections aborted") }
-
 // EachSignal runs test once for each signal that shuts a program down.
 func EachSignal(t *testing.T, test func(t *testing.T, sig os.Signal)) {
 	if runtime.GOOS == "windows" {

@@ -43,12 +43,15 @@ func newVisits(s executor.Service, dir string) (*executor.Directory[int], error)
 	})
 }
 
-func run(dir string, users ...string) error {
+func run(dir string, users ...string) (err error) {
 	cpus, err := group.NewExecutors(0, executor.Config{})
 	if err != nil {
 		return err
 	}
-	defer cpus.ShutdownNow()
+	defer func() { // It saves every count, after an error too, and fails if a save does.
+		_, shutdownErr := cpus.ShutdownGracefully(0, time.Minute).Await(context.Background())
+		err = errors.Join(err, shutdownErr)
+	}()
 	visits, err := newVisits(cpus, dir)
 	if err != nil {
 		return err
@@ -60,7 +63,7 @@ func run(dir string, users ...string) error {
 		}
 		fmt.Println("visit", n, "of", user)
 	}
-	return cpus.Shutdown(context.Background()) // It saves every count, and fails if a save does.
+	return nil
 }
 
 func main() {

@@ -2,11 +2,13 @@ package main
 
 import (
 	"io/fs"
+	"os"
 	"path/filepath"
+	"strconv"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-
+	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 )
 
@@ -23,4 +25,15 @@ func Example() {
 
 func TestASaveThatFailsFailsTheProgram(t *testing.T) {
 	assert.ErrorIs(t, run(filepath.Join(t.TempDir(), "missing"), "ann"), fs.ErrNotExist)
+}
+
+func TestAFileThatCannotBeReadCostsNoOtherUserACount(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "bob.txt"), []byte("torn"), 0o600))
+	require.ErrorIs(t, run(dir, "ann", "ann", "bob"), strconv.ErrSyntax)
+	for name, want := range map[string]string{"ann.txt": "2", "bob.txt": "torn"} {
+		text, err := os.ReadFile(filepath.Join(dir, name))
+		require.NoError(t, err)
+		assert.Equal(t, want, string(text))
+	}
 }

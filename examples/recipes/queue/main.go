@@ -47,7 +47,7 @@ func run(out io.Writer) error {
 			return fmt.Sprint("done at attempt ", attempts), nil
 		}))
 	}
-	err = e.Shutdown(context.Background()) // It waits for every job that was accepted.
+	_, err = e.ShutdownGracefully(0, time.Minute).Await(context.Background()) // It waits for every job that was accepted.
 	for n, f := range results {
 		text, err := f.Result()
 		fmt.Fprintf(out, "job %d: %q, %v\n", n, text, err)

@@ -41,9 +41,7 @@ func main() {
 	for job := range cap(queue) {
 		queue <- job + 1
 	}
-	worker := executor.Async(context.Background(), e, func(ctx context.Context) (struct{}, error) {
-		return struct{}{}, work(ctx, e, queue)
-	})
+	worker := executor.Spawn(context.Background(), e, func(ctx context.Context) error { return work(ctx, e, queue) })
 
 	<-signaled.Done()
 	stop() // A second signal ends the program at once.

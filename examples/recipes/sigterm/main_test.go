@@ -39,7 +39,7 @@ func TestTheWorkerTakesNoJobOnceTheShutdownHasBegun(t *testing.T) {
 	e, queue := s.Executor("worker"), make(chan int, 2)
 	queue <- 1
 	queue <- 2
-	worker := executor.Async(t.Context(), e, func(ctx context.Context) (int, error) { return 0, work(ctx, e, queue) })
+	worker := executor.Spawn(t.Context(), e, func(ctx context.Context) error { return work(ctx, e, queue) })
 	s.Advance(time.Millisecond)
 	e.ShutdownGracefully(0, time.Minute)
 	_, err := testkit.Await(s, worker)

@@ -14,7 +14,7 @@ func TestMain(m *testing.M) { servetest.Main(m, main) }
 
 const logged = `charging ann
 shutting down
-stopped, 0 connections aborted and 0 routines abandoned
+nothing was cut short
 `
 
 func TestASignalLetsAPaymentFinish(t *testing.T) {

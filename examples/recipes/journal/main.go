@@ -1,0 +1,59 @@
+// Journal writes lines to a file in batches, and closes the file after the last batch.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/eddy/eddy/executor"
+	"github.com/eddy/eddy/group"
+)
+
+// newJournal takes over file, and a shutdown of g closes it.
+func newJournal(g *group.Group[*executor.Executor], file io.WriteCloser) (*executor.Batcher[string], error) {
+	blocking := func(ctx context.Context, fn func() error) error {
+		_, err := executor.Go(ctx, g, func(context.Context) (struct{}, error) { return struct{}{}, fn() }).Await(ctx)
+		return err
+	}
+	// This comes before the batcher, so it runs after the last flush.
+	if _, err := g.OnStop(func(ctx context.Context) error { return blocking(ctx, file.Close) }); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return executor.NewBatcher(g, executor.BatcherConfig{MaxAge: time.Second}, func(ctx context.Context, lines []string) error {
+		return blocking(ctx, func() error {
+			_, err := fmt.Fprintln(file, strings.Join(lines, "\n"))
+			return err
+		})
+	})
+}
+
+func run(file io.WriteCloser, lines ...string) (err error) {
+	cpus, err := group.NewExecutors(0, executor.Config{})
+	if err != nil {
+		return err
+	}
+	defer func() { // It fails if the last flush does, or the close.
+		_, shutdownErr := cpus.ShutdownGracefully(0, time.Minute).Await(context.Background())
+		err = errors.Join(err, shutdownErr)
+	}()
+	journal, err := newJournal(cpus, file)
+	if err != nil {
+		return err
+	}
+	for _, line := range lines {
+		journal.Add(context.Background(), line) // Await this to know that the line is written.
+	}
+	return nil
+}
+
+func main() {
+	if err := run(os.Stdout, "ann has paid", "bob has paid"); err != nil {
+		log.Fatal(err)
+	}
+}
