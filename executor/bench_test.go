@@ -236,3 +236,50 @@ func BenchmarkEightMaps(b *testing.B) {
 		}
 	})
 }
+
+// inRoutine runs step b.N times in one routine.
+func inRoutine(b *testing.B, e *executor.Executor, step func(context.Context) error) {
+	b.ReportAllocs()
+	b.ResetTimer()
+	err := failure(spawn(e, func(ctx context.Context) (err error) {
+		for i := 0; i < b.N && err == nil; i++ {
+			err = step(ctx)
+		}
+		return err
+	}))
+	if err != nil {
+		b.Fatal(err)
+	}
+}
+
+func BenchmarkARoutineAwaits(b *testing.B) {
+	quick := func(context.Context) (int, error) { return 0, nil }
+	b.Run("Async", func(b *testing.B) {
+		e := benchExecutor(b)
+		inRoutine(b, e, func(ctx context.Context) error { return errOf(executor.Async(ctx, e, quick).Await(ctx)) })
+	})
+	b.Run("Go", func(b *testing.B) {
+		e := benchExecutor(b)
+		inRoutine(b, e, func(ctx context.Context) error { return errOf(executor.Go(ctx, e, quick).Await(ctx)) })
+	})
+	b.Run("Sleep", func(b *testing.B) {
+		e := benchExecutor(b)
+		inRoutine(b, e, func(ctx context.Context) error { return sleep(ctx, e, 0) })
+	})
+	b.Run("Ask", func(b *testing.B) {
+		e := benchExecutor(b)
+		a := newCounter(e, executor.ActorConfig{})
+		inRoutine(b, e, func(ctx context.Context) error { return errOf(executor.Ask(a, read).Await(ctx)) })
+	})
+	b.Run("AskAsync", func(b *testing.B) {
+		e := benchExecutor(b)
+		a := newCounter(e, executor.ActorConfig{})
+		msg := func(context.Context, *int) (int, error) { return 0, nil }
+		inRoutine(b, e, func(ctx context.Context) error { return errOf(executor.AskAsync(ctx, a, msg).Await(ctx)) })
+	})
+}
+
+func BenchmarkTell(b *testing.B) {
+	a := newCounter(benchExecutor(b), executor.ActorConfig{})
+	produce(b, 1, func(task func()) { _ = a.Tell(func(*int) { task() }) })
+}

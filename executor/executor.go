@@ -135,7 +135,7 @@ func New(cfg Config) (*Executor, error) {
 	*seam.Of(&e.door) = e.seams // not sooner, or a simulation would report terminated as a leak
 	e.timers = timers.NewQueue(timers.Owner{
 		Executor: e, Host: e.seams.Host, Exact: e.seams.Tracer != nil,
-		Due: func() { e.working.Store(true) }, Admit: e.admitTimer, Wake: e.wake,
+		Due: e.noteWorking, Admit: e.admitTimer, Wake: e.wake,
 		Call: e.call, CallAside: e.callAside, Watch: e.newPause,
 	})
 	e.orphans.Go, e.orphans.Call = e.seams.Host.Start, e.callOrphan

@@ -36,11 +36,12 @@ func TestInLoopIsFalseOnAGoroutineThatTakesOverARoutinesRecord(t *testing.T) {
 	}
 	for _, e := range executors {
 		var next func(context.Context) error
-		next = func(context.Context) error {
-			if askAllBut(e); !over.Load() {
+		next = func(ctx context.Context) error {
+			askAllBut(e)
+			if !over.Load() {
 				spawn(e, next)
 			}
-			return nil
+			return ctx.Err()
 		}
 		spawn(e, next)
 	}

@@ -110,7 +110,7 @@ func (e *Executor) outcomeLocked(report Report, cut census) (lines []string, err
 	s := &e.shutdown
 	lines = cut.lines(e.seams.Host.Elapsed())
 	if report.AbortedChannels > 0 {
-		lines = append(lines, fmt.Sprintf("%d × open channel", report.AbortedChannels))
+		lines = append(lines, fmt.Sprintf("%d × channel that had not closed cleanly", report.AbortedChannels))
 	}
 	if report.Dropped > 0 {
 		lines = append(lines, fmt.Sprintf("%d × task that had not started", report.Dropped))
@@ -120,7 +120,10 @@ func (e *Executor) outcomeLocked(report Report, cut census) (lines []string, err
 		lost = fmt.Errorf("%w\nand %d more", lost, s.moreLosses)
 	}
 	what := lines
-	if report.TimedOut {
+	switch {
+	case s.keptByOthers:
+		what = append([]string{"the executors that it shut down with were not quiet in time"}, lines...)
+	case report.TimedOut:
 		what = append([]string{"it was not quiet in time"}, lines...)
 	}
 	switch {

@@ -20,14 +20,11 @@ type pause struct {
 	awaited bool // guarded by the future's lock
 }
 
-// longPause is the shortest for which it is worth the time to note where it began.
-const longPause = time.Second
-
 func (e *Executor) newPause(of timers.Pause) waits.Watcher {
 	p := &pause{Pause: of, e: e}
 	p.entry = workEntry{work: p, kind: timedWork}
-	if of.Length >= longPause {
-		p.callers = make([]uintptr, 6)
+	if of.Length >= timers.LongPause {
+		p.callers = make([]uintptr, 8)
 		runtime.Callers(2, p.callers)
 	}
 	return p

@@ -48,6 +48,7 @@ type shutdown struct {
 	lastActive   time.Time      // kept only while ShuttingDown
 
 	report         Report
+	keptByOthers   bool // it was idle at the timeout, and another was not
 	cut            census
 	losses         []error // of stop hooks and flushes; no more than maxNamed
 	moreLosses     int
@@ -73,7 +74,9 @@ func (e *Executor) nextStageLocked(all status) seam.Stage {
 	case all.quiet && all.idle && all.channels == 0:
 		return seam.Closed
 	case all.timedOut && s.stage < seam.Aborting:
-		s.report.TimedOut = (!all.quiet || !e.idleLocked()) && !e.dropping.Load()
+		idle := e.idleLocked()
+		s.report.TimedOut = (!all.quiet || !idle) && !e.dropping.Load()
+		s.keptByOthers = s.report.TimedOut && idle && !all.idle
 		return seam.Aborting
 	case all.timedOut && e.account.channels == 0: // every OnClose comes before Closed
 		return seam.Closed

@@ -104,6 +104,13 @@ func (e *Executor) runEndings() {
 func (e *Executor) noteActivity() {
 	if !e.active {
 		e.active = true
+		e.noteWorking()
+	}
+}
+
+// noteWorking keeps a shutdown from finding the executor idle until this turn has ended.
+func (e *Executor) noteWorking() {
+	if !e.working.Load() {
 		e.working.Store(true)
 	}
 }

@@ -89,6 +89,8 @@ func TestAMemberThatIsShutDownByItselfTakesNoHookOrHoldOfTheGroupWithIt(t *testi
 		err = g.Shutdown(ctx)
 		require.ErrorIs(t, err, executor.ErrCutShort)
 		assert.ErrorContains(t, err, "1 × hold taken at hooks_test.go")
+		_, err = g.Terminated().Await(t.Context())
+		assert.ErrorContains(t, err, `"eddy-2": the executors that it shut down with were not quiet`)
 		assert.Equal(t, []string{"begun", "later", "stopped"}, []string{<-events, <-events, <-events})
 	})
 }

@@ -14,8 +14,8 @@ type stage interface {
 
 // cancellation is what canceling a pending future involves.
 type cancellation struct {
-	onCancel    []func()
-	onInterrupt []func()
+	onCancel    func() // or nil
+	onInterrupt func() // or nil
 	upstream    stage    // what the future waits on, to be canceled too
 	waiting     Listener // its listener there, to be removed
 	input       input    // stands for those two until it has run; or nil
@@ -37,11 +37,11 @@ func (c cancellation) finish() {
 		if c.upstream == nil && c.input != nil {
 			c.upstream = c.input.detach()
 		}
-		for _, fn := range c.onCancel {
-			fn()
+		if c.onCancel != nil {
+			c.onCancel()
 		}
-		for _, fn := range c.onInterrupt {
-			fn()
+		if c.onInterrupt != nil {
+			c.onInterrupt()
 		}
 		if c.upstream == nil {
 			return
@@ -91,7 +91,7 @@ func (p *Promise[T]) OnCancel(fn func()) {
 	if fn == nil {
 		return
 	}
-	if !p.whilePending(func(c *cancellation) { c.onCancel = append(c.onCancel, fn) }) && p.future.canceled() {
+	if !p.whilePending(func(c *cancellation) { c.onCancel = both(c.onCancel, fn) }) && p.future.canceled() {
 		fn()
 	}
 }
@@ -100,7 +100,18 @@ func (p *Promise[T]) OnCancel(fn func()) {
 // [Promise.SetUncancelable]. It lets running work stop early and still give its own result. A nil fn is ignored.
 func (p *Promise[T]) OnInterrupt(fn func()) {
 	if fn != nil {
-		p.whilePending(func(c *cancellation) { c.onInterrupt = append(c.onInterrupt, fn) })
+		p.whilePending(func(c *cancellation) { c.onInterrupt = both(c.onInterrupt, fn) })
+	}
+}
+
+// both returns a function that calls first, unless that is nil, and then second. Most futures have only one.
+func both(first, second func()) func() {
+	if first == nil {
+		return second
+	}
+	return func() {
+		first()
+		second()
 	}
 }
 

@@ -28,24 +28,57 @@ func Watch[T any](q *Queue, p *promise.Promise[T], what string, length time.Dura
 	}
 }
 
+// LongPause is the shortest for which it is worth the time to note where it began.
+const LongPause = time.Second
+
 // Pause is Future for a one-shot timer that was set for a Pause of this length.
 func (t *Timer) Pause(what string, length time.Duration) *promise.Future[struct{}] {
 	q := t.queue
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	seen := t.details != nil && t.details.promise != nil // by a user's Scheduler, whose listeners hold nothing
-	f := t.futureLocked()
-	switch {
-	case !t.live():
-	case seen:
+	if !t.live() {
+		return t.futureLocked()
+	}
+	if t.details != nil { // a user's Scheduler has its future, and may have listeners that are to hold nothing
+		f := t.futureLocked()
 		p := promise.Derive[struct{}](f)
 		Watch(q, p, what, length, t.Cancel)
 		f.OnComplete(func(v struct{}, err error) { p.Complete(v, err) })
 		return p.Future()
-	default:
-		*waits.SourceOf(f) = q.owner.Watch(Pause{what, t.deadline, max(length, 0), t.cut})
 	}
+	s := &sleep{timer: t, what: what, due: t.deadline, length: max(length, 0)}
+	t.details = &s.details
+	if length >= LongPause {
+		s.watch()
+	}
+	f := t.futureLocked()
+	*waits.SourceOf(f) = s
 	return f
+}
+
+// A sleep is the details of a timer and the source of its future in one allocation. Most are awaited only by a routine
+// of the same executor, and never need the owner's watcher.
+type sleep struct {
+	details
+	timer       *Timer
+	what        string
+	due, length time.Duration
+	watcher     waits.Watcher // guarded by the future's lock
+}
+
+func (s *sleep) watch() {
+	s.watcher = s.timer.queue.owner.Watch(Pause{s.what, s.due, s.length, s.timer.cut})
+}
+
+func (*sleep) WaitsFor(*waits.Search) bool { return false }
+
+func (s *sleep) SetAwaited(awaited bool) {
+	if awaited && s.watcher == nil {
+		s.watch()
+	}
+	if s.watcher != nil {
+		s.watcher.SetAwaited(awaited)
+	}
 }
 
 func (t *Timer) cut(err error) {
