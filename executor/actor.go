@@ -74,6 +74,7 @@ type ties struct {
 	stopped  *promise.Promise[struct{}] // made on first use
 
 	owner relative // or nil
+	order uint64   // its turn in a shutdown, or its owner's; zero if neither has one
 
 	stop, final *hook // or nil; stop is fixed at construction
 }
@@ -131,7 +132,8 @@ func NewActorAsync[S any](
 	a.life = &life[S]{ActorConfig: cfg, init: init}
 	if onStop != nil {
 		a.life.onStop = func(ctx context.Context, _ *Actor[S], state *S, cause error) error { return onStop(ctx, state, cause) }
-		a.ties = &ties{stop: &hook{stage: seam.Stopping, order: a.e.seams.Order.NextShared(), run: dispatched(a.windDown), name: a.hookName}}
+		order := a.e.seams.Order.NextShared()
+		a.ties = &ties{order: order, stop: &hook{stage: seam.Stopping, order: order, run: dispatched(a.windDown), name: a.hookName}}
 	}
 	a.posted++
 	if onStop != nil && !a.e.addHook(a.ties.stop) {

@@ -13,6 +13,9 @@ import (
 type relative interface {
 	Executor() *Executor
 	Stop() *promise.Future[struct{}]
+	stopOrder() uint64
+	takeTurnOf(order uint64)
+	afterMessages(fn func()) bool
 }
 
 // Own makes owner responsible for child, which may be on any executor. When owner stops or restarts, child is stopped
@@ -20,6 +23,8 @@ type relative interface {
 //
 // If child fails for good, onFailure runs as a message of owner, with the error of child's [Actor.Stopped]. If onFailure
 // is nil, owner fails in turn, as at a panic. A child that stops cleanly is forgotten.
+//
+// A shutdown stops child in owner's turn, if that has a stop hook too. So child's hook can use only what was there before owner.
 //
 // If owner has run its last message, Own stops child and returns [ErrActorStopped].
 func Own[S, C any](owner *Actor[S], child *Actor[C], onFailure func(state *S, err error)) error {
@@ -34,13 +39,12 @@ func Own[S, C any](owner *Actor[S], child *Actor[C], onFailure func(state *S, er
 		child.Stop()
 		return err
 	}
-	order := owner.stopOrder()
 	child.mu.Lock()
 	child.tiesLocked().owner = owner
-	if h := child.ties.stop; h != nil && order > 0 { // the two stop together, so that must wait for the owner's turn
-		child.e.reorderHook(h, order)
-	}
 	child.mu.Unlock()
+	if order := owner.stopOrder(); order > 0 {
+		child.takeTurnOf(order)
+	}
 	child.Stopped().OnComplete(func(_ struct{}, err error) {
 		child.Stop() // its executor may have terminated while it was waiting for its owner
 		if err == nil || owner.e.State() >= Closed {
@@ -61,6 +65,24 @@ func Own[S, C any](owner *Actor[S], child *Actor[C], onFailure func(state *S, er
 	})
 	return nil
 }
+
+// takeTurnOf has a shutdown stop the actor, and all that it owns, along with an owner.
+func (a *Actor[S]) takeTurnOf(order uint64) {
+	var children []relative
+	a.mu.Lock()
+	if t := a.tiesLocked(); t.order != order {
+		t.order, children = order, slices.Collect(t.children.All())
+		if t.stop != nil {
+			a.e.reorderHook(t.stop, order)
+		}
+	}
+	a.mu.Unlock()
+	for _, c := range children {
+		c.takeTurnOf(order)
+	}
+}
+
+func (a *Actor[S]) afterMessages(fn func()) bool { return a.Post(func(*S) { fn() }) }
 
 func (a *Actor[S]) adopt(c relative) (*list.Node[relative], error) {
 	a.mu.Lock()

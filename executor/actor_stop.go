@@ -83,16 +83,20 @@ func (a *Actor[S]) endIfDone() {
 	}
 }
 
-// windDown stops the actor for a shutdown. An owner may still have work for it, so that stops first.
+// windDown stops the actor for a shutdown. An owner may still have work for it, so that stops first, or if this is not its
+// turn, runs the messages that it has.
 func (a *Actor[S]) windDown() {
 	a.mu.Lock()
 	owner := a.ties.owner
 	a.mu.Unlock()
-	if owner == nil || owner.Executor().State() != ShuttingDown || a.e.routines.aborting.Load() {
+	switch {
+	case owner == nil || owner.Executor().State() != ShuttingDown || a.e.routines.aborting.Load():
 		a.Stop()
-		return
+	case owner.stopOrder() > 0:
+		owner.Stop()
+	case !owner.afterMessages(func() { a.Stop() }):
+		a.Stop()
 	}
-	owner.Stop()
 }
 
 // stopOrder returns the actor's place among the stop hooks, or zero if a shutdown does not stop it.
@@ -102,12 +106,10 @@ func (a *Actor[S]) stopOrder() uint64 {
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.ties == nil || a.ties.stop == nil {
+	if a.ties == nil {
 		return 0
 	}
-	a.e.mu.Lock()
-	defer a.e.mu.Unlock()
-	return a.ties.stop.order
+	return a.ties.order
 }
 
 // dropState stops the actors that this one owns, gives the state to the hook, and calls done with the hook's error.

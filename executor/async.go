@@ -56,7 +56,13 @@ type spawned struct {
 }
 
 func (s *spawned) function() string { return nameOf(s.fn) }
-func (s *spawned) call()            { s.err = s.fn(s.ctx) }
+
+func (s *spawned) call() {
+	if s.e.routines.aborting.Load() { // it may see that its context has ended, and never wait
+		s.abandon(s.describe())
+	}
+	s.err = s.fn(s.ctx)
+}
 
 func (s *spawned) complete(fault error) {
 	s.fn = nil

@@ -17,9 +17,11 @@ func (e *Executor) call(fn func(), failed func(error)) {
 	e.protect(fn, failed)
 }
 
-// callAside is call for a callback that is no activity. The executor is still working until the turn ends.
+// callAside is call for a callback that is no activity.
 func (e *Executor) callAside(fn func(), failed func(error)) {
 	active := e.active
+	e.aside.Store(!active)
+	defer e.aside.Store(false)
 	e.call(fn, failed)
 	e.active = active || e.leftover()
 }

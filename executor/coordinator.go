@@ -17,17 +17,19 @@ type coordinator struct {
 	clock   seam.Host
 
 	// Guarded by mu.
-	mu        sync.Mutex
-	periods   []quietPeriod // the first to pass counts
-	deadline  time.Time     // zero if there is no time limit
-	halfway   time.Time     // to the deadline
-	reached   status        // as last found
-	done      bool          // every member is closed
-	lateStep  bool          // the last step was of stop hooks that came late
-	blocker   int           // the member that was last found to hold up the next stage
-	notBefore time.Time     // when a quiet period was last expected to pass
-	timerAt   time.Time
-	stopTimer func() bool // nil if no timer is set
+	mu          sync.Mutex
+	periods     []quietPeriod // the first to pass counts
+	deadline    time.Time     // zero if there is no time limit
+	halfway     time.Time     // to the deadline
+	reached     status        // as last found
+	done        bool          // every member is closed
+	beforeStops time.Time     // the last activity before the stop hooks began
+	afterStops  time.Time     // when they had all finished; zero while any is left
+	lateStep    bool          // the last step was of stop hooks that came late
+	blocker     int           // the member that was last found to hold up the next stage
+	notBefore   time.Time     // when a quiet period was last expected to pass
+	timerAt     time.Time
+	stopTimer   func() bool // nil if no timer is set
 }
 
 // A quietPeriod is what one call to shut down asked for.
@@ -182,7 +184,10 @@ func (c *coordinator) updateStatusLocked() (next time.Time) {
 		lastActive = later(lastActive, e.shutdown.lastActive)
 	}
 	quietAt := c.quietAt(lastActive)
-	c.stopLocked(now, all.idle && (all.quiet || !now.Before(quietAt)))
+	c.stopLocked(now, lastActive, all.idle && (all.quiet || !now.Before(quietAt)))
+	if all.timedOut && !c.afterStops.IsZero() && !lastActive.After(c.afterStops) { // only the hooks have kept it from being quiet
+		quietAt = c.quietAt(c.beforeStops)
+	}
 	if all.idle && !now.Before(quietAt) {
 		all.quiet, all.waiting = all.quiet || transfers == 0, all.waiting || transfers > 0
 	}
@@ -212,17 +217,25 @@ func hasPauses(e *Executor) bool {
 //
 // A step of stop hooks follows the last once all is idle. Past halfway it follows at once, and then the hooks that keep
 // being added take turns with the old ones, which they would otherwise starve.
-func (c *coordinator) stopLocked(now time.Time, quiet bool) {
+func (c *coordinator) stopLocked(now, lastActive time.Time, quiet bool) {
 	all := &c.reached
 	hurry := !c.deadline.IsZero() && !now.Before(c.halfway)
 	all.paused = quiet && !all.timedOut && c.any(hasPauses)
 	switch {
 	case all.paused:
 	case !c.any(hasStops):
-		all.stopping = all.stopping && !all.idle
+		if all.stopping && all.idle {
+			all.stopping, c.afterStops = false, now
+		}
 		return
 	case quiet || all.stopping && all.idle || hurry && !c.any(isStopping):
-		c.lateStep = beginStepLocked(c.members, hurry && c.lateStep)
+		if !all.stopping {
+			c.beforeStops, c.afterStops = lastActive, time.Time{}
+		}
+		if all.idle && !c.deadline.IsZero() { // what this step starts has half of the time that is left
+			c.halfway = now.Add(c.deadline.Sub(now) / 2)
+		}
+		c.lateStep = beginStepLocked(c.members, hurry && !all.idle && c.lateStep)
 		all.stopping = true
 	default:
 		return

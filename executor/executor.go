@@ -57,6 +57,7 @@ type Executor struct {
 	// Written by the goroutine alone, and read by anyone.
 	_        cpu.CacheLinePad
 	working  atomic.Bool // from a turn's first activity until a turn ends with nothing left over
+	aside    atomic.Bool // the turn has done nothing but begin a callback that is no activity
 	meters   meters
 	routines routines
 

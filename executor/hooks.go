@@ -9,6 +9,8 @@ import (
 
 	"github.com/eddy/eddy/internal/core/list"
 	"github.com/eddy/eddy/internal/core/seam"
+	"github.com/eddy/eddy/internal/core/trap"
+	"github.com/eddy/eddy/promise"
 )
 
 var errNilHook = errors.New("executor: hook is nil")
@@ -59,7 +61,7 @@ func (e *Executor) OnQuiet(fn func()) error {
 	h := &hook{stage: seam.Stopping, name: func() string { return "stop hook " + nameOf(fn) }}
 	h.run = e.trace(seam.Task, dispatched(func() {
 		defer e.endHook(h)
-		fn()
+		trap.Pass(fn, func(fault *promise.PanicError) { e.noteLoss(fmt.Errorf("%s: %w", h.name(), fault)) })
 	}))
 	return e.addStop(h)
 }

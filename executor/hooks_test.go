@@ -106,10 +106,55 @@ func TestAnOwnedActorStopsInItsOwnersTurn(t *testing.T) {
 		log := newStopLog(t)
 		owner := log.actor(e, "owner")
 		log.hook(e, "between")
-		require.NoError(t, executor.Own(owner, log.actor(e, "child"), nil))
+		middle := newCounter(e, executor.ActorConfig{})
+		require.NoError(t, executor.Own(middle, log.actor(e, "child"), nil))
+		require.NoError(t, executor.Own(owner, middle, nil))
 		require.NoError(t, e.Shutdown(t.Context()))
 		assert.Equal(t, []string{"between at 1s", "child at 2s", "owner at 3s"}, log.all())
 	})
+}
+
+// Guarantee S11.
+func TestAnOwnerWithNoHookOutlivesItsChild(t *testing.T) {
+	bubble(t, executor.Config{}, func(t *testing.T, e *executor.Executor) {
+		log, owner := newStopLog(t), newCounter(e, executor.ActorConfig{})
+		require.NoError(t, errOf(e.OnStop(func(context.Context) error { return owner.Tell(increment) })))
+		require.NoError(t, executor.Own(owner, log.actor(e, "child"), nil))
+		require.NoError(t, e.Shutdown(t.Context()))
+		assert.Len(t, log.all(), 1)
+	})
+}
+
+// Guarantees S10, S11.
+func TestHooksThatFinishInTimeAreNoTimeoutThoughTheyLeaveNoQuietPeriod(t *testing.T) {
+	for _, timeout := range []time.Duration{3 * time.Second, 4500 * time.Millisecond} {
+		bubble(t, executor.Config{}, func(t *testing.T, e *executor.Executor) {
+			newStopLog(t).hook(e, "hook")
+			assert.Zero(t, value(t, e.ShutdownGracefully(2*time.Second, timeout)))
+		})
+	}
+}
+
+// Guarantee S11.
+func TestAHookWaitsForWhatTheLastOneStartedAlsoPastHalfway(t *testing.T) {
+	bubble(t, executor.Config{}, func(t *testing.T, e *executor.Executor) {
+		log := newStopLog(t)
+		require.NoError(t, e.OnQuiet(func() { log.add("closed") }))
+		require.NoError(t, e.OnQuiet(func() { spawn(e, func(ctx context.Context) error { return log.stop(ctx, e, "written") }) }))
+		require.NoError(t, errOf(e.OnStop(func(ctx context.Context) error { return sleep(ctx, e, 40*time.Second) })))
+		assert.Zero(t, value(t, e.ShutdownGracefully(0, time.Minute)))
+		assert.Equal(t, []string{"written at 41s", "closed"}, log.all())
+	})
+}
+
+// Guarantees S10, S11.
+func TestAQuietHookThatDoesNotReturnFailsTheShutdown(t *testing.T) {
+	for _, fault := range faults {
+		bubble(t, executor.Config{OnPanic: ignorePanic}, func(t *testing.T, e *executor.Executor) {
+			require.NoError(t, e.OnQuiet(fault.raise))
+			assert.ErrorIs(t, e.Shutdown(t.Context()), executor.ErrCutShort)
+		})
+	}
 }
 
 // Guarantee S11.

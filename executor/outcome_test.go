@@ -132,3 +132,15 @@ func TestEddysOwnTimersAreNeverCounted(t *testing.T) {
 		assert.Zero(t, value(t, e.ShutdownGracefully(0, time.Minute)))
 	})
 }
+
+// Guarantee S10.
+func TestASpawnThatStartsAfterAShutdownWasOvertakenIsCounted(t *testing.T) {
+	bubble(t, executor.Config{}, func(t *testing.T, e *executor.Executor) {
+		release := occupy(t, e)
+		executor.Spawn(t.Context(), e, context.Context.Err)
+		e.ShutdownGracefully(0, time.Minute)
+		e.ShutdownNow()
+		release()
+		assert.ErrorIs(t, failure(e.Terminated()), executor.ErrCutShort)
+	})
+}

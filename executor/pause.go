@@ -17,8 +17,10 @@ type pause struct {
 	e       *Executor
 	entry   workEntry
 	callers []uintptr
-	awaited bool // guarded by the future's lock
+	awaited waits.Awaited // written under the future's lock and the executor's
 }
+
+const submitAfter = "SubmitAfter"
 
 func (e *Executor) newPause(of timers.Pause) waits.Watcher {
 	p := &pause{Pause: of, e: e}
@@ -32,24 +34,28 @@ func (e *Executor) newPause(of timers.Pause) waits.Watcher {
 
 func (*pause) WaitsFor(*waits.Search) bool { return false }
 
-func (p *pause) SetAwaited(awaited bool) {
+func (p *pause) SetAwaited(awaited waits.Awaited) {
 	if awaited == p.awaited {
 		return
 	}
-	p.awaited = awaited
 	e := p.e
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	was := p.awaited
+	p.awaited = awaited
 	switch {
-	case !awaited:
+	case awaited == waits.No:
 		e.settleLocked(&p.entry)
-	case e.shutdown.stage < seam.Closed:
+	case was == waits.No && e.shutdown.stage < seam.Closed:
 		p.entry.idle = p.Due > e.shutdown.horizon
 		e.account.add(&p.entry, p.Due-p.Length)
 	}
 }
 
 func (p *pause) describe() string {
+	if p.awaited == waits.Perhaps && p.What != submitAfter { // a select may have gone on long ago, and nothing else was to happen
+		return ""
+	}
 	if line := site.First(p.callers...); line != site.Unknown {
 		return p.What + " at " + line
 	}

@@ -152,3 +152,42 @@ func TestATimerThatGoesOnUntilClosedAndIsAlwaysBehindHoldsNothing(t *testing.T) 
 		assert.False(t, value(t, e.ShutdownGracefully(0, time.Minute)).TimedOut)
 	})
 }
+
+// Guarantee S2.
+func TestTimersThatGoOnUntilClosedAndOverlapHoldNoGroup(t *testing.T) {
+	bubble(t, executor.Config{}, func(t *testing.T, e *executor.Executor) {
+		other := newExecutor(t, executor.Config{})
+		for i, member := range []*executor.Executor{e, other} {
+			slow := func() { time.Sleep(700 * time.Millisecond) }
+			require.NoError(t, errOf(member.ScheduleAtFixedRate(time.Duration(i)*time.Second/2, time.Second, slow, scheduled.UntilClosed())))
+		}
+		pass(10 * time.Second)
+		require.NoError(t, executor.ShutdownTogether(0, time.Minute, e, other))
+		assert.False(t, value(t, e.Terminated()).TimedOut)
+	})
+}
+
+// Guarantees S2, S10.
+func TestALongSleepThatWasOnlyInASelectIsNoLoss(t *testing.T) {
+	bubble(t, executor.Config{}, func(t *testing.T, e *executor.Executor) {
+		scheduled.Sleep(e, time.Hour).Done()
+		assert.NoError(t, e.Shutdown(t.Context()))
+	})
+}
+
+// Guarantees S2, S10.
+func TestAShutdownWaitsUntilTheEndOfUntilShutdownHasBeenHeard(t *testing.T) {
+	for range 100 {
+		bubble(t, executor.Config{}, func(t *testing.T, e *executor.Executor) {
+			serving, cancel := executor.UntilShutdown(t.Context(), e)
+			defer cancel()
+			cleanUp := errBoom
+			promise.WithContext(serving, scheduled.Sleep(e, time.Hour)).OnComplete(func(struct{}, error) { cleanUp = e.Execute(nothing) })
+			go scheduled.Sleep(e, time.Hour).Await(serving) //nolint:errcheck // the shutdown ends it
+			promise.WithContext(context.WithoutCancel(serving), promise.New[int](e).Future())
+			synctest.Wait()
+			require.NoError(t, e.Shutdown(t.Context()))
+			assert.NoError(t, cleanUp)
+		})
+	}
+}

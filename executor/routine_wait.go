@@ -58,7 +58,7 @@ func (r *routine) Suspend(ctx context.Context) error {
 			r.unwinding = true
 			runtime.Goexit()
 		}
-		r.abandon()
+		r.abandonInWait()
 	}
 	return nil
 }
@@ -90,23 +90,26 @@ func (r *routine) NoteFailure() {
 	if !r.e.routines.aborting.Load() {
 		return
 	}
-	r.abandon()
+	r.abandonInWait()
 	if r.failures++; r.failures > maxFailures {
 		r.failures, r.unwinding = 0, true
 		runtime.Goexit() // unlike a panic, it cannot be recovered
 	}
 }
 
-// abandon runs in the routine, whose stack says where it was waiting.
-func (r *routine) abandon() {
-	if r.abandoned {
-		return
+// abandonInWait runs in the routine, whose stack says where it was waiting.
+func (r *routine) abandonInWait() {
+	switch {
+	case r.abandoned:
+	case r.account.idle: // it is its connection that is counted
+		r.abandon("")
+	default:
+		r.abandon("routine waiting at " + site.Caller())
 	}
+}
+
+func (r *routine) abandon(what string) {
 	r.cancel(ErrShutdown)
-	what := ""
-	if !r.account.idle { // otherwise it is its connection that is counted
-		what = "routine waiting at " + site.Caller()
-	}
 	r.e.mu.Lock()
 	defer r.e.mu.Unlock()
 	r.abandoned = true

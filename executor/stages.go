@@ -212,7 +212,7 @@ func (e *Executor) idleLocked() bool {
 		e.signalLocked() // so that a turn follows, and another check, even if the timer is canceled
 		return false
 	}
-	return e.incoming.len == 0 && !e.working.Load() && e.account.holding == 0
+	return e.incoming.len == 0 && (!e.working.Load() || e.aside.Load()) && e.account.holding == 0
 }
 
 // maxLastBatches bounds the Finishing stage. The first batch holds the last of the accepted tasks. The others are

@@ -61,7 +61,7 @@ func SubmitAfter[T any](s Service, delay time.Duration, fn func() (T, error)) *p
 	}
 	p := promise.New[T](e)
 	var timer *scheduled.Timer
-	timers.Watch(e.timers, p, "SubmitAfter", delay, func() bool { return timer.Cancel() })
+	timers.Watch(e.timers, p, submitAfter, delay, func() bool { return timer.Cancel() })
 	timer, err := e.Schedule(delay, func() {
 		if p.SetUncancelable() {
 			trap.Pass(func() { p.Complete(fn()) }, func(err *promise.PanicError) { p.Reject(err) })

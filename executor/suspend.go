@@ -145,8 +145,23 @@ func UntilShutdown(ctx context.Context, s Service) (_ context.Context, cancel co
 		return ctx, func() {}
 	}
 	stop := e.whenDraining(func() { end(ErrShutdown) })
-	return ctx, func() {
+	return seam.WithEnding(ctx, e.expectEnd), func() {
 		stop()
 		end(nil)
+	}
+}
+
+// expectEnd is the [seam.Ending] of UntilShutdown.
+func (e *Executor) expectEnd(ctx context.Context) (done func()) {
+	w := &workEntry{work: unnamed, kind: blockingWork}
+	e.open(w, seam.Closed)
+	stop := e.whenDraining(func() {
+		if ctx.Err() == nil { // it has only inherited the value
+			e.settle(w)
+		}
+	})
+	return func() {
+		stop()
+		e.settle(w)
 	}
 }

@@ -29,6 +29,9 @@ func (f *Future[T]) Await(ctx context.Context) (T, error) {
 	if p != nil {
 		// It is woken in its place among the listeners, but not by way of f's executor, which may be stuck. This is no
 		// function of its own because, after a switch of stacks, the processor mispredicts every return.
+		if _, blocks := p.(*goroutine.Sleeper); blocks {
+			defer seam.ExpectEnd(ctx)()
+		}
 		node := p.Node()
 		f.addWaiter(node, inLoop)
 		defer f.forget(node)

@@ -14,8 +14,8 @@ type stage interface {
 
 // cancellation is what canceling a pending future involves.
 type cancellation struct {
-	onCancel    func() // or nil
-	onInterrupt func() // or nil
+	onCancel    func()   // or nil
+	onInterrupt func()   // or nil
 	upstream    stage    // what the future waits on, to be canceled too
 	waiting     Listener // its listener there, to be removed
 	input       input    // stands for those two until it has run; or nil

@@ -94,12 +94,17 @@ func WithContext[T any](ctx context.Context, f *Future[T]) *Future[T] {
 	if ctx.Err() != nil {
 		giveUp()
 	} else {
+		heard := seam.ExpectEnd(ctx)
 		stop := seam.AfterDone(ctx, f.Executor(), func() {
+			defer heard()
 			trap.Run(giveUp, func(err *PanicError) { // from an OnCancel function, which has no caller here to go to
 				Resolved(f.Executor(), err).OnComplete(func(err *PanicError, _ error) { panic(err) })
 			})
 		})
-		p.future.OnComplete(func(T, error) { stop() })
+		p.future.OnComplete(func(T, error) {
+			stop()
+			heard()
+		})
 	}
 	return p.Future()
 }

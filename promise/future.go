@@ -7,6 +7,7 @@ import (
 	"github.com/eddy/eddy/internal/core/goroutine"
 	"github.com/eddy/eddy/internal/core/list"
 	"github.com/eddy/eddy/internal/core/serial"
+	"github.com/eddy/eddy/internal/core/waits"
 )
 
 // The states of a future only advance, and only under its mutex. Readers take no lock, except that one who
@@ -72,7 +73,7 @@ func (f *Future[T]) publishLocked(v T, err error) {
 	}
 	f.state.Store(done)
 	if watcher != nil { // last, so that the listeners are queued before their executor can seem quiet
-		watcher.SetAwaited(false)
+		watcher.SetAwaited(waits.No)
 	}
 }
 

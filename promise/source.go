@@ -37,8 +37,14 @@ func (f *Future[T]) watcherLocked() (w waits.Watcher) {
 
 // tellSourceLocked follows a change in who is waiting for f.
 func (f *Future[T]) tellSourceLocked() {
-	if w := f.watcherLocked(); w != nil {
-		w.SetAwaited(f.listeners.Front() != nil || f.extras.doneChan != nil)
+	switch w := f.watcherLocked(); {
+	case w == nil:
+	case f.listeners.Front() != nil:
+		w.SetAwaited(waits.Yes)
+	case f.extras.doneChan != nil:
+		w.SetAwaited(waits.Perhaps)
+	default:
+		w.SetAwaited(waits.No)
 	}
 }
 

@@ -72,8 +72,8 @@ func (s *sleep) watch() {
 
 func (*sleep) WaitsFor(*waits.Search) bool { return false }
 
-func (s *sleep) SetAwaited(awaited bool) {
-	if awaited && s.watcher == nil {
+func (s *sleep) SetAwaited(awaited waits.Awaited) {
+	if awaited != waits.No && s.watcher == nil {
 		s.watch()
 	}
 	if s.watcher != nil {

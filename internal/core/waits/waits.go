@@ -14,9 +14,19 @@ type Node interface {
 // A Watcher is a future's source that is told whether anything is waiting for the future.
 type Watcher interface {
 	Node
-	// SetAwaited is called with the future locked, and with false once that is complete.
-	SetAwaited(awaited bool)
+	// SetAwaited is called with the future locked, and with No once that is complete.
+	SetAwaited(Awaited)
 }
+
+// Awaited says whether anything is waiting for a future.
+type Awaited uint8
+
+// The answers.
+const (
+	No      Awaited = iota
+	Perhaps         // its Done channel has been asked for
+	Yes
+)
 
 // maxVisits bounds a search, which may enter a cycle that another is about to break.
 const maxVisits = 1 << 16
