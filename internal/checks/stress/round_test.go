@@ -185,7 +185,9 @@ func (r *round) awaitEnd() {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	r.report, r.outcome = r.loops.Terminated().Await(ctx)
-	assert.True(r.t, r.outcome == nil || r.faulty || !r.patient || r.report.AbortedChannels > 0 && !r.report.TimedOut, r.outcome)
+	_, planted := errors.AsType[*promise.PanicError](r.outcome) // in a quiet hook
+	excused := !r.report.TimedOut && (planted || r.report.AbortedChannels > 0)
+	assert.True(r.t, r.outcome == nil || r.faulty || !r.patient || excused, r.outcome)
 	heard := make(chan struct{})
 	go func() {
 		r.listened.Wait()
