@@ -18,6 +18,7 @@ type scratch struct {
 	packets [maxPackets]netpoll.Packet
 	askedAt [maxPackets]netip.Addr
 	vectors [64][]byte
+	slab    []byte // what keep has not given away yet
 }
 
 var readBuffers pool.Of[[readSize]byte]
