@@ -15,8 +15,12 @@ type account struct {
 	holding int // entries that are not idle
 
 	// These are only counted, since there may be millions.
-	channels  int // the executor stays open while it has any
-	transfers int // of those, how many are in the middle of sending
+	channels int            // the executor stays open while it has any
+	conns    [seam.Uses]int // of those, the connections, during a shutdown; the number of uncounted ones means nothing
+}
+
+func (a *account) hasConns() bool {
+	return a.conns[seam.Idle]+a.conns[seam.Expected]+a.conns[seam.Busy] > 0
 }
 
 // A workKind says what becomes of an entry when a shutdown runs out of time.

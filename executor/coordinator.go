@@ -21,6 +21,7 @@ type coordinator struct {
 	periods     []quietPeriod // the first to pass counts
 	deadline    time.Time     // zero if there is no time limit
 	halfway     time.Time     // to the deadline
+	dismissAt   time.Time     // halfway to the deadline, or to DefaultShutdownTimeout if there is none
 	reached     status        // as last found
 	done        bool          // every member is closed
 	beforeStops time.Time     // the last activity before the stop hooks began
@@ -62,6 +63,9 @@ func (c *coordinator) begin(quiet, timeout time.Duration) {
 			c.halfway = halfway
 		}
 		c.deadline = deadline
+	}
+	if at := now.Add(finite(timeout) / 2); c.dismissAt.IsZero() || timeout != seam.Never && at.Before(c.dismissAt) {
+		c.dismissAt = at
 	}
 	if len(c.periods) == 0 || quiet < c.periods[len(c.periods)-1].length { // or else it cannot pass sooner
 		c.periods = append(c.periods, quietPeriod{now, quiet})
@@ -131,7 +135,7 @@ func (c *coordinator) findBlockerLocked() bool {
 	for range c.members {
 		e := c.members[c.blocker]
 		e.mu.Lock()
-		blocks := !e.idleLocked() || c.reached.quiet && e.account.channels > 0 || c.reached.waiting && e.account.transfers > 0
+		blocks := !e.idleLocked() || c.reached.quiet && e.account.channels > 0 || isExpecting(e)
 		e.mu.Unlock()
 		if blocks {
 			return true
@@ -151,6 +155,9 @@ func (c *coordinator) check() {
 	var rests []func()
 	c.done = true
 	for _, e := range c.members {
+		if c.reached.dismiss && e.shutdown.ioStage < seam.Dismissing {
+			e.announceLocked(seam.Dismissing)
+		}
 		for stage := e.nextStageLocked(c.reached); stage > e.shutdown.stage; stage = e.nextStageLocked(c.reached) {
 			if rest := e.enterLocked(stage); rest != nil {
 				rests = append(rests, rest)
@@ -174,13 +181,12 @@ func (c *coordinator) check() {
 // updateStatusLocked needs the members' locks too. It returns the time of the first check that no member's turn will
 // bring about, or zero if there is none.
 func (c *coordinator) updateStatusLocked() (next time.Time) {
-	now, all, transfers := c.clock.Steady(), &c.reached, 0
+	now, all := c.clock.Steady(), &c.reached
 	all.idle, all.channels, all.timedOut = true, 0, !c.beforeDeadline(now)
 	var lastActive time.Time
 	for _, e := range c.members {
-		all.idle = all.idle && e.idleLocked()
+		all.idle = all.idle && e.idleLocked() && (all.timedOut || !isExpecting(e))
 		all.channels += e.account.channels
-		transfers += e.account.transfers
 		lastActive = later(lastActive, e.shutdown.lastActive)
 	}
 	quietAt := c.quietAt(lastActive)
@@ -188,12 +194,16 @@ func (c *coordinator) updateStatusLocked() (next time.Time) {
 	if all.timedOut && !c.afterStops.IsZero() && !lastActive.After(c.afterStops) { // only the hooks have kept it from being quiet
 		quietAt = c.quietAt(c.beforeStops)
 	}
-	if all.idle && !now.Before(quietAt) {
-		all.quiet, all.waiting = all.quiet || transfers == 0, all.waiting || transfers > 0
-	}
+	all.quiet = all.quiet || all.idle && !now.Before(quietAt)
 	next = c.deadline
-	if now.Before(c.halfway) && c.any(hasStops) {
-		next = c.halfway
+	if hurryAt := c.hurryAtLocked(); now.Before(hurryAt) && c.any(hasStops) {
+		next = hurryAt
+	}
+	if c.any(hasConns) {
+		all.dismiss = !now.Before(c.dismissAt)
+		if !all.dismiss && (next.IsZero() || c.dismissAt.Before(next)) {
+			next = c.dismissAt
+		}
 	}
 	switch {
 	case all.timedOut:
@@ -207,10 +217,24 @@ func (c *coordinator) updateStatusLocked() (next time.Time) {
 
 func (c *coordinator) any(is func(*Executor) bool) bool { return slices.ContainsFunc(c.members, is) }
 
-func hasStops(e *Executor) bool   { return e.hooks.haveStops() }
-func isStopping(e *Executor) bool { return e.account.counts[stopWork] > 0 }
+func hasStops(e *Executor) bool    { return e.hooks.haveStops() }
+func isStopping(e *Executor) bool  { return e.account.counts[stopWork] > 0 }
+func hasConns(e *Executor) bool    { return e.account.hasConns() }
+func isExpecting(e *Executor) bool { return e.account.conns[seam.Expected] > 0 }
 func hasPauses(e *Executor) bool {
 	return e.account.counts[timedWork] > 0 && e.shutdown.stage < seam.EndingPauses
+}
+
+// maxLastRequests bounds how long the stop hooks wait, past halfway, for the connections that are being drained.
+const maxLastRequests = 2 * time.Second
+
+// hurryAtLocked returns when the stop hooks run though all is not quiet, or zero if there is no time limit. The requests
+// under way may need what the hooks stop, and so get a share of the time first.
+func (c *coordinator) hurryAtLocked() time.Time {
+	if c.deadline.IsZero() || c.reached.stopping || !c.any(hasConns) {
+		return c.halfway
+	}
+	return c.halfway.Add(min(c.deadline.Sub(c.halfway)/4, maxLastRequests))
 }
 
 // stopLocked sees to what comes between quiet and closing. While any of that is left, the members are not idle.
@@ -219,7 +243,7 @@ func hasPauses(e *Executor) bool {
 // being added take turns with the old ones, which they would otherwise starve.
 func (c *coordinator) stopLocked(now, lastActive time.Time, quiet bool) {
 	all := &c.reached
-	hurry := !c.deadline.IsZero() && !now.Before(c.halfway)
+	hurry := !c.deadline.IsZero() && !now.Before(c.hurryAtLocked())
 	all.paused = quiet && !all.timedOut && c.any(hasPauses)
 	switch {
 	case all.paused:

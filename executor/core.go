@@ -13,7 +13,9 @@ type core struct{ e *Executor }
 
 func (c core) NoteActivity()                      { c.e.noteActivity() }
 func (c core) Local() *goroutine.Local            { return &c.e.local }
-func (c core) UsesAfterTurn() bool                { return c.e.usesAfterTurn.Load() }
+func (c core) Dropping() bool                     { return c.e.dropping.Load() }
+func (c core) OwesEndings() bool                  { return c.e.begun < c.e.due }
+func (c core) RunEndings()                        { c.e.guard(c.e.runOwedEndings) }
 func (c core) Unfinished() error                  { return c.e.unfinished() }
 func (c core) Wake()                              { c.e.wake() }
 func (c core) Call(fn func(), failed func(error)) { c.e.call(fn, failed) }
@@ -53,10 +55,16 @@ func (c core) RemoveChannel() {
 	}
 }
 
-func (c core) AddTransfers(n int) {
+func (c core) CountConn(from, to seam.Use) {
 	c.e.mu.Lock()
 	defer c.e.mu.Unlock()
-	c.e.account.transfers += n
+	a := &c.e.account
+	had := a.hasConns()
+	a.conns[from]--
+	a.conns[to]++
+	if had != a.hasConns() {
+		c.e.recheckLocked()
+	}
 }
 
 func (c core) Stage() seam.Stage {

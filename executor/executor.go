@@ -38,8 +38,6 @@ type Executor struct {
 	state    atomic.Int32  // a State; written under mu
 	dropping atomic.Bool   // ShutdownNow was called
 
-	usesAfterTurn atomic.Bool
-
 	// Guarded by mu. Submitters write the first two, and the goroutine seldom reads them.
 	_        cpu.CacheLinePad
 	accepted uint64        // tasks that count toward MaxPending

@@ -70,13 +70,10 @@ func (p *pause) giveUp() bool {
 // limitPausesLocked brings the horizon closer for a call to shut down, if that is what it asks for.
 func (e *Executor) limitPausesLocked(timeout time.Duration) {
 	s := &e.shutdown
-	if timeout == seam.Never {
-		if s.stage > seam.Serving {
-			return
-		}
-		timeout = DefaultShutdownTimeout
+	if timeout == seam.Never && s.stage > seam.Serving {
+		return
 	}
-	horizon := seam.After(e.seams.Host.Elapsed(), timeout)
+	horizon := seam.After(e.seams.Host.Elapsed(), finite(timeout))
 	if horizon >= s.horizon {
 		return
 	}
@@ -85,4 +82,12 @@ func (e *Executor) limitPausesLocked(timeout time.Duration) {
 		p, _ := w.work.(*pause)
 		e.account.setIdle(w, p.Due > horizon)
 	}
+}
+
+// finite returns what stands for a shutdown's timeout where one is needed.
+func finite(timeout time.Duration) time.Duration {
+	if timeout == seam.Never {
+		return DefaultShutdownTimeout
+	}
+	return timeout
 }

@@ -36,16 +36,11 @@ func (e *Executor) RunInLoop(task func()) error {
 // already. Use it to do once what several callbacks of one turn have asked for.
 //
 // A backlog is the exception, since it must not starve timers and I/O: a turn runs 64 such tasks, and further ones
-// for about 2 ms. The rest keep their order, and run at the end of the turns that follow.
-//
-// Until an event loop is given its first such task, it sends a write of 8 KiB or more at once. If no byte may ever
-// leave ahead of the task, as when it syncs a log, give the loop an empty one at the start.
+// for about 2 ms. The rest keep their order, and run at the end of the turns that follow, or before an event loop
+// sends anything.
 func (e *Executor) AfterTurn(task func()) error {
 	if task == nil {
 		return errNilTask
-	}
-	if !e.usesAfterTurn.Load() {
-		e.usesAfterTurn.Store(true)
 	}
 	t := ending{e.trace(seam.Task, executed(task))}
 	if err := e.offer(t); err != nil {
@@ -175,6 +170,9 @@ func (e *Executor) offer(t task) error {
 	if end, ok := t.(ending); ok && e.InLoop() {
 		e.noteActivity() // a SelectStrategy is no callback, so a shutdown would not know of its task
 		e.endings.push(end.task)
+		if e.phase == flushing && e.current == nil { // a channel's callback, whose writes are still to be sent
+			e.due = e.begun + e.endings.len
+		}
 	} else if e.queuesOwn() {
 		e.batch.push(t)
 	} else {

@@ -12,16 +12,16 @@ import (
 // This file owns the shutdown. Its stages are:
 //
 //	Draining         at the call: hooks run, repeating timers end, and everything else works on
-//	EndingPauses     once all is quiet but for transfers: the pauses that are due too late fail
+//	EndingPauses     once all is quiet: the pauses that are due too late fail
 //	Stopping         once it is quiet again, or halfway to the timeout: the stop hooks run, a step at a time
-//	ClosingIdle      once all is quiet but for transfers to slow peers: the connections that are at rest are closed
-//	ClosingChannels  once all is quiet: the channels that are left are closed gracefully
-//	Aborting         at the timeout: holds are given up, the channels that are left are aborted, and waits fail
+//	ClosingChannels  once it is quiet again: the channels are closed gracefully, and dials fail
+//	Aborting         at the timeout: holds are given up, busy channels are aborted, and waits fail
 //	Closed           once no channel is left: work is refused, and timers and Go functions fail
 //	Finishing        straight after: the accepted tasks run, routines and stop hooks finish, and a few rounds of listeners
 //	Terminated       after those: the poller is closed, and the report is published
 //
-// A stop hook that is added after Stopping, or has not had its turn by Aborting, still gets its step.
+// A stop hook that is added after Stopping, or has not had its turn by Aborting, still gets its step. Halfway to the
+// timeout, whatever the stage, the I/O layer is told of Dismissing, and closes each accepted connection once it is idle.
 //
 // nextStageLocked says when a stage comes, and enterLocked what it does. A group plugs in by giving its members one
 // coordinator, which takes them through the stages together. A loop plugs in through [seam.IO.Shutdown], which tells
@@ -57,12 +57,12 @@ type shutdown struct {
 
 // A status is what a coordinator finds when it looks at all its members at one instant.
 type status struct {
-	quiet    bool // the quiet period has passed with no transfer under way, now or earlier
-	waiting  bool // it has passed, but there are transfers
+	quiet    bool // the quiet period has passed, now or earlier
 	paused   bool // it has passed, but there are pauses to end
 	stopping bool // stop hooks have begun, and the members have not been idle with none left since
 	idle     bool // no member has anything queued, running or due
 	channels int
+	dismiss  bool // it is time to drain the accepted connections
 	timedOut bool
 }
 
@@ -82,8 +82,6 @@ func (e *Executor) nextStageLocked(all status) seam.Stage {
 		return seam.Closed
 	case all.quiet:
 		return seam.ClosingChannels
-	case all.waiting:
-		return seam.ClosingIdle
 	case all.stopping:
 		return seam.Stopping
 	case all.paused:
@@ -123,7 +121,7 @@ func (e *Executor) enterLocked(stage seam.Stage) (rest func()) {
 				w.work.giveUp()
 			}
 		}
-	case seam.ClosingIdle, seam.ClosingChannels:
+	case seam.ClosingChannels:
 		e.announceLocked(stage)
 	case seam.Aborting:
 		e.cutLocked(heldWork) // before anything is cut short, since that would release some
@@ -212,7 +210,7 @@ func (e *Executor) idleLocked() bool {
 		e.signalLocked() // so that a turn follows, and another check, even if the timer is canceled
 		return false
 	}
-	return e.incoming.len == 0 && (!e.working.Load() || e.aside.Load()) && e.account.holding == 0
+	return e.incoming.len == 0 && (!e.working.Load() || e.aside.Load()) && e.account.holding == 0 && e.account.conns[seam.Busy] == 0
 }
 
 // maxLastBatches bounds the Finishing stage. The first batch holds the last of the accepted tasks. The others are

@@ -100,6 +100,14 @@ func (e *Executor) runEndings() {
 	}
 }
 
+// runOwedEndings runs those that are due, whatever that takes.
+func (e *Executor) runOwedEndings() {
+	for e.begun < e.due {
+		e.begun++
+		e.run(e.endings.pop())
+	}
+}
+
 // noteActivity counts this turn as activity.
 func (e *Executor) noteActivity() {
 	if !e.active {

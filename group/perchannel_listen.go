@@ -32,14 +32,14 @@ func (g *PerChannel) Serve(nl net.Listener, h *loop.Handler, cfg loop.ConnConfig
 
 func (g *PerChannel) listenConfig(h *loop.Handler, cfg loop.ConnConfig) loop.ListenConfig {
 	refusing := false // the boss's own
-	handler := *cmp.Or(h, new(loop.Handler))
-	onOpen := handler.OnOpen
-	handler.OnOpen = func(c *loop.Conn) {
+	h = cmp.Or(h, new(loop.Handler))
+	handler := loop.Handler{OnHandshakeError: h.OnHandshakeError, OnClose: h.OnClose, OnOpen: func(c *loop.Conn) {
 		g.arrived(c.Loop())
-		if onOpen != nil {
-			onOpen(c)
+		c.SetHandler(h)
+		if h.OnOpen != nil {
+			h.OnOpen(c)
 		}
-	}
+	}}
 	return loop.ListenConfig{Handler: &handler, Conn: cfg, Worker: func() *loop.Loop {
 		l, err := g.takeForAccepted()
 		if err != nil && !refusing && !errors.Is(err, executor.ErrShutdown) {

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -83,8 +84,12 @@ func TestHTTPServeRunsOnTheViewWithTLSUntilShutdown(t *testing.T) {
 	}
 	assert.EqualValues(t, 1, loops.Stats().Accepted, "the connection is kept alive")
 
-	require.NoError(t, loops.Shutdown(t.Context()))
+	terminated := loops.ShutdownGracefully(0, time.Hour)
 	assert.ErrorIs(t, <-served, net.ErrClosed)
+	assert.False(t, terminated.IsDone(), "only net/http knows whether its connection is idle")
+	client.CloseIdleConnections()
+	_, err := terminated.Await(t.Context())
+	assert.NoError(t, err)
 }
 
 func TestClosingTheViewClosesConnectionsThatWereNotAccepted(t *testing.T) {

@@ -47,10 +47,12 @@ func AdoptFile(f *os.File, h *Handler, cfg ConnConfig) (*Conn, error) {
 	if f == nil {
 		return nil, errNilFile
 	}
-	return adopt(h, cfg, func(*settings) (transport.Stream, error) {
+	return adopt(h, cfg, func(s *settings) (transport.Stream, error) {
 		if err := checkFile(f); err != nil {
 			return nil, err
 		}
+		info, err := f.Stat()
+		s.file = err != nil || info.Mode()&os.ModeSocket == 0 // AdoptFile says what is wrong
 		return system.AdoptFile(f)
 	})
 }

@@ -72,7 +72,7 @@ func (b *batch) deliver(r *reactor) {
 
 // send makes the first write of each connection among due, ahead of its update. It runs no callback.
 func (b *batch) send(r *reactor, due []*channel) {
-	if b == nil || len(due) < 2 {
+	if b == nil || len(due) < 2 || r.core.OwesEndings() {
 		return
 	}
 	for _, ch := range due {

@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"bytes"
 	"errors"
 	"net"
 	"slices"
@@ -37,6 +38,7 @@ type Broadcast struct {
 	block     []byte // the latest messages' bytes, and room for the next
 	audiences list.List[*audience]
 	onLoop    map[*Loop]*audience
+	direct    list.List[*member] // those that are in no audience
 	members   int
 }
 
@@ -55,6 +57,12 @@ var messages atomic.Uint64
 const (
 	// Messages that follow each other in one block make one piece of a member's output.
 	leastBlock, largestBlock = 256, 32 << 10
+	// largeMessage is the size from which a message has memory of its own, so that no small one keeps it alive.
+	largeMessage = 4 << 10
+
+	// maxLazy is how many of a connection's broadcasts leave it to the loop to give it their messages, since each of its
+	// writes has to ask those. Any further one gives them within Send.
+	maxLazy = 8
 
 	messageOverhead = 64
 	// maxLag bounds the messages that wait for a loop that is busy. Past it, Send gives them to the members itself.
@@ -84,12 +92,8 @@ func (b *Broadcast) publish(p []byte) (lagging []*audience) {
 	if len(p) == 0 || b.members == 0 {
 		return nil
 	}
-	if cap(b.block)-len(b.block) < len(p) {
-		b.block = make([]byte, 0, max(len(p), min(2*cap(b.block), largestBlock), leastBlock))
-	}
-	b.block = append(b.block, p...)
 	last := b.last.Load()
-	m := &message{data: b.block[len(b.block)-len(p):], end: last.end + int64(len(p)) + messageOverhead, seq: messages.Add(1)}
+	m := &message{data: b.copyLocked(p), end: last.end + int64(len(p)) + messageOverhead, seq: messages.Add(1)}
 	last.next.Store(m)
 	b.last.Store(m)
 	for a := range b.audiences.All() {
@@ -99,7 +103,21 @@ func (b *Broadcast) publish(p []byte) (lagging []*audience) {
 			lagging = append(lagging, a)
 		}
 	}
+	for d := range b.direct.All() {
+		d.giveNow(m)
+	}
 	return lagging
+}
+
+func (b *Broadcast) copyLocked(p []byte) []byte {
+	if len(p) >= largeMessage {
+		return bytes.Clone(p)
+	}
+	if cap(b.block)-len(b.block) < len(p) {
+		b.block = make([]byte, 0, max(len(p), min(2*cap(b.block), largestBlock), leastBlock))
+	}
+	b.block = append(b.block, p...)
+	return b.block[len(b.block)-len(p):]
 }
 
 // Add makes c a member, unless it is one. It fails if c is not registered, or takes no more writes.
@@ -109,24 +127,37 @@ func (b *Broadcast) Add(c *Conn) error {
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	m := &member{of: b, conn: c, last: b.last.Load()}
+	m := &member{of: b, conn: c, last: b.last.Load(), gap: true}
 	m.node.Value = m
-	c.mu.Lock()
-	x := c.ownExtras()
-	closed := c.requested(requestCloseWrite | requestClose | requestAbort)
-	isNew := !closed && b.memberLocked(c) == nil
-	if isNew {
-		x.memberships = append(x.memberships, m)
-	}
-	c.mu.Unlock()
-	if closed {
-		return c.opError("write", net.ErrClosed)
-	}
-	if isNew {
-		b.members++
+	isNew, err := c.enroll(m)
+	switch {
+	case !isNew:
+		return err
+	case m.direct:
+		b.direct.Push(&m.node)
+	default:
 		b.seatLocked(m)
 	}
+	b.members++
 	return nil
+}
+
+func (c *Conn) enroll(m *member) (isNew bool, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch x := c.ownExtras(); {
+	case c.requested(requestCloseWrite | requestClose | requestAbort):
+		return false, c.opError("write", net.ErrClosed)
+	case m.of.memberLocked(c) != nil:
+		return false, nil
+	case len(x.memberships) < maxLazy:
+		x.memberships = append(x.memberships, m)
+	case x.direct == nil:
+		m.direct, x.direct = true, map[*Broadcast]*member{m.of: m}
+	default:
+		m.direct, x.direct[m.of] = true, m
+	}
+	return true, nil
 }
 
 // Remove takes c out, if it is a member. It still gets the messages that have been sent.
@@ -143,12 +174,17 @@ func (b *Broadcast) Remove(c *Conn) {
 		return
 	}
 	b.members--
-	b.unseatLocked(m)
+	if m.direct {
+		b.direct.Remove(&m.node)
+	} else {
+		b.unseatLocked(m)
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.catchUpLocked()
 	x := c.ownExtras()
 	x.memberships = slices.DeleteFunc(x.memberships, func(other *member) bool { return other == m })
+	delete(x.direct, b)
 }
 
 // memberLocked needs c's lock.
@@ -158,7 +194,7 @@ func (b *Broadcast) memberLocked(c *Conn) *member {
 			return m
 		}
 	}
-	return nil
+	return c.peekExtras().direct[b]
 }
 
 // Len returns the number of members.

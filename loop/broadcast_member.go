@@ -3,6 +3,7 @@ package loop
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -29,12 +30,16 @@ type audience struct {
 }
 
 type member struct {
-	of   *Broadcast
-	conn *Conn
+	of     *Broadcast
+	conn   *Conn
+	direct bool // it is given each message within Send
 
 	node     list.Node[*member]
 	audience *audience // guarded by the broadcast's mu; nil once it has left
-	last     *message  // guarded by the connection's mu
+
+	// Guarded by the connection's mu.
+	last *message
+	gap  bool // it lacks messages that may share a block with the next
 }
 
 func (b *Broadcast) seatLocked(m *member) {
@@ -97,10 +102,17 @@ func (m *member) catchUp() {
 	}
 }
 
+func (m *member) giveNow(next *message) {
+	m.conn.mu.Lock()
+	defer m.conn.mu.Unlock()
+	m.conn.catchUpLocked()
+	m.giveLocked(next)
+}
+
 func (m *member) giveLocked(next *message) {
 	c, cfg := m.conn, m.of.cfg
 	m.last = next
-	unsent, size := c.output.Len(), len(next.data)
+	unsent, size := c.weightLocked(), len(next.data)
 	name, limit := "MaxOutput", c.cfg.MaxOutput
 	if unsent > 0 && cfg.MaxOutput > 0 && cfg.MaxOutput < limit {
 		name, limit = "BroadcastConfig.MaxOutput", cfg.MaxOutput
@@ -108,12 +120,27 @@ func (m *member) giveLocked(next *message) {
 	switch {
 	case c.requested(requestCloseWrite | requestClose | requestAbort):
 	case size <= limit-unsent:
-		c.output.Borrow(next.data)
-		c.noteQueuedLocked()
-	case !cfg.Skip:
-		c.endLocked(c.opError("write", fmt.Errorf("%w: a broadcast of %d bytes on top of %d, and %s is %d", ErrOutputLimit, size, unsent, name, limit)))
-		c.requestUpdate()
+		m.queueLocked(next.data)
+	case cfg.Skip:
+		m.gap = true
+	default:
+		_ = c.overflowLocked(fmt.Errorf("%w: a broadcast of %d bytes on top of %d, and %s is %d", ErrOutputLimit, size, unsent, name, limit))
 	}
+}
+
+// queueLocked copies a small message where a reference would cost more: after a gap, where it would keep a block alive
+// for a few bytes, and after a copy, which it would part from the next.
+func (m *member) queueLocked(p []byte) {
+	c := m.conn
+	before, small := c.output.Cost(), len(p) < largeMessage
+	if small && !c.output.Empty() && (m.gap || c.output.EndsWithCopy()) {
+		c.output.Copy(p)
+	} else {
+		c.output.Borrow(p)
+		m.gap = m.gap && !small
+	}
+	c.countBuffered(c.output.Cost() - before)
+	c.noteQueuedLocked()
 }
 
 // catchUpLocked gives c the messages of all its broadcasts, in the order in which they were sent.
@@ -148,7 +175,7 @@ func mergeLocked(memberships []*member) {
 
 func (c *Conn) leaveBroadcasts() {
 	c.mu.Lock()
-	memberships := slices.Clone(c.peekExtras().memberships)
+	memberships := slices.AppendSeq(slices.Clone(c.peekExtras().memberships), maps.Values(c.peekExtras().direct))
 	c.mu.Unlock()
 	for _, m := range memberships {
 		m.of.Remove(c)

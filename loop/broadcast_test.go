@@ -56,7 +56,7 @@ func TestABroadcastCopiesOnceAndDoesNotPileUpBehindAStuckLoop(t *testing.T) {
 		b.Send(message)
 	}
 	assert.Greater(t, accepted.Unsent(), 1<<19)
-	assert.Zero(t, accepted.Loop().Stats().Buffered)
+	assert.Less(t, accepted.Loop().Stats().Buffered, 4<<10, "only the references count")
 	assert.ErrorIs(t, errOf(testkit.Await(s, accepted.Closed())), loop.ErrOutputLimit)
 }
 

@@ -27,16 +27,26 @@ func (c *Conn) countBuffered(n int) {
 }
 
 func (c *Conn) appendInput(p []byte) {
-	c.input.Append(p)
-	c.countBuffered(len(p))
+	if len(p) > 0 {
+		before := c.input.Cost()
+		c.input.Append(p)
+		c.countBuffered(c.input.Cost() - before)
+	}
 }
 
 func (c *Conn) consumeInput(n int) {
+	before := c.input.Cost()
 	c.input.Consume(n)
-	c.countBuffered(-n)
+	c.countBuffered(c.input.Cost() - before)
 }
 
-func (c *Conn) bufferedLocked() int { return len(c.input.Bytes()) + c.output.Copied() }
+func (c *Conn) bufferedLocked() int {
+	n := c.input.Cost() + c.output.Cost() + c.peekExtras().reclaimed
+	if v := views.find(c); v != nil {
+		n += v.value.counted
+	}
+	return n
+}
 
 // countLocked adds all that c holds to its loop's meters, or with a sign of -1 takes it out.
 func (c *Conn) countLocked(sign int) {

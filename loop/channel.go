@@ -40,6 +40,8 @@ type kind interface {
 	// releaseLocked closes the endpoint, and returns the final cause. For a channel that was never registered, any
 	// goroutine may call it.
 	releaseLocked(cause error) error
+	// released follows that on the loop. If it reports true, the last callback has to wait until [channel.part].
+	released(r *reactor) (parting bool)
 	// reportClosed runs the last callback, if there is one.
 	reportClosed(r *reactor, cause error)
 	// retire comes after that, or in its place for a channel that was never registered.
@@ -73,7 +75,8 @@ const unknownInterest = ^netpoll.Events(0)
 
 func (ch *channel) base() *channel { return ch }
 
-func (*channel) retire() {}
+func (*channel) released(*reactor) bool { return false }
+func (*channel) retire()                {}
 
 // Loop returns the channel's loop, or nil if it is not registered yet.
 func (ch *channel) Loop() *Loop { return ch.loop.Load() }
@@ -94,7 +97,13 @@ func (ch *channel) belongsTo(r *reactor) bool { return ch.Loop() == r.loop && ch
 
 // update is where the loop carries out everything that was asked of a channel.
 func (ch *channel) update(r *reactor) {
-	if ch.Loop() != r.loop || ch.status.has(statusReleased) {
+	if ch.Loop() != r.loop {
+		return
+	}
+	if ch.status.has(statusReleased) {
+		if ch.status.has(statusParted) && r.parting.Remove(&ch.node) {
+			ch.conclude(r)
+		}
 		return
 	}
 	ch.assertInLoop()

@@ -44,19 +44,37 @@ func (ch *channel) closeEndpointLocked() {
 func (ch *channel) finish(r *reactor) {
 	ch.mu.Lock()
 	ch.closeEndpointLocked()
-	cause := ch.cause
 	ch.mu.Unlock()
 	ch.leave(r)
+	if ch.node.Value.released(r) {
+		r.parting.Push(&ch.node)
+	} else {
+		ch.conclude(r)
+	}
+}
+
+// part lets the last callback of a parting channel run. Any goroutine may call it.
+func (ch *channel) part() {
+	ch.status.set(statusParted)
+	r := &ch.Loop().reactor
+	r.enlist(&r.updates, ch)
+}
+
+func (ch *channel) conclude(r *reactor) {
 	defer func() { // even after a Goexit
-		ch.opened(cmp.Or(cause, ch.opError("register", net.ErrClosed)))
+		ch.opened(cmp.Or(ch.cause, ch.opError("register", net.ErrClosed)))
 		ch.publish()
 		r.core.RemoveChannel()
 	}()
-	ch.node.Value.reportClosed(r, cause)
+	ch.node.Value.reportClosed(r, ch.cause)
 }
 
 func (ch *channel) publish() {
 	ch.node.Value.retire()
+	ch.completeClosed()
+}
+
+func (ch *channel) completeClosed() {
 	ch.mu.Lock()
 	defer ch.mu.Unlock()
 	ch.status.set(statusFinished)

@@ -29,20 +29,22 @@ type Conn struct {
 	values *binding
 
 	// Only the loop uses these.
-	tls          *secure.Stream // goes on top of wire from the start of the handshake; or nil
-	input        buffer.Input
-	scanned      int           // how much of the input a framing helper has been through
-	lastActive   time.Duration // when it opened, unless there is an IdleTimeout
-	deadline     time.Duration // of the current state of its life
-	life         lifeState
-	in           inputState
-	out          outputState
-	toldShutdown bool // the handler has had OnShutdown
-	largeReads   bool // the last read was too large for a batch
-	inSendBatch  bool
-	heard        bool // the peer has sent something
+	tls         *secure.Stream // goes on top of wire from the start of the handshake; or nil
+	input       buffer.Input
+	scanned     int           // how much of the input a framing helper has been through
+	clock       *idleClock    // nil until there is an idle timeout
+	deadline    time.Duration // of the current state of its life, or of its wait for the peer to take output
+	life        lifeState
+	in          inputState
+	out         outputState
+	use         useState
+	counted     seam.Use // by its loop's shutdown
+	largeReads  bool     // the last read was too large for a batch
+	inSendBatch bool
+	talk        talk
 }
 
+// noHandler stands for a nil Handler, which keeps its input.
 var noHandler Handler
 
 func newConn(wire transport.Stream, h *Handler, cfg *settings) *Conn {
@@ -70,8 +72,12 @@ func (c *Conn) addresses() (local, remote net.Addr) { return c.LocalAddr(), c.Re
 func (c *Conn) endpoint() transport.Endpoint        { return c.stream() }
 
 // SetHandler gives the connection's further callbacks to h, and offers it the unconsumed bytes. Called in a
-// callback, it applies at once. A nil h is a Handler with no callbacks.
+// callback, it applies at once. With a nil h, the input is kept for the next handler.
 func (c *Conn) SetHandler(h *Handler) {
+	if err := h.check(); err != nil {
+		c.abort(err)
+		return
+	}
 	c.handler.Store(cmp.Or(h, &noHandler))
 	c.requests.set(requestReoffer | requestRescan)
 	if c.requests.clear(requestHandlerFirst) {
@@ -96,6 +102,7 @@ func (c *Conn) ready(r *reactor, events netpoll.Events) {
 	if events&netpoll.Readable != 0 && c.life >= lifeOpen {
 		if c.tls != nil { // part of a record gives nothing to read, but is traffic
 			c.noteInput(r)
+			c.updateIfWatched()
 		}
 		c.read(r)
 	}
@@ -116,21 +123,16 @@ func (c *Conn) applyPending(r *reactor) {
 	if c.takeAlarm() {
 		c.checkClocks(r)
 	}
-	if r.stage != seam.Serving {
-		c.followShutdown(r)
+	if r.announced || r.stage > seam.Draining {
+		c.callOnShutdown(r)
 	}
 	if c.life >= lifeOpen {
 		c.send(r)
 		c.offerHeld(r)
 	}
-	if c.draining(r) {
-		c.followDrain(r)
-	}
+	c.followUse(r)
 	if c.life == lifeOpen && c.requested(requestStartTLS) {
 		c.awaitUpgrade(r)
-	}
-	if c.life == lifeOpen && c.peekExtras().closeAfterTransfer {
-		c.closeAfterTransfer(r)
 	}
 	mayEnd := c.life != lifeOpen || !c.requested(requestStartTLS)
 	if mayEnd && c.requested(requestClose) {
@@ -141,9 +143,6 @@ func (c *Conn) applyPending(r *reactor) {
 	}
 	if mayEnd && c.requested(requestClose|requestCloseWrite) {
 		c.onOutput(r, outputEndRequested)
-	}
-	if r.stage != seam.Serving {
-		c.countTransfer(r, c.inTransfer())
 	}
 	if c.requested(requestAbort) || c.requested(requestMove) && c.beginMove(r) {
 		return

@@ -9,8 +9,10 @@ import (
 	"github.com/eddy/eddy/netpoll"
 )
 
-// Close gets what has been written to the peer, within [ConnConfig.CloseTimeout], and closes the connection. Input is
-// discarded from now on. Closing a socket with input unread would reset it and could cost the peer the last bytes, so
+// Close gets what has been written to the peer, and closes the connection. It gives up on a peer that takes nothing for
+// [ConnConfig.CloseTimeout]. Input is discarded from now on.
+//
+// Closing a socket with input unread would reset it and could cost the peer the last bytes, so
 // the connection stays until the peer has everything. If it does not get everything, the close is not clean: OnClose
 // has an error, and the peer sees a reset.
 //
@@ -31,7 +33,7 @@ func (c *Conn) Close() error {
 	return err
 }
 
-// CloseWrite sends what has been written, within [ConnConfig.CloseTimeout], and then the end of input. Reading goes
+// CloseWrite sends what has been written, as Close does, and then the end of input. Reading goes
 // on, and the connection closes after OnEOF. It returns [net.ErrClosed] if the connection is closing already.
 func (c *Conn) CloseWrite() error {
 	if c.requested(requestClose | requestAbort) {
@@ -43,7 +45,7 @@ func (c *Conn) CloseWrite() error {
 
 // Abort closes the connection by the end of the turn. It drops the unsent bytes and resets the stream, so that the
 // peer cannot take part of it for the whole. OnClose is the only callback to come, and gets cause, or [ErrAborted]
-// if that is nil. It cannot take back a write of this turn: a large one may have gone out already.
+// if that is nil.
 func (c *Conn) Abort(cause error) { c.abort(cmp.Or(cause, ErrAborted)) }
 
 // requestEnd is the channel's, behind the messages that have been broadcast.
@@ -57,9 +59,20 @@ func (c *Conn) requestEnd(how request) {
 
 func (c *Conn) closeGracefully(*reactor) { c.requestEnd(requestClose) }
 
+// startCloseTimeout sets the deadline, which each sign of progress puts off.
 func (c *Conn) startCloseTimeout(r *reactor) {
 	if c.deadline == seam.Never {
 		c.setDeadline(r, c.cfg.CloseTimeout)
+	}
+	if c.out == outputBlocked {
+		c.watchSoon(r)
+	}
+}
+
+// stopWaitingForPeer undoes startCloseTimeout, unless a Close or a CloseWrite is waiting.
+func (c *Conn) stopWaitingForPeer() {
+	if c.life == lifeOpen && !c.requested(requestClose) && (c.out == outputShut || !c.requested(requestCloseWrite)) {
+		c.deadline = seam.Never
 	}
 }
 
@@ -68,16 +81,6 @@ func (c *Conn) failCloseTimeout(r *reactor) {
 		c.abort(err)
 	} else {
 		c.giveUp(r, c.unconfirmedError(timeoutError{"CloseTimeout", c.cfg.CloseTimeout}))
-	}
-}
-
-// closeAfterTransfer is Close once the connection is writable and its producer has had the chance to go on.
-func (c *Conn) closeAfterTransfer(r *reactor) {
-	if c.status.has(statusUnwritable | statusWritabilityChanged) {
-		c.ownExtras().closeAfterTransfer = true
-		c.awaitPeer(r)
-	} else {
-		c.closeGracefully(r)
 	}
 }
 
@@ -116,7 +119,7 @@ func (c *Conn) drainInput(r *reactor) {
 	switch {
 	case c.requested(requestClose), c.in != inputReading && !c.holdsInput():
 		c.abort(c.peekExtras().writeErr)
-	case c.requested(requestPause):
+	case c.requested(requestPause) || c.awaitsHandler():
 		c.startCloseTimeout(r)
 	}
 }
@@ -147,6 +150,7 @@ func (c *Conn) releaseLocked(cause error) error {
 	if u := c.peekExtras().upgrade; u != nil {
 		u.promise.Reject(cmp.Or(cause, c.opError("handshake", net.ErrClosed)))
 	}
+	c.wakeProducerLocked(cause)
 	c.input.Consume(len(c.input.Bytes()))
 	if c.requested(requestMove) {
 		c.failMoveLocked(c.opError("move", net.ErrClosed))
@@ -155,14 +159,21 @@ func (c *Conn) releaseLocked(cause error) error {
 }
 
 // reportClosed leaves the cause to the actions, which find it in the channel: nothing changes it any more.
-func (c *Conn) reportClosed(r *reactor, cause error) {
-	c.countTransfer(r, false)
-	c.countHandshake(r, cause)
+func (c *Conn) released(r *reactor) (parting bool) {
+	c.uncount(r)
+	c.countHandshake(r, c.cause)
 	c.leaveBroadcasts()
+	return views.Get(c).awaitRoutine(r)
+}
+
+// reportClosed leaves the cause to the actions, which find it in the channel.
+func (c *Conn) reportClosed(r *reactor, _ error) {
+	views.Get(c).addOutcome()
 	c.onLife(r, lifeReleased)
 }
 
 func (c *Conn) retire() {
+	views.Get(c).retire()
 	c.mu.Lock()
 	c.holdLoopLocked()
 	c.mu.Unlock()

@@ -18,9 +18,16 @@ type ConnConfig struct {
 	// 32 KiB and 64 KiB; if only one is set, the other is half or twice it.
 	LowWater, HighWater int
 
-	// MaxOutput bounds the bytes written and not yet sent, and MaxInput those offered and not consumed.
-	// Each defaults to 64 MiB.
+	// MaxOutput bounds the bytes written and not yet sent, and MaxInput those offered and not consumed. Past either,
+	// the connection is aborted. Each defaults to 64 MiB.
+	//
+	// Here and for HighWater, output in many small pieces counts as half the memory that it takes, if that is more.
 	MaxOutput, MaxInput int
+
+	// WriteAtOnce gives a Write of 8 KiB or more straight to the kernel, which saves a copy, if it is made on the loop,
+	// to a plain socket with nothing queued. Such bytes leave before the turn's AfterTurn tasks, and Abort cannot take
+	// them back.
+	WriteAtOnce bool
 
 	// WhileUnwritable says whether an unwritable connection goes on reading.
 	WhileUnwritable ReadPolicy
@@ -38,7 +45,7 @@ type ConnConfig struct {
 	// CloseWrite. If zero, there is no limit.
 	WriteIdleTimeout time.Duration
 
-	// CloseTimeout is how long Close may take to get what was written to the peer, and CloseWrite to send it. It is
+	// CloseTimeout is how long Close, CloseWrite and a shutdown wait for a peer that takes none of the output. It is
 	// also how long a paused connection keeps its last input after a write has failed. It defaults to 30 s.
 	CloseTimeout time.Duration
 
@@ -95,6 +102,7 @@ type settings struct {
 	ConnConfig
 	front  *front // nil unless they are accepted
 	dialed bool
+	file   bool   // they are pipes or terminals
 	host   string // that was dialed
 }
 

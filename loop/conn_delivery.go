@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/internal/transport"
 )
@@ -18,7 +17,8 @@ const (
 	// and closing waits for it in any case.
 	largeWrite = 16 << 10
 
-	sampleInterval = 100 * time.Millisecond
+	// Samples are at most this far apart while something waits for the last bytes, and while a timeout is running.
+	quickSamples, slowSamples = 100 * time.Millisecond, time.Second
 
 	// defaultLinger is also the least time that a peer gets to confirm something, since a round trip with one lost
 	// segment can take that long.
@@ -50,7 +50,7 @@ func (c *Conn) sampleDelivery(r *reactor) (transport.Delivery, error) {
 	return state, nil
 }
 
-// watchDelivery takes a sample on an open connection, and reports whether at least threshold is pending. If so, it
+// watchDelivery takes a sample on a connection whose output is not shut by Close, and reports whether at least threshold is pending. If so, it
 // has more taken until nothing is.
 func (c *Conn) watchDelivery(r *reactor, threshold int) bool {
 	if c.out == outputFailed {
@@ -62,27 +62,53 @@ func (c *Conn) watchDelivery(r *reactor, threshold int) bool {
 	if watched != x.delivery.watched {
 		x.delivery.watched = watched // these are c's own extras, since something is or was pending
 	}
-	switch {
-	case err != nil:
+	if err != nil {
 		c.failOutput(r, err)
-	case watched && r.stage == seam.Serving && c.cfg.IdleTimeout > 0:
-		c.setAlarm(r, r.now()+max(c.cfg.IdleTimeout/4, time.Millisecond))
-	case watched:
-		c.setAlarm(r, r.now()+sampleInterval)
+	} else if watched {
+		c.setAlarm(r, r.now()+c.sampleInterval(r))
 	}
 	return watched
 }
 
-// noteLargeWrite begins to sample, if anything depends on whether the peer is taking bytes. For the idle timeout the
-// first sample can wait, and by then a fast peer has everything.
+// sampleInterval is how late a timeout that counts from the peer's last progress may be.
+func (c *Conn) sampleInterval(r *reactor) time.Duration {
+	interval := min(slowSamples, c.cfg.CloseTimeout/4)
+	if r.stage != seam.Serving {
+		interval = min(interval, quickSamples)
+	}
+	if c.clock != nil {
+		for _, timeout := range c.clock.timeout {
+			interval = min(interval, cmp.Or(timeout, seam.Never)/4)
+		}
+	}
+	return max(interval, time.Millisecond)
+}
+
+// watchSoon has samples taken from a moment on. By then a fast peer has everything.
+func (c *Conn) watchSoon(r *reactor) {
+	if !c.peekExtras().delivery.watched {
+		c.ownExtras().delivery.watched = true
+		c.setAlarm(r, r.now()+min(c.sampleInterval(r), quickSamples))
+	}
+}
+
+// sampleIfBlocked sees a slow peer take bytes. A kernel says nothing until a good part of its buffer is free.
+func (c *Conn) sampleIfBlocked(r *reactor) {
+	if c.out == outputBlocked && c.clock != nil {
+		if _, err := c.sampleDelivery(r); err != nil {
+			c.failOutput(r, err)
+		}
+	}
+}
+
+// noteLargeWrite begins to sample, if anything depends on whether the peer is taking bytes.
 func (c *Conn) noteLargeWrite(r *reactor) {
 	switch {
 	case c.life != lifeOpen || c.peekExtras().delivery.watched:
 	case r.stage != seam.Serving:
 		c.watchDelivery(r, largeWrite)
-	case c.cfg.IdleTimeout > 0:
-		c.ownExtras().delivery.watched = true
-		c.setAlarm(r, r.now()+min(max(c.cfg.IdleTimeout/4, time.Millisecond), sampleInterval))
+	case c.clock != nil:
+		c.watchSoon(r)
 	}
 }
 
@@ -91,20 +117,6 @@ func (c *Conn) producerWaiting() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.status.has(statusUnwritable) || len(c.peekExtras().flushes) > 0
-}
-
-// awaitPeer gives up on a peer that has taken nothing for CloseTimeout, while the loop is waiting to close c.
-func (c *Conn) awaitPeer(r *reactor) {
-	x, now := c.ownExtras(), r.now()
-	if !x.awaitingPeer {
-		x.awaitingPeer, x.delivery.progressAt = true, now
-		c.watchDelivery(r, 1)
-	}
-	if at := seam.After(x.delivery.progressAt, c.cfg.CloseTimeout); now < at {
-		c.setAlarm(r, at)
-	} else {
-		c.failCloseTimeout(r)
-	}
 }
 
 // beginLinger keeps what is left of CloseTimeout, unless Linger is longer.
@@ -155,25 +167,17 @@ func (c *Conn) lingerEnd() time.Duration {
 
 func (c *Conn) setLingerAlarm(r *reactor) {
 	now := r.now()
-	pause := min(max(now-c.peekExtras().delivery.progressAt, time.Millisecond), sampleInterval)
+	pause := min(max(now-c.peekExtras().delivery.progressAt, time.Millisecond), quickSamples)
 	c.setAlarm(r, min(now+pause, c.lingerEnd(), c.deadline))
 }
 
 // endLinger is for CloseTimeout. A peer that is still sending to a stream that cannot tell may lose bytes too.
 func (c *Conn) endLinger(r *reactor) {
-	if c.endIfDelivered(r) {
+	if c.endIfDelivered(r) || r.now() < c.deadline { // that sample may have shown progress
 		return
 	}
 	if state := c.peekExtras().delivery.state; state == transport.Unconfirmed || state == transport.Unknown && r.now() < c.lingerEnd() {
 		c.giveUp(r, c.unconfirmedError(timeoutError{"CloseTimeout", c.cfg.CloseTimeout}))
-	}
-	c.abort(nil)
-}
-
-// abortUnlessDelivered is for the timeout of a shutdown.
-func (c *Conn) abortUnlessDelivered(r *reactor) {
-	if !c.endIfDelivered(r) && c.peekExtras().delivery.state == transport.Unconfirmed {
-		c.giveUp(r, c.unconfirmedError(executor.ErrShutdown))
 	}
 	c.abort(nil)
 }

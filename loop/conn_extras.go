@@ -1,6 +1,10 @@
 package loop
 
-import "time"
+import (
+	"time"
+
+	"github.com/eddy/eddy/promise"
+)
 
 // extras is what most connections never need, and so an idle one does not pay for.
 type extras struct {
@@ -9,28 +13,28 @@ type extras struct {
 	taken    int64 // bytes sent while a flush was waiting
 	changes  int   // of writability, that OnWritable has yet to hear of
 	move     *move
-	serveErr error // what the routine of Serve has failed with; a reset follows the output
+	serveErr error                      // what the routine of Serve has failed with; a reset follows the output
+	writable *promise.Promise[struct{}] // for WhenWritable, while it is unwritable; or nil
 
-	files       []*fileSend // one for each markFile in the output
-	fileBytes   int64       // that those have yet to send
-	upgrade     *upgrade    // from StartTLS until the handshake is over
-	memberships []*member
+	parts       []part                 // one for each markPart in the output
+	partBytes   int64                  // that those have yet to send
+	reclaimed   int                    // the memory of the loans among them that had to be copied
+	upgrade     *upgrade               // from StartTLS until the handshake is over
+	memberships []*member              // up to maxLazy of them
+	direct      map[*Broadcast]*member // the others
 	holds       holds
 	idleAfter   *idleTimeouts // from SetIdleTimeouts; or nil
 
 	// Only the loop uses these, except that Flush reads writeErr under mu.
-	delivery           delivery
-	liveness           *liveness     // nil until there is a read or write idle timeout
-	newUntil           time.Duration // a drain spares it until then if it has sent nothing; or zero
-	foundIdle          bool          // by a drain, which looks again behind the tasks that were queued then
-	awaitingPeer       bool          // the loop would close the connection, but for a transfer
-	closeAfterTransfer bool          // the input has ended, and the handler has no OnEOF
-	transferring       bool          // it is counted in its executor's transfers
-	toldUnwritable     bool          // OnWritable last heard false
-	writeErr           error         // why output was dropped
-	earlyErr           error         // why an early write failed
-	readErr            error         // why the input is broken
-	framingErr         error         // why a framing helper rejected the input; OnClose gets it after a graceful close
+	delivery       delivery
+	graceEnd       time.Duration // of the wait for a request that may be on its way; or zero
+	graceHeard     bool          // the peer had spoken when that began
+	looks          int           // how often its use has awaited tasks
+	toldUnwritable bool          // OnWritable last heard false
+	writeErr       error         // why output was dropped
+	earlyErr       error         // why an early write failed
+	readErr        error         // why the input is broken
+	framingErr     error         // why a framing helper rejected the input; OnClose gets it after a graceful close
 }
 
 var noExtras extras

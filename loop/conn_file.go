@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"net"
 	"os"
 	"time"
 
@@ -28,33 +27,38 @@ const (
 // has taken them, and cannot be canceled. f stays the caller's, and must stay open until then. Its own offset is
 // neither used nor moved, so many connections may send one file.
 //
+// The bytes must not change until the peer has them, which is later than the future says: the kernel sends from the
+// file's own pages. A clean close proves that it has. To replace a file sooner, rename a new one over it.
+//
 // On a plain socket the kernel does the copying, and the loop waits while that reads from a disk. Otherwise, as under
 // TLS, the file is read off the loop, up to 256 KiB ahead. The bytes count toward HighWater, but not toward MaxOutput.
-// [ConnConfig.CloseTimeout] applies to them too, so after a large file, close once the future has completed.
 //
 // If f cannot be read, or ends too soon, the connection is aborted, so that the peer does not take a part for the whole.
 // For a short file the error matches [io.ErrUnexpectedEOF].
 func (c *Conn) SendFile(f *os.File, offset, n int64) *promise.Future[struct{}] {
+	sent, err := c.queueFile(f, offset, n)
+	if err != nil {
+		return promise.Rejected[struct{}](&follower{ch: &c.channel}, c.refused(err))
+	}
+	return sent
+}
+
+func (c *Conn) queueFile(f *os.File, offset, n int64) (*promise.Future[struct{}], error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	var err error
-	switch c.catchUpLocked(); {
+	switch {
 	case f == nil:
-		err = errNilFile
+		return nil, errNilFile
 	case offset < 0 || n < 0 || n > math.MaxInt64/2-max(offset, c.unsentLocked()):
-		err = fmt.Errorf("loop: no file has %d bytes at offset %d", n, offset)
-	case c.requested(requestCloseWrite | requestClose | requestAbort):
-		err = c.opError("write", net.ErrClosed)
-	case n > 0:
-		x := c.ownExtras()
-		x.files, x.fileBytes = append(x.files, &fileSend{file: f, offset: offset, end: offset + n, stride: firstStride}), x.fileBytes+n
-		c.markLocked(markFile)
-		c.noteQueuedLocked()
+		return nil, fmt.Errorf("loop: no file has %d bytes at offset %d", n, offset)
 	}
-	if err != nil {
-		return promise.Rejected[struct{}](&follower{ch: &c.channel}, err)
+	if err := c.admitLocked(0); err != nil {
+		return nil, err
 	}
-	return c.flushLocked()
+	if n > 0 {
+		c.addPartLocked(&fileSend{file: f, offset: offset, end: offset + n, stride: firstStride}, n)
+	}
+	return c.flushLocked(), nil
 }
 
 // A fileSend belongs to its connection's loop.
@@ -70,30 +74,11 @@ type fileSend struct {
 	buffers [2][]byte               // the first is next's
 }
 
-// nextFile returns the file that is at the front of the output, or nil.
-func (c *Conn) nextFile() *fileSend {
-	if !c.status.has(statusMarked) {
-		return nil
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.output.Mark() != markFile {
-		return nil
-	}
-	return c.peekExtras().files[0]
+func (s *fileSend) takenLocked(_ *Conn, n int) (done bool) {
+	s.offset += int64(n)
+	return s.offset == s.end
 }
 
-func (c *Conn) consumeFileLocked(n int) {
-	x := c.ownExtras()
-	s := x.files[0]
-	x.fileBytes -= int64(n)
-	if s.offset += int64(n); s.offset == s.end {
-		x.files[0], x.files = nil, x.files[1:]
-		c.output.RemoveMark()
-	}
-}
-
-// send makes one write, and reports whether another is called for.
 func (s *fileSend) send(c *Conn, r *reactor) (more bool) {
 	if fd, ok := c.stream().Socket(); ok && !s.byReads {
 		start := r.now()

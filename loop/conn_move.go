@@ -64,8 +64,11 @@ func (c *Conn) beginMove(r *reactor) bool {
 		c.request(requestReoffer)
 		return false
 	}
-	c.countTransfer(r, false)
-	c.status.clear(statusSpared)
+	if c.counted != seam.Uncounted { // until that loop has looked, so that a group is not found quiet in between
+		m.to.reactor.core.CountConn(seam.Uncounted, c.counted)
+		r.core.CountConn(c.counted, seam.Uncounted)
+	}
+	c.requests.clear(requestDismiss)
 	m.left, m.leftAt = true, r.now()
 	c.stream().Detach()
 	c.leave(r)
@@ -97,7 +100,10 @@ func (c *Conn) completeMove(r *reactor) {
 	defer c.mu.Unlock()
 	if m := c.peekExtras().move; m.left {
 		c.shiftClocks(r.now() - m.leftAt)
-		c.toldShutdown = c.toldShutdown && (r.loop.State() >= executor.ShuttingDown || c.cfg.front.isDraining()) // otherwise this loop's shutdown is news
+		if r.loop.State() < executor.ShuttingDown && !c.cfg.front.isDraining() { // this loop's shutdown will be news
+			c.status.clear(statusToldShutdown)
+		}
+		c.onUse(r, useForgotten)
 		c.ownExtras().move = nil
 		c.requests.clear(requestMove)
 		c.alarmRang = true // so that it is set on this loop

@@ -12,6 +12,10 @@ import (
 
 // establish asks the transport whether it is ready yet.
 func (c *Conn) establish(r *reactor) {
+	if err := c.handler.Load().check(); err != nil {
+		c.abort(err)
+		return
+	}
 	o := c.opening
 	err := c.stream().Establish()
 	if err == nil && c.cfg.TLS != nil && c.life == lifeOpening {
@@ -38,6 +42,9 @@ func (c *Conn) establish(r *reactor) {
 func (c *Conn) callOnOpen(r *reactor) {
 	if c.tls != nil {
 		c.status.set(statusSecured)
+	}
+	if x := c.extras.Load(); x != nil {
+		x.graceEnd = 0 // what the handshake took is not the first request's
 	}
 	r.meters.opened.Add(1)
 	c.startClocks(r)

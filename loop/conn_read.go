@@ -22,11 +22,7 @@ func (c *Conn) PauseRead() {
 // ResumeRead undoes PauseRead, if it was called, and has the unconsumed bytes offered again. Within the
 // connection's own OnData, which is looking at them, it does nothing unless there is a pause to undo.
 func (c *Conn) ResumeRead() {
-	paused := c.requested(requestPause)
-	if paused {
-		c.spareIfClosingIdle()
-	}
-	if paused || !c.inOnData() {
+	if c.requested(requestPause) || !c.inOnData() {
 		c.requests.set(requestReoffer) // first, or the loop might find the end of input with these bytes still to be offered
 		c.requests.clear(requestPause | requestHandlerFirst)
 		c.requestUpdate()
@@ -43,7 +39,13 @@ func (c *Conn) delivering() bool {
 	if c.status.has(statusUnwritable) && c.cfg.WhileUnwritable != KeepReading && !c.requested(requestKeepReading) {
 		return false
 	}
-	return !c.requested(requestPause | requestDialFirst | requestStartTLS | requestIdleCheck | requestMove | requestClose | requestAbort)
+	return !c.requested(requestPause|requestDialFirst|requestStartTLS|requestMove|requestClose|requestAbort) &&
+		c.use != useAwaitingTasks && c.use != useLastLook && !c.awaitsHandler()
+}
+
+// awaitsHandler reports whether input is being kept for a handler to come. No more is read meanwhile.
+func (c *Conn) awaitsHandler() bool {
+	return c.handler.Load() == &noHandler && len(c.input.Bytes()) > 0
 }
 
 // wantsInput is true for a closing connection too, which discards it.
@@ -81,15 +83,14 @@ func (c *Conn) holdsInput() bool {
 func (c *Conn) received(r *reactor, p []byte, err error) {
 	if err == nil {
 		r.meters.read.Add(uint64(len(p)))
-		c.largeReads, c.heard = len(p) >= slotSize, true
+		c.largeReads, c.talk = len(p) >= slotSize, asked
 		r.core.NoteActivity()
 		c.noteInput(r)
 		if c.life == lifeLingering && c.peekExtras().delivery.state == transport.Unknown {
 			c.ownExtras().delivery.progressAt = r.now() // a close now could reset a peer that is still reading
 		}
-		if c.offer(r, p); c.draining(r) {
-			c.requestUpdate() // that may have been the end of a request
-		}
+		c.offer(r, p)
+		c.updateIfWatched()
 		return
 	}
 	c.unread = false
@@ -135,6 +136,7 @@ func (c *Conn) offer(r *reactor, fresh []byte) {
 		c.consumeInput(n)
 	} else {
 		c.appendInput(in[n:])
+		r.spoil(in[n:])
 	}
 	r.keepUnderLimit()
 }
@@ -146,10 +148,16 @@ func (c *Conn) feed(r *reactor, in []byte) (n int) {
 			c.request(requestReoffer)
 			return n
 		}
-		if c.requests.clear(requestReoffer); c.requests.clear(requestRescan) {
+		c.requests.clear(requestReoffer)
+		if c.requests.clear(requestRescan) {
 			c.scanned = 0
 		}
-		onData, rest := c.handler.Load().OnData, in[n:len(in):len(in)]
+		h := c.handler.Load() // after that, or a handler that is being set might not be offered what the last one leaves
+		if h == &noHandler {
+			c.request(requestReoffer)
+			return n
+		}
+		onData, rest := h.OnData, in[n:len(in):len(in)]
 		if onData == nil {
 			break
 		}
@@ -157,6 +165,7 @@ func (c *Conn) feed(r *reactor, in []byte) (n int) {
 		case consumed < 0 || consumed > len(rest):
 			c.abort(fmt.Errorf("loop: OnData was offered %d bytes and returned %d", len(rest), consumed))
 		case consumed > 0:
+			r.spoil(rest[:consumed])
 			n, c.scanned = n+consumed, 0
 		case len(rest) <= c.cfg.MaxInput:
 			return n
@@ -168,6 +177,15 @@ func (c *Conn) feed(r *reactor, in []byte) (n int) {
 		}
 	}
 	return len(in)
+}
+
+// spoil overwrites, in a simulation, bytes that OnData was lent. In production the next read does, sooner or later.
+func (r *reactor) spoil(lent []byte) {
+	if r.tracer != nil {
+		for i := range lent {
+			lent[i] = '#'
+		}
+	}
 }
 
 // offerHeld gives the handler what a pause has kept from it, and then the end of input.
@@ -194,7 +212,7 @@ func (c *Conn) offerLastFrame(r *reactor) {
 func (c *Conn) callOnEOF(r *reactor) {
 	c.requests.clear(requestRepeatEOF) // the view that asked is the handler by now
 	if !c.call(r, c.handler.Load().OnEOF) {
-		c.closeAfterTransfer(r)
+		c.requests.set(requestCloseWhenIdle)
 	}
 }
 

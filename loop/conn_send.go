@@ -47,6 +47,9 @@ func (c *Conn) maySend() bool {
 func (c *Conn) send(r *reactor) {
 	c.callOnWritable(r)
 	for range maxWrites {
+		if r.core.OwesEndings() && c.Unsent() > 0 {
+			r.beforeSending(&c.channel)
+		}
 		if c.out != outputReady || c.requested(requestAbort) {
 			return
 		}
@@ -57,8 +60,8 @@ func (c *Conn) send(r *reactor) {
 			n, err := c.stream().Write(buffers)
 			clear(buffers)
 			more = c.sent(r, n, err)
-		} else if file := c.nextFile(); file != nil {
-			more = file.send(c, r)
+		} else if part := c.nextPart(); part != nil {
+			more = part.send(c, r)
 		} else {
 			return
 		}
@@ -84,8 +87,8 @@ func (c *Conn) sent(r *reactor, n int, err error) (more bool) {
 	}
 	r.meters.written.Add(uint64(n))
 	c.noteOutput(r)
-	if c.peekExtras().awaitingPeer {
-		c.ownExtras().delivery.progressAt = r.now()
+	if c.talk == asked {
+		c.talk = answered
 	}
 	more = c.consume(n)
 	if n >= largeWrite {
@@ -98,10 +101,12 @@ func (c *Conn) sent(r *reactor, n int, err error) (more bool) {
 func (c *Conn) consume(n int) (more bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.output.Mark() == markFile {
-		c.consumeFileLocked(n)
+	if c.output.Mark() == markPart {
+		c.consumePartLocked(n)
 	} else {
-		c.countBuffered(-c.output.Consume(n))
+		before := c.output.Cost()
+		c.output.Consume(n)
+		c.countBuffered(c.output.Cost() - before)
 	}
 	if x := c.peekExtras(); len(x.flushes) > 0 {
 		x.taken += int64(n)
@@ -111,8 +116,10 @@ func (c *Conn) consume(n int) (more bool) {
 			x.flushes = x.flushes[1:]
 		}
 	}
-	if c.unsentLocked() <= int64(c.cfg.LowWater) && c.setUnwritableLocked(false) {
+	if c.status.has(statusUnwritable) && c.loadLocked() <= int64(c.cfg.LowWater) {
+		c.setUnwritableLocked(false)
 		c.noteWritabilityLocked()
+		c.wakeProducerLocked(nil)
 	}
 	return !c.output.Empty()
 }
@@ -151,9 +158,10 @@ func (c *Conn) readRest(*reactor) { c.unread = true }
 func (c *Conn) dropOutputLocked(cause error) {
 	x := c.ownExtras()
 	x.writeErr = cause
-	c.countBuffered(-c.output.Copied())
+	c.countBuffered(-c.output.Cost() - x.reclaimed)
 	c.output.Clear()
-	x.files, x.fileBytes = nil, 0
+	x.parts, x.partBytes, x.reclaimed = nil, 0, 0
+	c.wakeProducerLocked(cause)
 	for _, f := range x.flushes {
 		f.promise.Reject(cause)
 	}

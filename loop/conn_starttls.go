@@ -93,14 +93,13 @@ func (c *Conn) awaitUpgrade(r *reactor) {
 
 func (c *Conn) beginUpgrade(r *reactor) {
 	c.mu.Lock()
-	c.output.RemoveMark()
+	c.removeMarkLocked()
 	u := c.peekExtras().upgrade
 	c.mu.Unlock()
 	var unread []byte
 	if v := views.Get(c); v != nil {
 		unread = v.takeUnread()
 	}
-	c.countTransfer(r, false)
 	c.secure(r, u.tls, u.client, unread)
 	c.scanned, c.wanted = 0, unknownInterest // the handshake asks the poller by itself
 	c.requestUpdate()

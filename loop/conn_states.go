@@ -1,8 +1,8 @@
 package loop
 
-// A connection is three state machines: its life, its input and its output. Each has one transition function, which
+// A connection is four state machines: its life, its input, its output and its use. Each has one transition function, which
 // lists every pair of state and event, and gives the next state and the action that is then taken. Only the
-// connection's loop sends events, with onLife, onInput and onOutput.
+// connection's loop sends events, with onLife, onInput, onOutput and onUse.
 //
 // What other goroutines ask for is not a state but a [request]. [Conn.applyPending] turns the requests that stand
 // into events, and does so again at each update, so an event that changes nothing now is not lost.
@@ -19,6 +19,7 @@ func impossible(*Conn, *reactor) { panic("loop: an event came in a state that ru
 func (c *Conn) onLife(r *reactor, e lifeEvent)     { c.life.next(e).take(c, r, &c.life) }
 func (c *Conn) onInput(r *reactor, e inputEvent)   { c.in.next(e).take(c, r, &c.in) }
 func (c *Conn) onOutput(r *reactor, e outputEvent) { c.out.next(e).take(c, r, &c.out) }
+func (c *Conn) onUse(r *reactor, e useEvent)       { c.use.next(e).take(c, r, &c.use) }
 
 // take changes the state first, since a callback in the action may end the goroutine.
 func (s step[S]) take(c *Conn, r *reactor, state *S) {
@@ -42,14 +43,12 @@ const (
 type lifeEvent uint8
 
 const (
-	lifeStartTLS        lifeEvent = iota // The transport is connected or has sent all that is clear, and TLS is to go on top.
-	lifeEstablished                      // The transport, with its TLS, can carry the handler's bytes.
-	lifeCloseRequested                   // Close was called, by the user or as a callback's default.
-	lifeOutputShut                       // The output machine has reached outputShut.
-	lifeDeadlinePassed                   // The time limit of the current state is over.
-	lifeShutdownQuiet                    // The loop's shutdown has found all quiet.
-	lifeShutdownTimeout                  // The loop's shutdown is out of time.
-	lifeReleased                         // The transport has been closed, or reset if there was an error.
+	lifeStartTLS       lifeEvent = iota // The transport is connected or has sent all that is clear, and TLS is to go on top.
+	lifeEstablished                     // The transport, with its TLS, can carry the handler's bytes.
+	lifeCloseRequested                  // Close was called, by the user or as a callback's default.
+	lifeOutputShut                      // The output machine has reached outputShut.
+	lifeDeadlinePassed                  // The time limit of the current state is over.
+	lifeReleased                        // The transport has been closed, or reset if there was an error.
 )
 
 // next is the transition function of a connection's life.
@@ -73,64 +72,52 @@ const (
 func (s lifeState) next(e lifeEvent) step[lifeState] {
 	return [...][lifeReleased + 1]step[lifeState]{
 		lifeOpening: {
-			lifeStartTLS:        {lifeHandshaking, (*Conn).beginHandshake},
-			lifeEstablished:     {lifeOpen, (*Conn).callOnOpen},
-			lifeCloseRequested:  {lifeOpening, (*Conn).endIfNothingWritten},
-			lifeOutputShut:      {lifeOpening, impossible},
-			lifeDeadlinePassed:  {lifeOpening, (*Conn).failConnectTimeout},
-			lifeShutdownQuiet:   {lifeOpening, (*Conn).failIfNothingWritten},
-			lifeShutdownTimeout: {lifeOpening, (*Conn).sendAndAbort},
-			lifeReleased:        {lifeClosed, nothing},
+			lifeStartTLS:       {lifeHandshaking, (*Conn).beginHandshake},
+			lifeEstablished:    {lifeOpen, (*Conn).callOnOpen},
+			lifeCloseRequested: {lifeOpening, (*Conn).endIfNothingWritten},
+			lifeOutputShut:     {lifeOpening, impossible},
+			lifeDeadlinePassed: {lifeOpening, (*Conn).failConnectTimeout},
+			lifeReleased:       {lifeClosed, nothing},
 		},
 		lifeHandshaking: {
-			lifeStartTLS:        {lifeHandshaking, impossible},
-			lifeEstablished:     {lifeOpen, (*Conn).callOnOpen},
-			lifeCloseRequested:  {lifeHandshaking, (*Conn).endIfNothingWritten},
-			lifeOutputShut:      {lifeHandshaking, impossible},
-			lifeDeadlinePassed:  {lifeHandshaking, (*Conn).failHandshakeTimeout},
-			lifeShutdownQuiet:   {lifeHandshaking, (*Conn).failIfNothingWritten},
-			lifeShutdownTimeout: {lifeHandshaking, (*Conn).sendAndAbort},
-			lifeReleased:        {lifeClosed, (*Conn).callOnHandshakeError},
+			lifeStartTLS:       {lifeHandshaking, impossible},
+			lifeEstablished:    {lifeOpen, (*Conn).callOnOpen},
+			lifeCloseRequested: {lifeHandshaking, (*Conn).endIfNothingWritten},
+			lifeOutputShut:     {lifeHandshaking, impossible},
+			lifeDeadlinePassed: {lifeHandshaking, (*Conn).failHandshakeTimeout},
+			lifeReleased:       {lifeClosed, (*Conn).callOnHandshakeError},
 		},
 		lifeUpgrading: {
-			lifeStartTLS:        {lifeUpgrading, impossible},
-			lifeEstablished:     {lifeOpen, (*Conn).finishUpgrade},
-			lifeCloseRequested:  {lifeUpgrading, (*Conn).endIfNothingAtRisk},
-			lifeOutputShut:      {lifeUpgrading, impossible},
-			lifeDeadlinePassed:  {lifeUpgrading, (*Conn).failHandshakeTimeout},
-			lifeShutdownQuiet:   {lifeUpgrading, (*Conn).closeGracefully},
-			lifeShutdownTimeout: {lifeUpgrading, (*Conn).sendAndAbort},
-			lifeReleased:        {lifeClosed, (*Conn).callOnClose},
+			lifeStartTLS:       {lifeUpgrading, impossible},
+			lifeEstablished:    {lifeOpen, (*Conn).finishUpgrade},
+			lifeCloseRequested: {lifeUpgrading, (*Conn).endIfNothingAtRisk},
+			lifeOutputShut:     {lifeUpgrading, impossible},
+			lifeDeadlinePassed: {lifeUpgrading, (*Conn).failHandshakeTimeout},
+			lifeReleased:       {lifeClosed, (*Conn).callOnClose},
 		},
 		lifeOpen: {
-			lifeStartTLS:        {lifeUpgrading, (*Conn).beginUpgrade},
-			lifeEstablished:     {lifeOpen, impossible},
-			lifeCloseRequested:  {lifeClosing, nothing},
-			lifeOutputShut:      {lifeOpen, (*Conn).closeIfInputDone}, // after CloseWrite
-			lifeDeadlinePassed:  {lifeOpen, (*Conn).failCloseTimeout},
-			lifeShutdownQuiet:   {lifeOpen, (*Conn).closeForShutdown},
-			lifeShutdownTimeout: {lifeOpen, (*Conn).sendAndAbort},
-			lifeReleased:        {lifeClosed, (*Conn).callOnClose},
+			lifeStartTLS:       {lifeUpgrading, (*Conn).beginUpgrade},
+			lifeEstablished:    {lifeOpen, impossible},
+			lifeCloseRequested: {lifeClosing, nothing},
+			lifeOutputShut:     {lifeOpen, (*Conn).closeIfInputDone}, // after CloseWrite
+			lifeDeadlinePassed: {lifeOpen, (*Conn).failCloseTimeout},
+			lifeReleased:       {lifeClosed, (*Conn).callOnClose},
 		},
 		lifeClosing: {
-			lifeStartTLS:        {lifeClosing, impossible},
-			lifeEstablished:     {lifeClosing, impossible},
-			lifeCloseRequested:  {lifeClosing, nothing},
-			lifeOutputShut:      {lifeLingering, (*Conn).beginLinger},
-			lifeDeadlinePassed:  {lifeClosing, (*Conn).failCloseTimeout},
-			lifeShutdownQuiet:   {lifeClosing, nothing},
-			lifeShutdownTimeout: {lifeClosing, (*Conn).sendAndAbort},
-			lifeReleased:        {lifeClosed, (*Conn).callOnClose},
+			lifeStartTLS:       {lifeClosing, impossible},
+			lifeEstablished:    {lifeClosing, impossible},
+			lifeCloseRequested: {lifeClosing, nothing},
+			lifeOutputShut:     {lifeLingering, (*Conn).beginLinger},
+			lifeDeadlinePassed: {lifeClosing, (*Conn).failCloseTimeout},
+			lifeReleased:       {lifeClosed, (*Conn).callOnClose},
 		},
 		lifeLingering: {
-			lifeStartTLS:        {lifeLingering, impossible},
-			lifeEstablished:     {lifeLingering, impossible},
-			lifeCloseRequested:  {lifeLingering, nothing},
-			lifeOutputShut:      {lifeLingering, (*Conn).linger},
-			lifeDeadlinePassed:  {lifeLingering, (*Conn).endLinger},
-			lifeShutdownQuiet:   {lifeLingering, nothing},
-			lifeShutdownTimeout: {lifeLingering, (*Conn).abortUnlessDelivered},
-			lifeReleased:        {lifeClosed, (*Conn).callOnClose},
+			lifeStartTLS:       {lifeLingering, impossible},
+			lifeEstablished:    {lifeLingering, impossible},
+			lifeCloseRequested: {lifeLingering, nothing},
+			lifeOutputShut:     {lifeLingering, (*Conn).linger},
+			lifeDeadlinePassed: {lifeLingering, (*Conn).endLinger},
+			lifeReleased:       {lifeClosed, (*Conn).callOnClose},
 		},
 	}[s][e]
 }
@@ -252,6 +239,112 @@ func (s outputState) next(e outputEvent) step[outputState] {
 			outputEndRequested: {outputFailed, (*Conn).drainInput},
 			outputShutDown:     {outputFailed, impossible},
 			outputError:        {outputFailed, impossible},
+		},
+	}[s][e]
+}
+
+type useState uint8
+
+const (
+	useUnwatched     useState = iota // Nothing wants to know whether the connection is busy.
+	useIdle                          // To close it would cut nothing.
+	useBusy                          // It is in the middle of something; see [Conn.activity].
+	useLeaving                       // It is busy, and is to be closed once it is not.
+	useAwaitingTasks                 // It was found idle, and the tasks that were queued then are running. No input is delivered.
+	useLastLook                      // They have run. Still no input is delivered.
+	useLeft                          // It is closing.
+)
+
+type useEvent uint8
+
+const (
+	useSeenIdle       useEvent = iota // Each update of a watched connection begins with this,
+	useSeenBusy                       // or this,
+	useCloseRequested                 // or this.
+	useDismissed                      // Its listener is draining; or in a shutdown, its last hold is released or half the time is over.
+	useUnwanted                       // A shutdown has found all quiet, or the input has ended and there is no OnEOF.
+	useOutOfTime                      // The drain or the shutdown will wait no longer.
+	useTasksRan                       // The task that awaitTasks queued is running.
+	useForgotten                      // None of those holds any more, as after a move.
+)
+
+// next is the transition function of a connection's use. A drain, a shutdown and the peer's half-close all go by it.
+//
+//	unwatched ──▶ idle ◀──Seen──▶ busy ──Dismissed, Unwanted──▶ leaving ◀──SeenBusy──┐
+//	              │ │                                              │ SeenIdle         │
+//	              │ └───────────────Dismissed───────────────▶ awaitingTasks ──▶ lastLook
+//	              └──Unwanted──▶ left ◀────────────────SeenIdle───────────────────────┘
+func (s useState) next(e useEvent) step[useState] {
+	return [...][useForgotten + 1]step[useState]{
+		useUnwatched: {
+			useSeenIdle:       {useIdle, nothing},
+			useSeenBusy:       {useBusy, nothing},
+			useCloseRequested: {useLeft, (*Conn).uncount},
+			useDismissed:      {useUnwatched, impossible},
+			useUnwanted:       {useUnwatched, impossible},
+			useOutOfTime:      {useUnwatched, impossible},
+			useTasksRan:       {useUnwatched, nothing},
+			useForgotten:      {useUnwatched, (*Conn).forget},
+		},
+		useIdle: {
+			useSeenIdle:       {useIdle, nothing},
+			useSeenBusy:       {useBusy, nothing},
+			useCloseRequested: {useLeft, (*Conn).uncount},
+			useDismissed:      {useAwaitingTasks, (*Conn).awaitTasks},
+			useUnwanted:       {useLeft, (*Conn).closeIdle},
+			useOutOfTime:      {useLeft, (*Conn).closeAtOnce},
+			useTasksRan:       {useIdle, nothing},
+			useForgotten:      {useUnwatched, (*Conn).forget},
+		},
+		useBusy: {
+			useSeenIdle:       {useIdle, nothing},
+			useSeenBusy:       {useBusy, nothing},
+			useCloseRequested: {useLeft, (*Conn).uncount},
+			useDismissed:      {useLeaving, nothing},
+			useUnwanted:       {useLeaving, nothing},
+			useOutOfTime:      {useLeft, (*Conn).cutOff},
+			useTasksRan:       {useBusy, nothing},
+			useForgotten:      {useUnwatched, (*Conn).forget},
+		},
+		useLeaving: {
+			useSeenIdle:       {useAwaitingTasks, (*Conn).awaitTasks},
+			useSeenBusy:       {useLeaving, nothing},
+			useCloseRequested: {useLeft, (*Conn).uncount},
+			useDismissed:      {useLeaving, nothing},
+			useUnwanted:       {useLeaving, nothing},
+			useOutOfTime:      {useLeft, (*Conn).cutOff},
+			useTasksRan:       {useLeaving, nothing},
+			useForgotten:      {useUnwatched, (*Conn).forget},
+		},
+		useAwaitingTasks: {
+			useSeenIdle:       {useAwaitingTasks, nothing},
+			useSeenBusy:       {useLeaving, (*Conn).updateSoon},
+			useCloseRequested: {useLeft, (*Conn).uncount},
+			useDismissed:      {useAwaitingTasks, nothing},
+			useUnwanted:       {useAwaitingTasks, nothing},
+			useOutOfTime:      {useLeft, (*Conn).closeAtOnce},
+			useTasksRan:       {useLastLook, (*Conn).updateSoon},
+			useForgotten:      {useUnwatched, (*Conn).forget},
+		},
+		useLastLook: {
+			useSeenIdle:       {useLeft, (*Conn).closeIdle},
+			useSeenBusy:       {useLeaving, (*Conn).updateSoon},
+			useCloseRequested: {useLeft, (*Conn).uncount},
+			useDismissed:      {useLastLook, impossible},
+			useUnwanted:       {useLastLook, impossible},
+			useOutOfTime:      {useLastLook, impossible},
+			useTasksRan:       {useLastLook, impossible},
+			useForgotten:      {useUnwatched, (*Conn).forget},
+		},
+		useLeft: {
+			useSeenIdle:       {useLeft, impossible},
+			useSeenBusy:       {useLeft, impossible},
+			useCloseRequested: {useLeft, nothing},
+			useDismissed:      {useLeft, nothing},
+			useUnwanted:       {useLeft, nothing},
+			useOutOfTime:      {useLeft, (*Conn).closeAtOnce},
+			useTasksRan:       {useLeft, nothing},
+			useForgotten:      {useUnwatched, (*Conn).forget},
 		},
 	}[s][e]
 }

@@ -92,11 +92,41 @@ func TestOnCloseFollowsOnOpenAndNoStateOutlastsADeadline(t *testing.T) {
 			got := s.next(e)
 			assert.Equal(t, s < lifeUpgrading && got.to == lifeOpen, actionName(got) == "callOnOpen", "state %d, event %d", s, e)
 			assert.Equal(t, s >= lifeUpgrading && got.to == lifeClosed, actionName(got) == "callOnClose", "state %d, event %d", s, e)
-			if e == lifeDeadlinePassed || e == lifeShutdownTimeout {
+			if e == lifeDeadlinePassed {
 				assert.False(t, slices.Contains([]string{"nothing", "impossible"}, actionName(got)), "state %d, event %d", s, e)
 			}
 		}
 	}
+}
+
+// Guarantees C19, S7.
+func TestEveryPairOfUseFollowsItsDiagram(t *testing.T) {
+	diagram := map[edge[useState, useEvent]]useState{
+		{useUnwatched, useSeenIdle}:     useIdle,
+		{useUnwatched, useSeenBusy}:     useBusy,
+		{useIdle, useSeenBusy}:          useBusy,
+		{useIdle, useDismissed}:         useAwaitingTasks,
+		{useIdle, useUnwanted}:          useLeft,
+		{useBusy, useSeenIdle}:          useIdle,
+		{useBusy, useDismissed}:         useLeaving,
+		{useBusy, useUnwanted}:          useLeaving,
+		{useLeaving, useSeenIdle}:       useAwaitingTasks,
+		{useAwaitingTasks, useSeenBusy}: useLeaving,
+		{useAwaitingTasks, useTasksRan}: useLastLook,
+		{useLastLook, useSeenBusy}:      useLeaving,
+		{useLastLook, useSeenIdle}:      useLeft,
+	}
+	for s := range useLeft + 1 {
+		diagram[edge[useState, useEvent]{s, useCloseRequested}] = useLeft
+		diagram[edge[useState, useEvent]{s, useForgotten}] = useUnwatched
+	}
+	for s, action := range map[useState]string{
+		useIdle: "closeAtOnce", useAwaitingTasks: "closeAtOnce", useLeft: "closeAtOnce", useBusy: "cutOff", useLeaving: "cutOff",
+	} {
+		diagram[edge[useState, useEvent]{s, useOutOfTime}] = useLeft
+		assert.Equal(t, action, actionName(s.next(useOutOfTime)), "state %d", s)
+	}
+	walk(t, useLeft, useForgotten, useState.next, diagram)
 }
 
 func TestAnEventOffTheLoopIsCaught(t *testing.T) {

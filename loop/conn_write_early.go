@@ -7,7 +7,7 @@ import (
 	"github.com/eddy/eddy/netpoll"
 )
 
-// A large write on the loop goes to the kernel at once, while its bytes are still in the processor's cache, and so
+// With [ConnConfig.WriteAtOnce], a large write on the loop goes to the kernel at once, while its bytes are still in the processor's cache, and so
 // needs no copy. Everything else is as if it had been queued: the bytes count as unsent until the connection's next
 // update, which takes the result. So back-pressure comes at the same write, and a turn has only one such call for
 // each connection.
@@ -17,11 +17,11 @@ const minEarlyWrite = 8 << 10
 
 // writeEarlyLocked returns how much of p it has sent.
 func (c *Conn) writeEarlyLocked(p []byte) int {
-	if len(p) < minEarlyWrite || !c.output.Empty() {
+	if !c.cfg.WriteAtOnce || len(p) < minEarlyWrite || !c.output.Empty() {
 		return 0
 	}
 	l := c.Loop()
-	if l == nil || !l.InLoop() || !c.attached || c.life != lifeOpen || c.out != outputReady || l.reactor.core.UsesAfterTurn() {
+	if l == nil || !l.InLoop() || !c.attached || c.life != lifeOpen || c.out != outputReady {
 		return 0
 	}
 	fd, ok := c.stream().Socket()

@@ -16,6 +16,8 @@ import (
 	"github.com/eddy/eddy/loop"
 )
 
+var atOnce = loop.ConnConfig{WriteAtOnce: true}
+
 func onEachPoller(t *testing.T, test func(t *testing.T, r *rig)) {
 	onEachRig(t, func(t *testing.T, r *rig) {
 		if r.Home.Stats().Backend == "" {
@@ -28,7 +30,7 @@ func onEachPoller(t *testing.T, test func(t *testing.T, r *rig)) {
 // Guarantees C4, C5.
 func TestALargeWriteOnTheLoopGoesOutAtOnceAndCountsAsIfItWereQueued(t *testing.T) {
 	onEachPoller(t, func(t *testing.T, r *rig) {
-		e, text := new(end), conformance.Noise(68<<10)
+		e, text := &end{Config: atOnce}, conformance.Noise(68<<10)
 		peer := plainPeer(r, e)
 		c, first := e.Conn(), 8<<10
 		r.On(r.Home, func() {
@@ -47,11 +49,11 @@ func TestALargeWriteOnTheLoopGoesOutAtOnceAndCountsAsIfItWereQueued(t *testing.T
 	})
 }
 
-func TestNothingGoesOutBeforeAnAfterTurnTaskOnALoopThatHasHadOne(t *testing.T) {
+// Guarantee C23.
+func TestNothingGoesOutBeforeTheFirstAfterTurnTask(t *testing.T) {
 	onEachPoller(t, func(t *testing.T, r *rig) {
 		e, text := new(end), conformance.Noise(16<<10)
 		peer, checked := plainPeer(r, e), make(chan error)
-		require.NoError(t, r.Home.AfterTurn(func() {}))
 		r.On(r.Home, func() {
 			assert.NoError(t, errOf(e.Conn().WriteString(text)))
 			assert.NoError(t, r.Home.AfterTurn(func() {
@@ -68,7 +70,7 @@ func TestNothingGoesOutBeforeAnAfterTurnTaskOnALoopThatHasHadOne(t *testing.T) {
 // Guarantee C13.
 func TestAResetThatOnlyALargeWriteMeetsReachesOnClose(t *testing.T) {
 	onEachPoller(t, func(t *testing.T, r *rig) {
-		e := new(end)
+		e := &end{Config: atOnce}
 		peer, ok := plainPeer(r, e).(*net.TCPConn)
 		require.True(t, ok)
 		r.On(r.Home, func() {
@@ -83,7 +85,7 @@ func TestAResetThatOnlyALargeWriteMeetsReachesOnClose(t *testing.T) {
 func TestAResetThatALargeWriteMeetsBeforeTheReadIsNoEndOfInput(t *testing.T) {
 	onEachPoller(t, func(t *testing.T, r *rig) {
 		sawEOF := false
-		victim := &end{Script: loop.Handler{OnEOF: func(*loop.Conn) { sawEOF = true }}}
+		victim := &end{Config: atOnce, Script: loop.Handler{OnEOF: func(*loop.Conn) { sawEOF = true }}}
 		relay := &end{Script: loop.Handler{OnData: func(_ *loop.Conn, in []byte) int {
 			_, _ = victim.Conn().WriteString(conformance.Noise(16 << 10)) // refused, if the read came first after all
 			return len(in)

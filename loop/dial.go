@@ -115,7 +115,7 @@ func (d *dial[C]) start(ctx context.Context, network, address string, known []st
 func (d *dial[C]) wanted() bool {
 	if err := d.ctx.Err(); err != nil {
 		d.fail(err)
-	} else if d.loop.reactor.core.Stage() >= seam.ClosingIdle { // it would open only to be closed
+	} else if d.loop.reactor.core.Stage() >= seam.ClosingChannels { // it would open only to be closed
 		d.fail(executor.ErrShutdown)
 	}
 	return !d.promise.Future().IsDone()

@@ -16,7 +16,8 @@ var (
 	// ErrInputLimit closes a connection that has more than [ConnConfig.MaxInput] unconsumed bytes.
 	ErrInputLimit = errors.New("loop: too much unconsumed input")
 
-	// ErrOutputLimit refuses a write that would pass [ConnConfig.MaxOutput] or [PacketConfig.MaxOutput].
+	// ErrOutputLimit refuses a write that would pass [PacketConfig.MaxOutput] or [ConnConfig.MaxOutput]. A connection is
+	// then aborted, so that its stream has no hole.
 	ErrOutputLimit = errors.New("loop: too much unsent output")
 
 	// ErrBufferLimit closes the connections that hold the most when a loop passes [Config.MaxBuffered].

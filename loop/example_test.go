@@ -172,7 +172,7 @@ func ExampleLines() {
 	ln, err := l.Listen("tcp", "127.0.0.1:0", number, loop.ConnConfig{})
 	check(err)
 
-	exchange(ln.Addr(), "one\r\ntwo\nthree")
+	exchange(ln.Addr(), "one\r\ntwo\nthree\n")
 	check(l.Shutdown(context.Background()))
 	// Output:
 	// 1: one

@@ -9,12 +9,13 @@ import (
 	"slices"
 )
 
-// The framing helpers return an OnData that calls onFrame with one whole frame at a time, valid only during the call.
+// The framing helpers return an OnData that calls onFrame with one whole frame at a time, which is the handler's to keep.
 // They keep their place in the connection, so one may serve many connections, and take linear time however the
 // bytes are split. A helper that was given a bad argument closes each connection with an error that names it.
 
-// Lines returns an OnData that calls onLine with each line, without its LF or CRLF. A last line needs neither. One
-// of more than maxSize bytes closes the connection with [ErrFrameTooLarge].
+// Lines returns an OnData that calls onLine with each line, without its LF or CRLF. One of more than maxSize
+// bytes closes the connection with [ErrFrameTooLarge]. On a pipe or a terminal the last line needs no LF. On a socket
+// it may have been cut off, so there see [LengthPrefixed].
 func Lines(maxSize int, onLine func(c *Conn, line []byte)) func(c *Conn, in []byte) int {
 	if err := checkFraming(maxSize, onLine); err != nil {
 		return refuse(err)
@@ -22,14 +23,14 @@ func Lines(maxSize int, onLine func(c *Conn, line []byte)) func(c *Conn, in []by
 	lf, cr := []byte("\n"), []byte("\r")
 	return func(c *Conn, in []byte) int {
 		size := c.search(in, lf)
-		consumed := size + 1
-		if size < 0 {
-			size, consumed = len(in), 0
-			if c.in >= inputLastFrame {
-				consumed = size
-			}
+		switch {
+		case size >= 0:
+			return c.deliverFrame(bytes.TrimSuffix(in[:size], cr), size+1, maxSize, onLine)
+		case c.in >= inputLastFrame && c.cfg.file:
+			return c.deliverFrame(bytes.TrimSuffix(in, cr), len(in), maxSize, onLine)
 		}
-		return c.deliverFrame(bytes.TrimSuffix(in[:size], cr), consumed, maxSize, onLine)
+		c.deliverFrame(bytes.TrimSuffix(in, cr), 0, maxSize, onLine)
+		return c.awaitFrame(in)
 	}
 }
 
@@ -106,9 +107,17 @@ func (c *Conn) deliverFrame(frame []byte, consumed, maxSize int, onFrame func(*C
 		return 0
 	}
 	if consumed > 0 {
-		onFrame(c, slices.Clip(frame))
+		onFrame(c, c.keep(frame))
 	}
 	return consumed
+}
+
+// keep copies a frame. A helper may be called by a test, or by another helper's function, on any goroutine.
+func (c *Conn) keep(frame []byte) []byte {
+	if l := c.Loop(); l != nil && l.InLoop() {
+		return l.reactor.scratch.keep(frame)
+	}
+	return append(make([]byte, 0, len(frame)), frame...)
 }
 
 func (c *Conn) awaitFrame(in []byte) (consumed int) {

@@ -69,7 +69,8 @@ func Frames(field LengthField, maxSize int, onFrame func(c *Conn, header, body [
 		case size > uint64(len(in)-start):
 			return c.awaitFrame(in)
 		default:
-			onFrame(c, slices.Clip(in[:start]), slices.Clip(in[start:][:size]))
+			frame := c.keep(in[:start+int(size)])
+			onFrame(c, slices.Clip(frame[:start]), frame[start:])
 			return start + int(size)
 		}
 		return 0

@@ -65,7 +65,7 @@ func TestFramesDoNotDependOnHowTheBytesAreSplit(t *testing.T) {
 		err    error
 	}{
 		{lines(3), "", nil, nil},
-		{lines(3), "a\r\n\nb\rc\nabc\r\nend", []string{"a", "", "b\rc", "abc", "end"}, nil},
+		{lines(3), "a\r\n\nb\rc\nabc\r\nend", []string{"a", "", "b\rc", "abc"}, io.ErrUnexpectedEOF},
 		{lines(3), "ok\nlong\nlost\n", []string{"ok"}, loop.ErrFrameTooLarge},
 		{lines(3), "endless", nil, loop.ErrFrameTooLarge},
 		{delimited("aab", 3), "aaabaabxyzaab", []string{"a", "", "xyz"}, nil},
@@ -144,6 +144,9 @@ func FuzzLines(f *testing.F) {
 		}
 		limit := int(most) + 1
 		want, err := upTo(limit, all, nil)
+		if err == nil && input != "" && !strings.HasSuffix(input, "\n") {
+			want, err = append([]string(nil), want[:len(want)-1]...), io.ErrUnexpectedEOF
+		}
 		lines(limit).gives(t, input, seed, want, err)
 	})
 }

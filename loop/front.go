@@ -20,7 +20,6 @@ type front struct {
 	maxConns int // fixed at construction
 
 	draining atomic.Bool // written under mu
-	hasHolds atomic.Bool // one of the connections has been held
 
 	// Guarded by mu.
 	mu        sync.Mutex
@@ -30,10 +29,11 @@ type front struct {
 	conns     int // from just before the accept until after OnClose
 	paused    bool
 
-	drained  *promise.Promise[struct{}] // nil until Drain
-	deadline time.Time                  // of the drain, on the steady clock
-	timeout  timeoutError
-	givenUp  int
+	drained   *promise.Promise[struct{}] // nil until Drain
+	deadline  time.Time                  // of the drain, on the steady clock
+	timeout   timeoutError
+	givenUp   int
+	stopTimer func() bool // or nil
 }
 
 // isDraining may be asked of nil.
@@ -134,21 +134,13 @@ func (f *front) updateConnsLocked() {
 	}
 }
 
-// noteHold is for a hold on a connection of l.
-func (f *front) noteHold(l *Loop) {
-	if !f.hasHolds.Load() && !f.hasHolds.Swap(true) && l.State() >= executor.ShuttingDown {
-		f.mu.Lock()
-		defer f.mu.Unlock()
-		f.updateConnsLocked()
-	}
-}
-
 // drain begins or shortens the drain. It returns the listeners that are to stop.
 func (f *front) drain(by *Listener, timeout time.Duration) (*promise.Future[struct{}], []*Listener) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if deadline := f.clockLocked().Steady().Add(timeout); f.drained == nil || deadline.Before(f.deadline) {
 		f.deadline, f.timeout = deadline, timeoutError{"Drain's timeout", timeout}
+		f.setTimerLocked(seam.After(timeout, lateRoutine))
 	}
 	if f.drained == nil {
 		f.drained = by.newPromise()
@@ -157,6 +149,18 @@ func (f *front) drain(by *Listener, timeout time.Duration) (*promise.Future[stru
 	f.updateConnsLocked()
 	f.checkDrainedLocked()
 	return f.drained.Future(), slices.Clone(f.listeners)
+}
+
+// setTimerLocked makes sure that the drain ends, even if a routine of Serve outlives its connection.
+func (f *front) setTimerLocked(d time.Duration) {
+	if f.stopTimer != nil {
+		f.stopTimer()
+	}
+	f.stopTimer = f.clockLocked().AfterFunc(d, func() {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		f.drained.Reject(fmt.Errorf("loop: the drain has given up on %d connections that are still being served: %w", f.conns, os.ErrDeadlineExceeded))
+	})
 }
 
 func (f *front) clockLocked() seam.Host {
@@ -182,11 +186,13 @@ func (f *front) timeLeft(clock seam.Host) (time.Duration, error) {
 }
 
 func (f *front) checkDrainedLocked() {
-	switch {
-	case f.drained == nil || f.conns > 0 || len(f.listeners) > 0:
-	case f.givenUp > 0:
+	if f.drained == nil || f.conns > 0 || len(f.listeners) > 0 {
+		return
+	}
+	f.stopTimer()
+	if f.givenUp > 0 {
 		f.drained.Reject(fmt.Errorf("loop: the drain has aborted %d connections: %w", f.givenUp, os.ErrDeadlineExceeded))
-	default:
+	} else {
 		f.drained.Resolve(struct{}{})
 	}
 }

@@ -7,12 +7,13 @@ type Handler struct {
 	OnOpen func(c *Conn)
 
 	// OnData is offered the bytes that have arrived and were not consumed before, and returns how many of them it
-	// consumed. in is valid only during the call. The rest is offered again: at once if some was consumed, and
+	// consumed. in is lent: it is valid only during the call, and a simulation spoils it then.
+	// The rest is offered again: at once if some was consumed, and
 	// otherwise with the next bytes to arrive, or after ResumeRead or SetHandler. If it is nil, the input is discarded.
 	OnData func(c *Conn, in []byte) (consumed int)
 
 	// OnEOF comes once every byte has been offered and the peer will send no more. If nil, the connection is closed
-	// as soon as it is writable, which sends what has been written so far. Set it if replies may still be on their way.
+	// as soon as it is writable and has no [Conn.Hold], which sends what has been written so far.
 	// Bytes that OnData has left unconsumed stay, so ResumeRead can still have them offered again.
 	OnEOF func(c *Conn)
 
@@ -21,7 +22,7 @@ type Handler struct {
 	OnWritable func(c *Conn, writable bool)
 
 	// OnIdle comes each time that [ConnConfig.IdleTimeout] passes with no traffic. If nil, the connection is closed, or
-	// aborted with a timeout error if it is unwritable or a Flush is waiting.
+	// aborted with a timeout error if it is held or unwritable, or a Flush is waiting.
 	OnIdle func(c *Conn)
 
 	// OnReadIdle comes each time that [ConnConfig.ReadIdleTimeout] passes with no input. If nil, the connection is aborted
@@ -33,11 +34,11 @@ type Handler struct {
 	OnWriteIdle func(c *Conn)
 
 	// OnShutdown comes once when the loop shuts down, after the tasks that it had accepted by then, or after OnOpen if
-	// that is later. The connection keeps working until the loop is quiet, and is then closed as by Close. It also comes
+	// that is later. The connection keeps working until it is idle and the loop is quiet, and is then closed as by Close. It also comes
 	// for [Listener.Drain].
 	OnShutdown func(c *Conn)
 
-	// OnClose comes last, once, to each connection that had OnOpen. err is nil after a clean close, which
+	// OnClose comes last, once, to each connection that had OnOpen, and after the routine of [Serve]. err is nil after a clean close, which
 	// means that none of what was written was cut.
 	OnClose func(c *Conn, err error)
 

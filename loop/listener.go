@@ -24,7 +24,7 @@ type Listener struct {
 
 	// Guarded by mu, so that any goroutine can close it.
 	acceptor transport.Acceptor
-	released bool
+	closed   bool
 
 	// Only the loop uses these.
 	backoff    time.Duration // zero unless accepting has failed, and not caught up since
@@ -84,7 +84,7 @@ func (l *Loop) ListenWith(network, address string, cfg ListenConfig) (*Listener,
 }
 
 func newListener(acceptor transport.Acceptor, cfg ListenConfig, conn *settings) *Listener {
-	ln := &Listener{addr: acceptor.LocalAddr(), handler: cfg.Handler, conn: conn, worker: cfg.Worker, acceptor: acceptor}
+	ln := &Listener{addr: acceptor.LocalAddr(), handler: cmp.Or(cfg.Handler, &Handler{}), conn: conn, worker: cfg.Worker, acceptor: acceptor}
 	ln.node.Value = ln
 	return ln
 }
@@ -109,10 +109,10 @@ func (ln *Listener) closeNow() error {
 }
 
 func (ln *Listener) closeAcceptorLocked() error {
-	if ln.released {
+	if ln.closed {
 		return nil
 	}
-	ln.released = true
+	ln.closed = true
 	return ln.closeError(nil, ln.acceptor.Close())
 }
 

@@ -42,7 +42,7 @@ type ListenConfig struct {
 // complete checks c, and returns the settings of its connections.
 func (c ListenConfig) complete() (*settings, error) {
 	conn, err := c.Conn.complete(false)
-	err = cmp.Or(err, setting.NotNegative("loop: ListenConfig.MaxConns", c.MaxConns), setting.NotNegative("loop: ListenConfig.Backlog", c.Backlog))
+	err = cmp.Or(err, c.Handler.check(), setting.NotNegative("loop: ListenConfig.MaxConns", c.MaxConns), setting.NotNegative("loop: ListenConfig.Backlog", c.Backlog))
 	switch {
 	case err != nil:
 		return nil, err

@@ -17,10 +17,12 @@ func (ln *Listener) PauseAccept() { ln.conn.front.setPaused(true) }
 func (ln *Listener) ResumeAccept() { ln.conn.front.setPaused(false) }
 
 // Drain stops listening, and closes each accepted connection as soon as it is idle, while the loops go on. Every
-// connection gets OnShutdown first. It is idle unless it has a [Conn.Hold], unconsumed input or unsent output, or is
-// paused. One that has sent nothing yet is spared until it is a second old, or with an IdleTimeout for up to a second.
+// connection gets OnShutdown first. It is busy while it has a [Conn.Hold], a handshake that has begun, unconsumed input,
+// unsent output or a pause, or a routine of [Serve] that is anywhere but in Read. With any other view it is busy from
+// its first byte until it is closed. One that has sent nothing yet, or whose routine has read something and not
+// answered, gets a second's grace.
 //
-// The future completes when the last connection has closed, and cannot be canceled. Those that are left at the timeout
+// The future completes when the last connection has closed, and cannot be canceled. Those that are busy at the timeout
 // are aborted, and the future then fails with an error that counts them and matches [os.ErrDeadlineExceeded]. A later call
 // can shorten the wait. Drain may follow Close.
 func (ln *Listener) Drain(timeout time.Duration) *promise.Future[struct{}] {

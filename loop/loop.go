@@ -39,9 +39,11 @@ type Config struct {
 	// peer has kept it waiting for 1 s in all. It defaults to 1,024.
 	MaxHandshakes int
 
-	// MaxBuffered bounds the bytes that the loop's connections hold together: unconsumed input, and the copies of unsent
-	// output. Past it, those that hold the most are aborted with [ErrBufferLimit], until a sixteenth of it is free. Bytes
-	// that a connection only refers to, from WriteShared, a [Broadcast] or SendFile, do not count. If zero, there is no
+	// MaxBuffered bounds the bytes that the loop's connections hold together: unconsumed input, what views have read ahead,
+	// and the copies of unsent output. A buffer counts as half the memory that it takes, if that is more.
+	//
+	// Past it, those that hold the most are aborted with [ErrBufferLimit], until a sixteenth of it is free. Of bytes
+	// that a connection only refers to, from WriteShared, a [Broadcast] or SendFile, only the reference counts. If zero, there is no
 	// limit.
 	MaxBuffered int
 }

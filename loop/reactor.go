@@ -28,6 +28,7 @@ type reactor struct {
 
 	// For any goroutine.
 	ioRatio    atomic.Int32
+	aborted    atomic.Int64 // channels that the shutdown has cut
 	meters     meters
 	handshakes handshakes
 	hook       sync.Once
@@ -37,9 +38,9 @@ type reactor struct {
 
 	// Only the loop uses these.
 	channels  list.List[kind]
+	parting   list.List[kind] // closed, and waiting for their routines of Serve
 	stage     seam.Stage
 	announced bool // the tasks that were accepted before the shutdown began have run
-	aborted   int
 	found     bool // Poll found events that Serve has yet to see
 	serving   bool
 	servingAt time.Duration
@@ -160,11 +161,19 @@ func (r *reactor) Flush() {
 	}
 }
 
+// beforeSending runs the AfterTurn tasks that ch's bytes have to follow.
+func (r *reactor) beforeSending(ch *channel) {
+	if r.core.OwesEndings() {
+		ch.requestUpdate() // a task may end the goroutine, and this update with it
+		r.core.RunEndings()
+	}
+}
+
 func (r *reactor) Close() (aborted int, err error) {
 	r.unreaped.Wait()
 	r.scratch.release()
 	r.batch = nil
-	return r.aborted, r.closePoller()
+	return int(r.aborted.Load()), r.closePoller()
 }
 
 func (r *reactor) closePoller() error {

@@ -44,8 +44,11 @@ const (
 	requestStartTLS
 	// requestRetime has the loop take over what SetIdleTimeouts has set. The loop withdraws it.
 	requestRetime
-	// requestIdleCheck stops the input while a drain waits for the tasks that are queued. The last of them withdraws it.
-	requestIdleCheck
+	// requestDismiss closes a connection once it is idle, since a shutdown has seen its last hold released. A move
+	// withdraws it.
+	requestDismiss
+	// requestCloseWhenIdle does so after the end of input, for a handler with no OnEOF. A new view withdraws it.
+	requestCloseWhenIdle
 	// requestTLSRefused keeps a view from returning what it has read ahead, after a StartTLS that could not begin.
 	requestTLSRefused
 )
@@ -77,9 +80,17 @@ const (
 	statusWroteEarly
 	// statusSecured is set by the loop when the TLS handshake has succeeded.
 	statusSecured
-	// statusSpared says that a connection was not at rest when a shutdown closed those that were. The loop or
-	// ResumeRead sets it, and a move clears it.
-	statusSpared
+	// statusWatched says that the loop wants to hear when a connection becomes idle. It sets this and then looks.
+	statusWatched
+	// statusToldShutdown says that a connection's handler has had OnShutdown.
+	statusToldShutdown
+	// statusAnswered is set by a view's Write that follows a Read, and cleared as the loop begins a grace period.
+	statusAnswered
+	// statusOwesReply says that a shutdown has closed a connection to which a callback may have yet to reply. The first
+	// write that is refused clears it, and is counted as cut.
+	statusOwesReply
+	// statusParted says that a closed connection's OnClose waits no longer for its routine.
+	statusParted
 	// statusGivenUp says that the loop has aborted the channel because it would wait for it no longer.
 	statusGivenUp
 	// statusUncounted says that a connection's buffers are no longer in its loop's meters. The loop sets it under mu.

@@ -4,48 +4,68 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/tls"
-	"errors"
 	"io"
 	"net"
+	"sync/atomic"
 
-	"github.com/eddy/eddy/internal/core/goroutine"
 	"github.com/eddy/eddy/internal/transport/buffer"
 	"github.com/eddy/eddy/promise"
 )
 
 const (
-	viewAhead = 64 << 10 // a view stops reading once it holds this much
-	viewPiece = 32 << 10 // and hands over a long write in pieces of this size
+	viewAhead = 64 << 10  // a view stops reading once it holds this much
+	viewCopy  = 128 << 10 // a longer write is sent from the caller's memory
 )
 
-// NetConn returns a view of c, for code that wants a [net.Conn]. It becomes c's handler and resumes reading, so call
-// it once: in a callback, or while reads are paused, lest input go to the old handler first. A routine that has dialed
-// with a nil Handler is always in time.
+// NetConn returns a view of c, for code that wants a [net.Conn]. It becomes c's handler and resumes reading. If c has a
+// handler, call it in a callback or while reads are paused, lest input go to that one first. Further calls return the
+// same view.
 //
 // Its calls suspend a routine and block a goroutine. In any other callback, a call that would wait returns
 // [promise.ErrWouldBlock]. On a goroutine, Write returns when the kernel has the bytes, as in package net. On an
-// executor it only queues them, and waits only while c is unwritable. As in package net, no context ends a call: a
-// deadline or Close does. On an executor, deadlines are on the loop's clock, which is virtual in a simulation.
+// executor it waits only while c is unwritable, or for a write of more than 128 KiB to be sent. Nothing lands inside a Write,
+// however large, and MaxOutput does not bound it. As in package net, no context ends a call: a deadline or Close does. On an executor, deadlines are on the loop's clock, which is virtual in a simulation.
 //
 // The view reads about 64 KiB ahead. Close is [Conn.Close], and there is a CloseWrite too, and with TLS a
 // ConnectionState.
-func (c *Conn) NetConn() net.Conn { return newView(c, Handler{}).netConn() }
+func (c *Conn) NetConn() net.Conn {
+	v := views.Get(c)
+	if v == nil {
+		v = newView(c, nil)
+		v.takeOver(Handler{})
+		v.follow(c.Closed())
+	} else if !v.inCharge() {
+		v.takeOver(Handler{})
+	}
+	return v.netConn()
+}
 
-// views is how StartTLS finds the input that a view has read ahead.
+// views has the view of each connection that has one.
 var views Key[*view]
 
-// newView makes the view c's handler, with those of h's callbacks that it has no use for itself.
-func newView(c *Conn, h Handler) *view {
+func newView(c *Conn, s *serving) *view {
 	v := &view{conn: c}
-	v.ch = &c.channel
+	v.ch, v.served = &c.channel, s
 	views.Set(c, v)
-	h.OnData, h.OnEOF = v.onData, func(*Conn) { v.change(func() { v.readErr = io.EOF }) }
+	return v
+}
+
+// takeOver makes the view its connection's handler, with those of h's callbacks that it has no use for itself.
+func (v *view) takeOver(h Handler) {
+	c := v.conn
+	h.OnOpen, h.OnData, h.OnEOF = nil, v.onData, func(*Conn) { v.change(func() { v.readErr = io.EOF }) }
+	v.handler.Store(&h)
 	c.requests.set(requestKeepReading)
+	c.requests.clear(requestCloseWhenIdle)
 	c.SetHandler(&h)
 	c.requests.set(requestRepeatEOF)
-	c.Closed().OnComplete(func(_ struct{}, err error) { v.change(func() { v.noteClosedLocked(err) }) })
 	c.ResumeRead()
-	return v
+}
+
+func (v *view) inCharge() bool { return v.handler.Load() == v.conn.handler.Load() }
+
+func (v *view) follow(closed *promise.Future[struct{}]) {
+	closed.OnComplete(func(_ struct{}, err error) { v.change(func() { v.noteClosedLocked(err) }) })
 }
 
 func (v *view) netConn() net.Conn {
@@ -65,33 +85,70 @@ func (v secureView) ConnectionState() tls.ConnectionState {
 
 type view struct {
 	waiter
-	conn *Conn
+	conn    *Conn
+	handler atomic.Pointer[Handler] // that it gave conn
+	counted int                     // what in adds to the loop's Buffered; guarded by conn's mu too
 
 	// Guarded by mu.
-	in      buffer.Input
-	target  []byte // the buffer of a Read that is waiting, so that input can go straight there; or nil
-	filled  int    // how much of target has been
-	readErr error  // follows what is left of in
-	refused bool   // a Read has failed because of Close
-	awaited bool   // a drain is waiting for a Read
+	in       buffer.Input
+	target   []byte // the buffer of a Read that is waiting, so that input can go straight there; or nil
+	filled   int    // how much of target has been
+	readErr  error  // follows what is left of in
+	writeErr error
+	last     way  // of the last call that moved bytes; eitherWay if none has
+	shut     bool // by CloseWrite
+}
 
-	writing        bool                      // a Write is under way, and its pieces have to stay together
-	flushed        *promise.Future[struct{}] // for all that the view has written, once a Write has had to wait; or nil
-	writeErr       error
-	writersWaiting bool // the Write under way has waited, so others may have come
-
-	shut bool // by CloseWrite
+// closedError is what a call fails with once the connection has closed cleanly.
+func (v *view) closedError(op string) error {
+	if v.conn.cfg.front.isDraining() {
+		return v.conn.opError(op, errClosedByShutdown)
+	}
+	return v.conn.opError(op, v.whyClosed())
 }
 
 func (v *view) noteClosedLocked(cause error) {
-	reason := v.whyClosed()
-	if v.conn.cfg.front.isDraining() {
-		reason = errClosedByShutdown
+	if cause == nil && v.conn.in == inputDone { // perhaps before there was a view
+		v.readErr = io.EOF
 	}
-	v.writeErr = cmp.Or(cause, v.conn.opError("write", reason))
-	v.readErr = cmp.Or(v.readErr, cause, v.conn.opError("read", reason))
+	v.writeErr = cmp.Or(cause, v.closedError("write"))
+	v.readErr = cmp.Or(v.readErr, cause, v.closedError("read"))
 	v.reads.stop()
 	v.writes.stop()
+}
+
+// activity says whether the view's user is in the middle of something. v may be nil.
+func (v *view) activity() activity {
+	if v == nil {
+		return idle
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	accepted, unread := v.conn.cfg.front != nil, v.filled > 0 || len(v.in.Bytes()) > 0
+	switch s := v.served; {
+	case v.writes.taken, s != nil && (!s.reading || unread || v.readErr != nil):
+		return busy
+	case s != nil && accepted && v.last == readWay:
+		return expected
+	case s != nil, !v.inCharge():
+		return idle
+	case accepted && (!v.reads.taken || unread || v.last != eitherWay): // a server may read while it works, as net/http does
+		return busy
+	case unread && v.readErr == nil, v.reads.taken && v.last == writeWay: // a reply is being read, or waited for
+		return spared
+	}
+	return idle
+}
+
+// recountLocked follows a change of in.
+func (v *view) recountLocked() {
+	if cost := v.in.Cost(); cost != v.counted {
+		c := v.conn
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.countBuffered(cost - v.counted)
+		v.counted = cost
+	}
 }
 
 func (v *view) onData(c *Conn, in []byte) int {
@@ -99,7 +156,9 @@ func (v *view) onData(c *Conn, in []byte) int {
 	defer v.mu.Unlock()
 	n := copy(v.target[v.filled:], in)
 	v.filled += n
-	if v.in.Append(in[n:]); len(v.in.Bytes()) >= viewAhead {
+	v.in.Append(in[n:])
+	v.recountLocked()
+	if len(v.in.Bytes()) >= viewAhead {
 		c.PauseRead()
 	}
 	v.wakeLocked()
@@ -113,30 +172,43 @@ func (v *view) Read(p []byte) (n int, err error) {
 	if len(p) == 0 && !v.closed {
 		return 0, nil
 	}
-	direct := v.target == nil && len(v.in.Bytes()) == 0
-	if direct {
+	if err = v.takeTurnLocked("read", &v.reads); err == nil {
+		defer v.endTurnLocked(&v.reads)
+		n, err = v.readLocked(p)
+	}
+	if err == nil {
+		v.last = readWay
+	} else if v.served != nil {
+		v.noteReadErrorLocked(err)
+	}
+	return n, err
+}
+
+func (v *view) readLocked(p []byte) (n int, err error) {
+	if len(v.in.Bytes()) == 0 {
 		v.target = p
 		defer func() { v.target, v.filled = nil, 0 }()
 	}
-	err = v.awaitLocked("read", &v.reads, func() bool { return direct && v.filled > 0 || v.hasInputLocked() || v.readErr != nil })
-	if v.awaited {
-		v.awaited = false
-		v.conn.requestUpdate()
-	}
+	err = v.untilLocked("read", &v.reads, func() bool { return v.filled > 0 || v.hasInputLocked() || v.readErr != nil })
 	switch {
-	case direct && v.filled > 0:
+	case v.filled > 0:
 		return v.filled, nil
 	case err != nil:
-		v.refused = v.closed
 		return 0, err
 	case !v.hasInputLocked():
 		return 0, v.readErr
 	}
 	n = copy(p, v.in.Bytes())
-	if v.in.Consume(n); len(v.in.Bytes()) <= viewAhead/2 && v.conn.requested(requestPause) {
+	v.consumeLocked(n)
+	if len(v.in.Bytes()) <= viewAhead/2 && v.conn.requested(requestPause) {
 		v.conn.ResumeRead()
 	}
 	return n, nil
+}
+
+func (v *view) consumeLocked(n int) {
+	v.in.Consume(n)
+	v.recountLocked()
 }
 
 // hasInputLocked is false for bytes that StartTLS is about to take.
@@ -144,86 +216,16 @@ func (v *view) hasInputLocked() bool {
 	return len(v.in.Bytes()) > 0 && !v.conn.requested(requestStartTLS|requestTLSRefused)
 }
 
-// holdsInput reports whether there is input that no Read has returned yet. v may be nil.
-func (v *view) holdsInput() bool {
-	if v == nil {
-		return false
-	}
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	v.awaited = v.filled > 0 || len(v.in.Bytes()) > 0
-	return v.awaited
-}
-
 // takeUnread takes back what the view has read ahead.
 func (v *view) takeUnread() []byte {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	unread := bytes.Clone(v.in.Bytes())
-	if v.in.Consume(len(unread)); len(unread) > 0 {
+	v.consumeLocked(len(unread))
+	if len(unread) > 0 {
 		v.conn.ResumeRead()
 	}
 	return unread
-}
-
-// Write counts the bytes that it has queued even if it then fails at its deadline, since they are going to be sent.
-func (v *view) Write(p []byte) (n int, err error) {
-	defer noteFailure(&err)
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if err := v.awaitLocked("write", &v.writes, func() bool { return !v.writing }); err != nil {
-		return 0, err
-	}
-	v.writing = true
-	defer v.endWriteLocked()
-	c := v.conn
-	for more := true; more; more = n < len(p) {
-		piece := p[n:][:min(len(p)-n, viewPiece, c.cfg.MaxOutput)]
-		if c.status.has(statusUnwritable) || len(piece) > c.cfg.MaxOutput-c.Unsent() {
-			if err := v.flushLocked(); err != nil {
-				return n, err
-			}
-		}
-		written, err := c.Write(piece)
-		if n, v.flushed = n+written, nil; err != nil {
-			return n, cmp.Or(v.writeErr, c.writeError(), err)
-		}
-	}
-	if n == 0 || goroutine.Find() != nil {
-		return n, nil
-	}
-	return n, v.flushLocked()
-}
-
-// endWriteLocked wakes other writers, of which there can be any only if this one has waited.
-func (v *view) endWriteLocked() {
-	if v.writing = false; v.writersWaiting {
-		v.writersWaiting = false
-		v.wakeLocked()
-	}
-}
-
-// flushLocked waits until the kernel has taken what was written.
-func (v *view) flushLocked() error {
-	if v.flushed == nil || v.flushed.IsDone() {
-		v.flushed = v.conn.Flush()
-		v.flushed.OnComplete(func(struct{}, error) { v.change(func() {}) })
-	}
-	flushed := v.flushed
-	v.writersWaiting = true
-	err := v.awaitLocked("write", &v.writes, func() bool { return flushed.IsDone() || v.shut })
-	switch _, outcome := flushed.Result(); {
-	case !errors.Is(outcome, promise.ErrPending) && (outcome == nil || err == nil):
-		return outcome
-	case err == nil:
-		return v.conn.opError("write", net.ErrClosed)
-	}
-	return err
-}
-
-func (v *view) CloseWrite() error {
-	defer v.change(func() { v.shut = true }) // a Write that is waiting is now refused
-	return v.conn.CloseWrite()
 }
 
 func (v *view) Close() error {
@@ -235,7 +237,7 @@ func (v *view) Close() error {
 func (v *view) release() {
 	v.change(func() {
 		v.closeLocked()
-		v.in.Consume(len(v.in.Bytes()))
+		v.consumeLocked(len(v.in.Bytes()))
 	})
 }
 

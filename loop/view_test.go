@@ -110,7 +110,13 @@ func TestViewReadEndsAtItsDeadlineAtCloseAndAtAnAbort(t *testing.T) {
 // Guarantee P4.
 func TestViewNeverBlocksAnExecutor(t *testing.T) {
 	c, view, _ := viewedPair(t)
-	for _, call := range []func([]byte) (int, error){view.Read, view.Write} {
+	writeTwice := func(p []byte) (int, error) {
+		n, err := view.Write(p)
+		assert.NoError(t, err)
+		assert.Equal(t, len(p), n, "the first is taken whole")
+		return view.Write(p)
+	}
+	for _, call := range []func([]byte) (int, error){view.Read, writeTwice} {
 		_, err := executor.Submit(c.Loop(), func() (int, error) { return call(make([]byte, 1<<20)) }).Await(t.Context())
 		require.ErrorIs(t, err, promise.ErrWouldBlock)
 	}

@@ -1,16 +1,17 @@
 package loop
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
 	"os"
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/internal/core/goroutine"
+	"github.com/eddy/eddy/internal/core/list"
 )
 
 // This file is how a view's calls wait, and their deadlines.
@@ -24,11 +25,10 @@ type waiter struct {
 
 	// Guarded by mu, which also guards the view around it.
 	mu            sync.Mutex
-	parked        []goroutine.Parker
 	spare         *goroutine.Sleeper // for the next goroutine that waits; or nil
-	served        goroutine.Routine  // Serve's routine for the connection, or nil
+	served        *serving           // or nil
 	closed        bool               // by the view's Close
-	reads, writes deadline
+	reads, writes side
 }
 
 func (v *waiter) closeLocked() {
@@ -47,15 +47,22 @@ func (v *waiter) whyClosed() error {
 	return net.ErrClosed
 }
 
-// A deadline is guarded by its view's mu. It has a timer only once a call has had to wait, and one that is set for
-// sooner stays. So to put it off before each request costs little.
-type deadline struct {
+// A side is a view's reads, or its writes, and is guarded by its mu. The calls take turns, first come first served, so a
+// change wakes only one of them.
+//
+// The deadline has a timer only once a call has had to wait, and one that is set for sooner stays. So to put it off
+// before each request costs little.
+type side struct {
+	line    list.List[goroutine.Waker] // the calls that wait for their turn
+	taken   bool                       // a call has its turn
+	waiting bool                       // that call is at the front of the line, until the next change
+
 	at        time.Time
 	timerAt   time.Time
 	stopTimer func() bool // nil if no timer is set
 }
 
-func (d *deadline) stop() {
+func (d *side) stop() {
 	if d.stopTimer != nil {
 		d.stopTimer()
 		d.stopTimer = nil
@@ -84,7 +91,7 @@ func (v *waiter) clock() clock {
 	return realClock{}
 }
 
-func (v *waiter) setTimerLocked(d *deadline) {
+func (v *waiter) setTimerLocked(d *side) {
 	if d.at.IsZero() || d.stopTimer != nil && !d.timerAt.After(d.at) {
 		return
 	}
@@ -98,7 +105,7 @@ func (v *waiter) SetDeadline(at time.Time) error      { return v.setDeadlines(at
 func (v *waiter) SetReadDeadline(at time.Time) error  { return v.setDeadlines(at, &v.reads) }
 func (v *waiter) SetWriteDeadline(at time.Time) error { return v.setDeadlines(at, &v.writes) }
 
-func (v *waiter) setDeadlines(at time.Time, deadlines ...*deadline) error {
+func (v *waiter) setDeadlines(at time.Time, sides ...*side) error {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.closed {
@@ -107,7 +114,7 @@ func (v *waiter) setDeadlines(at time.Time, deadlines ...*deadline) error {
 	if !at.IsZero() {
 		at = at.Add(-v.clock().Skew())
 	}
-	for _, d := range deadlines {
+	for _, d := range sides {
 		d.at = at
 	}
 	v.wakeLocked()
@@ -122,15 +129,68 @@ func (v *waiter) change(edit func()) {
 }
 
 func (v *waiter) wakeLocked() {
-	for i, p := range v.parked {
-		p.Wake()
-		v.parked[i] = nil
+	for _, d := range [...]*side{&v.reads, &v.writes} {
+		if d.waiting {
+			d.waiting = false
+			d.wakeFirst()
+		}
 	}
-	v.parked = v.parked[:0]
 }
 
-// awaitLocked returns nil once ready is true.
-func (v *waiter) awaitLocked(op string, d *deadline, ready func() bool) (err error) {
+func (d *side) wakeFirst() {
+	first := d.line.Front()
+	d.line.Remove(first)
+	first.Value.Wake()
+}
+
+// awaitLocked returns nil once it is the caller's turn and ready is true.
+func (v *waiter) awaitLocked(op string, d *side, ready func() bool) error {
+	if err := v.takeTurnLocked(op, d); err != nil {
+		return err
+	}
+	defer v.endTurnLocked(d)
+	return v.untilLocked(op, d, ready)
+}
+
+// takeTurnLocked needs no deadline of its own: when that passes, each call in the line fails in its turn.
+func (v *waiter) takeTurnLocked(op string, d *side) error {
+	if !d.taken {
+		d.taken = true
+		return nil
+	}
+	p, err := goroutine.Park(nil)
+	if v.closed {
+		err = net.ErrClosed
+	}
+	if err != nil {
+		return v.ch.opError(op, err)
+	}
+	d.line.Push(p.Node())
+	failed := true
+	defer func() { // even after a Goexit
+		if failed && !d.line.Remove(p.Node()) {
+			v.endTurnLocked(d)
+		}
+	}()
+	for p.Node().Listed() {
+		if err := v.suspendLocked(p, d); err != nil {
+			return v.ch.opError(op, err)
+		}
+	}
+	failed = false
+	return nil
+}
+
+func (v *waiter) endTurnLocked(d *side) {
+	d.taken = d.line.Front() != nil
+	if d.taken {
+		d.wakeFirst()
+	}
+	v.ch.updateIfWatched()
+}
+
+// untilLocked is for the call whose turn it is. It returns nil once ready is true.
+func (v *waiter) untilLocked(op string, d *side, ready func() bool) (err error) {
 	for err == nil {
 		switch {
 		case v.closed:
@@ -147,27 +207,39 @@ func (v *waiter) awaitLocked(op string, d *deadline, ready func() bool) (err err
 }
 
 // waitLocked returns after the next change, or for no reason.
-func (v *waiter) waitLocked(d *deadline) error {
+func (v *waiter) waitLocked(d *side) error {
 	p, err := goroutine.Park(v.spare)
 	if err != nil {
 		return err
 	}
 	v.setTimerLocked(d)
-	if !slices.Contains(v.parked, p) {
-		v.parked = append(v.parked, p)
-	}
-	switch p := p.(type) {
-	case *goroutine.Sleeper:
+	d.line.PushFront(p.Node())
+	d.waiting = true
+	sleeper, _ := p.(*goroutine.Sleeper)
+	if sleeper != nil {
 		v.spare = nil
-		defer func() { v.spare = p }()
-	case goroutine.Routine:
-		// A shutdown has its own rules for a connection, and ends this wait by closing it. If the connection has moved,
-		// its loop may be no part of the shutdown, and then nothing but the routine would make that wait for a transfer.
-		if p == v.served && (d == &v.reads || v.ch.Loop().InLoop()) || v.listens && d == &v.reads && d.at.IsZero() {
-			p.SetIdle(true)
-			defer p.SetIdle(false)
-		}
 	}
+	defer func() {
+		d.line.Remove(p.Node())
+		d.waiting, v.spare = false, cmp.Or(sleeper, v.spare)
+	}()
+	return v.suspendLocked(p, d)
+}
+
+func (v *waiter) suspendLocked(p goroutine.Parker, d *side) error {
+	s := v.served
+	served := s != nil && p == goroutine.Parker(s.routine)
+	// A shutdown has its own rules for a connection, and ends this wait by closing it. If the connection has moved,
+	// its loop may be no part of the shutdown, and then nothing but the routine would make that wait for a transfer.
+	if r, ok := p.(goroutine.Routine); ok && (served && (d == &v.reads || v.ch.Loop().InLoop()) || v.listens && d == &v.reads && d.at.IsZero()) {
+		r.SetIdle(true)
+		defer r.SetIdle(false)
+	}
+	if served && d == &v.reads {
+		s.reading = true
+		defer func() { s.reading = false }()
+	}
+	v.ch.updateIfWatched()
 	v.mu.Unlock()
 	defer v.mu.Lock()
 	return p.Suspend(context.Background())

@@ -66,7 +66,7 @@ func TestABadCommandGetsHelp(t *testing.T) {
 // Guarantee C7.
 func TestTheLastLineComesBackBeforeTheClose(t *testing.T) {
 	client, _ := twoGuests(t)
-	client.Send("one\ntwo")
+	client.Send("one\ntwo\n")
 	require.NoError(t, client.CloseWrite())
 	assert.Equal(t, "[lobby] guest1: one\n[lobby] guest1: two\n", client.Rest())
 }

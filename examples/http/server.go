@@ -63,12 +63,7 @@ func (s *session) renewDeadline() {
 
 // exchange answers a request that has begun to arrive.
 func (s *session) exchange(handle handler) (keepAlive bool, err error) {
-	release, err := s.loop.Hold() // a shutdown would not otherwise wait for the rest of the request
-	if err != nil {
-		return false, err
-	}
-	defer release()
-
+	defer loop.ConnOf(s.nc).Hold()() // a shutdown would wait only a second for the rest of the request
 	s.renewDeadline()
 	req, body, status := s.readRequest()
 	var resp *http.Response

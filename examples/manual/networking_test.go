@@ -66,7 +66,7 @@ func listen(boss, workers *group.Loops, h *loop.Handler) (*group.Listener, error
 }
 
 func TestLinesAreCountedHoweverTheyAreCut(t *testing.T) {
-	out := testkit.Feed(t, "a\r\nb", loop.ConnConfig{}, func(*loop.Loop) *loop.Handler { return counter })
+	out := testkit.Feed(t, "a\r\nb\nc", loop.ConnConfig{}, func(*loop.Loop) *loop.Handler { return counter })
 	assert.Equal(t, "1: a\n2: b\n", out)
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"log"
 
-	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/group"
 	"github.com/eddy/eddy/loop"
 )
@@ -52,9 +51,9 @@ func forwardTo(peer *loop.Conn) *loop.Handler {
 		},
 		OnEOF: func(*loop.Conn) { _ = peer.CloseWrite() }, // each closes by itself once both directions have ended
 
-		// A loop that is quiet closes its connections cleanly, and only the two ends know whether a silent stream
-		// is complete. So the shutdown has to wait for this one.
-		OnShutdown: func(c *loop.Conn) { executor.HoldFor(c.Loop(), c.Closed()) },
+		// A shutdown closes an idle connection cleanly, and only the two ends know whether a silent stream is complete.
+		// So this one is held until it closes.
+		OnShutdown: func(c *loop.Conn) { c.Hold() },
 	}
 }
 

@@ -53,8 +53,6 @@ func serve(ctx context.Context, nc net.Conn) error {
 // answer reports whether that was the connection's last request.
 func answer(ctx context.Context, nc net.Conn, in *bufio.Reader) (last bool, err error) {
 	c := loop.ConnOf(nc)
-	release := c.Hold()
-	defer release()
 	request, err := http.ReadRequest(in)
 	if err != nil {
 		return true, err

@@ -55,8 +55,8 @@ type Stream interface {
 	// Read returns some bytes or an error, never both. After the last byte the error is io.EOF.
 	Read(p []byte) (int, error)
 	// Write returns how many bytes of the buffers have gone as far as a kernel's buffer, or else an error. It keeps
-	// no reference to them. The next call begins with the first byte not counted, so a stream may start on a copy,
-	// return ErrAgain, and count those bytes in a later call.
+	// no reference to them. The next call begins with the first byte not counted, so a stream may start on a copy of
+	// up to [MaxBegun] bytes, return ErrAgain, and count those bytes in a later call.
 	Write(buffers [][]byte) (int, error)
 	// CloseWrite sends the end of input to the peer. After ErrAgain it is called again when the stream is writable.
 	CloseWrite() error
@@ -68,6 +68,9 @@ type Stream interface {
 	// Socket returns the descriptor on which a [netpoll.Transfer] may stand in for Read and Write, if there is one.
 	Socket() (fd netpoll.FD, ok bool)
 }
+
+// MaxBegun is the most bytes that a [Stream] may have begun to send and not counted.
+const MaxBegun = 64 << 10
 
 // A Delivery is what a stream knows of the bytes that it has taken.
 type Delivery uint8

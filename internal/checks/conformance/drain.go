@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"context"
+	"errors"
 	"io"
 	"net"
 	"os"
@@ -16,7 +17,7 @@ import (
 var drainCases = []func(*Rig){
 	aDrainClosesIdleConnectionsAndWaitsForRequests,
 	aDrainAbortsAndCountsWhatOutlastsItsTimeout,
-	aShutdownClosesIdleConnectionsWhileItWaitsForARequest,
+	aShutdownClosesAConnectionAtItsLastReleaseAndTheRestTogether,
 	aDrainLetsARoutineHoldForWhatItHasJustRead,
 }
 
@@ -84,23 +85,28 @@ func aDrainAbortsAndCountsWhatOutlastsItsTimeout(r *Rig) {
 }
 
 // Guarantees C19, S8.
-func aShutdownClosesIdleConnectionsWhileItWaitsForARequest(r *Rig) {
-	releases := make(chan func(), 1)
+func aShutdownClosesAConnectionAtItsLastReleaseAndTheRestTogether(r *Rig) {
+	releases := make(chan func(), 2)
 	k := r.crowd(loop.ListenConfig{}, holding(releases))
-	idle, _ := k.ask("quick\n")
-	busy, asker := k.ask("slow\n")
+	idle, subscriber := k.ask("quick\n")
+	first, asker := k.ask("slow\n")
+	last, _ := k.ask("slow\n")
 	echoed := new(End)
-	upstream, _ := r.Connect(Echoing(), echoed) // is not of that listener, and may be needed for the request
+	upstream, _ := r.Connect(Echoing(), echoed) // may be needed for a request
 
 	terminated := r.Home.ShutdownGracefully(0, time.Hour)
-	assert.NoError(r.T, r.Closed(idle))
+	r.Write(first.Conn(), "reply")
+	(<-releases)()
+	assert.NoError(r.T, r.Closed(first))
+	r.Got(asker, "reply")
 	r.Pass(moment)
 	r.Write(upstream, "still here")
 	r.Got(echoed, "still here")
-	r.Write(busy.Conn(), "reply")
+	r.Write(idle.Conn(), "news")
 	(<-releases)()
 	assert.Zero(r.T, Must(r, terminated))
-	r.Got(asker, "reply")
+	assert.NoError(r.T, errors.Join(r.Closed(idle), r.Closed(last)))
+	r.Got(subscriber, "news")
 }
 
 // Guarantee C19.

@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"io"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -26,7 +27,7 @@ var readCases = []func(*Rig){
 	setHandlerAppliesToUnconsumedBytes,
 	anIdleConnectionClosesByDefault,
 	onIdleRepeatsAndTrafficPutsItOff,
-	aLastLineNeedsNoLineEnd,
+	halfALineAtTheEndOfInputIsNotDelivered,
 }
 
 // hoarder returns an End that consumes nothing until it is offered want bytes, and how many it was last offered.
@@ -228,7 +229,7 @@ func setHandlerAppliesToUnconsumedBytes(r *Rig) {
 		r.Write(c, "up:rest")
 		r.Got(client, "up:rest"[consumed:])
 
-		s.SetHandler(nil) // which discards input, and closes at its end
+		s.SetHandler(new(loop.Handler)) // which discards input, and closes at its end
 		r.Write(c, "ignored")
 		require.NoError(r.T, c.CloseWrite())
 		assert.NoError(r.T, r.Closed(client))
@@ -266,7 +267,7 @@ func onIdleRepeatsAndTrafficPutsItOff(r *Rig) {
 }
 
 // Guarantee C7.
-func aLastLineNeedsNoLineEnd(r *Rig) {
+func halfALineAtTheEndOfInputIsNotDelivered(r *Rig) {
 	server := &End{Script: loop.Handler{OnData: loop.Lines(16, func(c *loop.Conn, line []byte) {
 		r.Write(c, "<"+string(line)+">")
 	})}}
@@ -275,5 +276,6 @@ func aLastLineNeedsNoLineEnd(r *Rig) {
 	r.Write(c, "one\r\ntwo\nthree")
 	require.NoError(r.T, c.CloseWrite())
 	assert.NoError(r.T, r.Closed(client))
-	assert.Equal(r.T, "<one><two><three>", client.Data())
+	assert.Equal(r.T, "<one><two>", client.Data())
+	assert.ErrorIs(r.T, r.Closed(server), io.ErrUnexpectedEOF)
 }

@@ -289,7 +289,7 @@ func aWriteSuspendsOnlyUnderBackPressure(r *Rig) {
 	r.Pass(moment)
 	r.Works()
 	assert.False(r.T, finished.Load())
-	assert.LessOrEqual(r.T, s.Unsent(), 2*highWater)
+	assert.LessOrEqual(r.T, s.Loop().Stats().Buffered, highWater, "the long write is not copied")
 	c.ResumeRead()
 	r.Got(client, text)
 	assert.NoError(r.T, r.Closed(server))

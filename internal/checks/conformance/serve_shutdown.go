@@ -30,7 +30,7 @@ var serveShutdownCases = []func(*Rig){
 func aRoutineThatWaitsForItsClientDoesNotHoldAShutdown(r *Rig) {
 	var cleanedUp atomic.Bool
 	server, client := Serving(func(ctx context.Context, nc net.Conn) error {
-		defer func() { cleanedUp.Store(executor.Yield(ctx) == nil) }()
+		defer func() { cleanedUp.Store(executor.Yield(context.WithoutCancel(ctx)) == nil) }()
 		err := EchoView(ctx, nc)
 		assert.ErrorIs(r.T, err, executor.ErrShutdown)
 		assert.ErrorIs(r.T, err, net.ErrClosed)

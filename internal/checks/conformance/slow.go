@@ -23,7 +23,7 @@ var slowCases = []func(*Rig){
 	aHalfClosedPeerIsWaitedForToo,
 	anIdleCloseThatCutsAProducerIsAnError,
 	theEndOfInputDoesNotCutAProducer,
-	aShutdownWaitsForAProducerAndClosesTheOthers,
+	aShutdownWaitsForAProducerBeforeItClosesAnyone,
 	aShutdownSparesThePausedSourceOfATransfer,
 	aShutdownCountsATransferThatItGivesUp,
 	aShutdownsTimeoutCountsUnconfirmedBytes,
@@ -197,14 +197,15 @@ func theEndOfInputDoesNotCutAProducer(r *Rig) {
 }
 
 // Guarantees C13, C14, S7.
-func aShutdownWaitsForAProducerAndClosesTheOthers(r *Rig) {
+func aShutdownWaitsForAProducerBeforeItClosesAnyone(r *Rig) {
 	text := r.flood()
 	server, client, bystander := r.producer(text, func(*loop.Conn) error { return nil }), Deaf(), new(End)
 	_, c := r.Connect(server, client)
 	r.Connect(bystander, new(End))
 	done := r.Home.ShutdownGracefully(0, time.Hour)
-	assert.NoError(r.T, r.Closed(bystander))
+	r.Saw(bystander, "shutdown")
 	r.Pass(moment)
+	assert.Zero(r.T, bystander.Count("close"))
 	c.ResumeRead()
 	r.Got(client, text)
 	assert.Zero(r.T, Must(r, done))

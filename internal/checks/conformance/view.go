@@ -100,7 +100,7 @@ func aRoutineThatDialsWithNoHandlerLosesNoInput(r *Rig) {
 func aPauseOutlastsSetHandlerAfterARoutinesDial(r *Rig) {
 	c := r.dialAndDawdle()
 	c.PauseRead()
-	c.SetHandler(nil)
+	c.SetHandler(new(loop.Handler))
 	r.Pass(moment)
 	require.False(r.T, c.Closed().IsDone(), "it read the end of input")
 	c.ResumeRead()

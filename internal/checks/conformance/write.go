@@ -17,7 +17,7 @@ var writeCases = []func(*Rig){
 	writesFromSeveralLoopsStayWhole,
 	writeCopiesAndWriteSharedReachesMany,
 	writeSharedCopiesWhatACallbackWasLent,
-	aWriteAboveMaxOutputIsRefusedWhole,
+	aWriteAboveMaxOutputAbortsSoThatNoStreamHasAHole,
 	aWriteAfterCloseIsRefused,
 	waterMarksGiveOneCallbackAChange,
 	anUnwritableServerStopsReading,
@@ -104,21 +104,23 @@ func writeSharedCopiesWhatACallbackWasLent(r *Rig) {
 }
 
 // Guarantee C4.
-func aWriteAboveMaxOutputIsRefusedWhole(r *Rig) {
-	server := new(End)
-	_, c := r.Connect(server, &End{Config: loop.ConnConfig{MaxOutput: 10}})
+func aWriteAboveMaxOutputAbortsSoThatNoStreamHasAHole(r *Rig) {
+	server, client := new(End), &End{Config: loop.ConnConfig{MaxOutput: 10}}
+	_, c := r.Connect(server, client)
+	r.Write(c, "1234567890")
+	r.Got(server, "1234567890")
+	Must(r, c.Flush())
 	r.On(r.Away, func() {
 		r.Write(c, "123456")
 		n, err := c.WriteBuffers([]byte("ab"), []byte("cde"))
 		assert.Zero(r.T, n)
 		assert.ErrorIs(r.T, err, loop.ErrOutputLimit)
 		assert.ErrorContains(r.T, err, "MaxOutput is 10")
-		r.Write(c, "7890")
-		assert.Equal(r.T, 10, c.Unsent())
+		assert.ErrorIs(r.T, errOf(c.WriteString("7890")), net.ErrClosed)
 	})
-	Must(r, c.Flush())
-	r.Write(c, "more")
-	r.Got(server, "1234567890more")
+	assert.ErrorIs(r.T, r.Closed(client), loop.ErrOutputLimit)
+	r.Saw(server, "close")
+	assert.Equal(r.T, "1234567890", server.Data())
 }
 
 // Guarantees C4, C10.

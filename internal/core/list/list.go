@@ -9,6 +9,9 @@ type Node[T any] struct {
 	prev, next *Node[T] // both nil when in no list
 }
 
+// Listed reports whether n is in a list.
+func (n *Node[T]) Listed() bool { return n.next != nil }
+
 // A List keeps nodes in the order they were pushed. The zero value is empty.
 type List[T any] struct {
 	first *Node[T] // the nodes form a ring

@@ -18,13 +18,14 @@ type Core[S any] interface {
 	// says nothing. It spares a simulation the steps in which nothing happens.
 	WillSleep() bool
 
-	// UsesAfterTurn reports whether the executor has ever had an AfterTurn task. Such a program may count on nothing
-	// being sent before that has run, as when it syncs a log there.
-	UsesAfterTurn() bool
-
-	// AddTransfers counts the channels that are in the middle of sending during a shutdown. While there are any, the
-	// shutdown goes no further than ClosingIdle until its timeout.
-	AddTransfers(n int)
+	// OwesEndings reports, during [IO.Flush], whether AfterTurn tasks of this turn have yet to run: a backlog, or those of
+	// the callbacks that Flush has made. No byte may be sent before RunEndings has run them.
+	OwesEndings() bool
+	RunEndings()
+	// CountConn tells a shutdown that one connection's use has changed.
+	CountConn(from, to Use)
+	// Dropping reports whether ShutdownNow has been called.
+	Dropping() bool
 	// Async starts a routine as executor.Async does, but for a channel: no bound on tasks refuses it.
 	Async(ctx context.Context, fn func(context.Context) error, done func(error))
 	// Halt is for a simulation that is about to end the executor's goroutine for good, with runtime.Goexit. It cancels
@@ -61,12 +62,24 @@ type Stage uint8
 const (
 	Serving Stage = iota
 	Draining
+	Dismissing // only the I/O layer is ever in it
 	EndingPauses
 	Stopping
-	ClosingIdle
 	ClosingChannels
 	Aborting
 	Closed
 	Finishing
 	Terminated
+)
+
+// A Use is what a connection means to a shutdown.
+type Use uint8
+
+// The uses.
+const (
+	Uncounted Use = iota // It is closed once all is quiet.
+	Idle                 // Likewise, but it was accepted, and so is drained halfway to the timeout.
+	Expected             // A request may be on its way. All is not quiet, but nothing is cut if the timeout comes.
+	Busy                 // All is not quiet.
+	Uses
 )

@@ -18,7 +18,7 @@ type IO interface {
 	Serve() (taskBudget time.Duration)
 	// Flush sends what the turn wrote.
 	Flush()
-	// Shutdown announces Draining and the stages from ClosingIdle to Aborting, each at most once. It runs no callback.
+	// Shutdown announces Draining, Dismissing, ClosingChannels and Aborting, each at most once. It runs no callback.
 	Shutdown(Stage)
 	// Close releases the poller, and returns how many channels the shutdown had to abort.
 	Close() (aborted int, err error)

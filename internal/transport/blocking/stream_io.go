@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/eddy/eddy/internal/core/pool"
+	"github.com/eddy/eddy/internal/transport"
 	"github.com/eddy/eddy/netpoll"
 )
 
@@ -18,7 +19,7 @@ const (
 	mostRead  = 32 << 10
 
 	maxAhead = 32 << 10 // no read begins while this much is held
-	maxWrite = 64 << 10
+	maxWrite = transport.MaxBegun
 
 	// A channel closes when a write has failed and input has run dry. But the peer's last words may still be in
 	// the kernel. So the failure is kept back until they have been read, within these bounds.

@@ -20,9 +20,19 @@ type chunk struct {
 	start  int // bytes before it are done with
 	sent   int // see Output.AddSent; such a chunk has no data, and is consumed whole
 	next   *chunk
-	shared bool // data is somebody else's
-	mark   Mark // such a chunk has no data either
+	totals totals // of its Output, while it is the tail
+	shared bool   // data is somebody else's
+	mark   Mark   // such a chunk has no data either
 }
+
+// The memory of a chunk's own fields, and of what a mark stands for.
+const chunkCost, markCost = 80, 160
+
+// allowance is the memory that a buffer may take before that counts, so that a few bytes count as themselves.
+const allowance = 1 << 10
+
+// charge is what bytes count as toward a limit, if they take so much memory.
+func charge(bytes, memory int) int { return max(bytes, (memory-allowance)/2) }
 
 var (
 	pools [largestLog - smallestLog + 1]pool.Of[chunk]
@@ -45,6 +55,17 @@ func newChunk(size int) *chunk {
 }
 
 func (c *chunk) bytes() []byte { return c.data[c.start:] }
+
+// memory leaves out bytes that are somebody else's.
+func (c *chunk) memory() int {
+	switch {
+	case c.mark != 0:
+		return chunkCost + markCost
+	case c.shared:
+		return chunkCost
+	}
+	return chunkCost + cap(c.data)
+}
 
 func (c *chunk) room() int {
 	if c.shared {

@@ -11,6 +11,14 @@ func (in *Input) Bytes() []byte {
 	return in.chunk.bytes()
 }
 
+// Cost returns the number of bytes, or about half the memory that they take if that is more.
+func (in *Input) Cost() int {
+	if in.chunk == nil {
+		return 0
+	}
+	return charge(len(in.chunk.bytes()), in.chunk.memory())
+}
+
 // Append adds a copy of p. However the bytes are split, each is moved a constant number of times on average.
 func (in *Input) Append(p []byte) {
 	switch old := in.chunk; {

@@ -10,6 +10,36 @@ type Output struct {
 	size       int
 }
 
+// totals are kept in a chunk, so that an empty Output is small.
+type totals struct {
+	copied int // bytes in the queue's own memory
+	memory int // of all chunks
+}
+
+// Cost returns the number of bytes that were copied, or about half the queue's own memory if that is more.
+func (o *Output) Cost() int {
+	if o.tail == nil {
+		return 0
+	}
+	return charge(o.tail.totals.copied, o.tail.totals.memory)
+}
+
+// Weight returns Len, or about half of all the memory that the queue keeps alive, with extra, if that is more. It leaves
+// out the first and the last chunk, which are partly used however well the bytes are packed.
+func (o *Output) Weight(extra int) int {
+	if o.head == o.tail {
+		return charge(o.size, extra)
+	}
+	t := &o.tail.totals
+	return charge(o.size, t.memory-o.head.memory()-o.tail.memory()+o.size-t.copied+extra)
+}
+
+// EndsWithCopy reports whether the last bytes are in the queue's own memory.
+func (o *Output) EndsWithCopy() bool { return o.tail != nil && !o.tail.shared }
+
+// EndsWithMark reports whether a mark is at the back.
+func (o *Output) EndsWithMark() bool { return o.tail != nil && o.tail.mark != 0 }
+
 // Len returns the number of bytes queued.
 func (o *Output) Len() int { return o.size }
 
@@ -26,17 +56,17 @@ func (o *Output) Copy(p []byte) {
 		n := min(len(p), o.tail.room())
 		o.tail.data, p = append(o.tail.data, p[:n]...), p[n:]
 		o.size += n
+		o.tail.totals.copied += n
 	}
 }
 
-// Share queues p, which must never change afterwards. It returns how many bytes it has copied all the same.
-func (o *Output) Share(p []byte) (copied int) {
+// Share queues p, which must never change afterwards.
+func (o *Output) Share(p []byte) {
 	if len(p) < leastShared {
 		o.Copy(p)
-		return len(p)
+	} else {
+		o.Borrow(p)
 	}
-	o.Borrow(p)
-	return 0
 }
 
 // Borrow queues p itself, however short. If p comes next in the array of the last that was borrowed, they are joined.
@@ -77,16 +107,6 @@ func (o *Output) RemoveMark() { o.pop() }
 // Empty reports whether there are neither bytes nor marks.
 func (o *Output) Empty() bool { return o.head == nil }
 
-// Copied returns how many of the bytes are in the queue's own memory.
-func (o *Output) Copied() (n int) {
-	for c := o.head; c != nil; c = c.next {
-		if !c.shared {
-			n += len(c.bytes())
-		}
-	}
-	return n
-}
-
 // AddSent queues, in an empty Output, n bytes that have been sent already. They are counted like any others, but must
 // be consumed before the next Peek.
 func (o *Output) AddSent(n int) {
@@ -108,8 +128,9 @@ func (o *Output) push(c *chunk) {
 	if o.tail == nil {
 		o.head = c
 	} else {
-		o.tail.next = c
+		o.tail.next, c.totals = c, o.tail.totals
 	}
+	c.totals.memory += c.memory()
 	o.tail = c
 }
 
@@ -122,14 +143,14 @@ func (o *Output) Peek(into [][]byte) [][]byte {
 	return into
 }
 
-// Consume removes the first n bytes, and returns how many of them were in the queue's own memory.
-func (o *Output) Consume(n int) (copied int) {
+// Consume removes the first n bytes.
+func (o *Output) Consume(n int) {
 	o.size -= n
 	for n > 0 {
 		c := o.head
 		left := len(c.bytes()) + c.sent
 		if !c.shared {
-			copied += min(n, left)
+			o.tail.totals.copied -= min(n, left)
 		}
 		if n < left {
 			c.start += n
@@ -138,7 +159,6 @@ func (o *Output) Consume(n int) (copied int) {
 		n -= left
 		o.pop()
 	}
-	return copied
 }
 
 // Clear removes everything.
@@ -150,7 +170,9 @@ func (o *Output) Clear() {
 
 func (o *Output) pop() {
 	c := o.head
-	if o.head = c.next; o.head == nil {
+	o.tail.totals.memory -= c.memory()
+	o.head = c.next
+	if o.head == nil {
 		o.tail = nil
 	}
 	c.release()

@@ -26,6 +26,8 @@ type handshake struct {
 	cancel context.CancelFunc
 	forget func() // undoes seam.OnCrash
 
+	begun bool // this end speaks first, or the peer has; only the loop uses it
+
 	mu        sync.Mutex
 	bursting  bool
 	executing bool // the burst has begun, which in a simulation may be long after it was started
@@ -38,7 +40,7 @@ type handshake struct {
 }
 
 func newHandshake(s *Stream, cfg Config) *handshake {
-	h := &handshake{stream: s, cfg: cfg}
+	h := &handshake{stream: s, cfg: cfg, begun: cfg.Client || len(cfg.Received) > 0}
 	h.slot = slot{limiter: cfg.Limiter, host: cfg.Host, patient: cfg.Dial != nil, wake: func() { s.sink.Notify(netpoll.Writable) }}
 	values := context.Background()
 	if cfg.Dial != nil {
@@ -91,6 +93,7 @@ func (h *handshake) gather() error {
 		p := readBuffers.Get()
 		n, err := w.inner.Read(p[:])
 		w.in.Append(p[:n])
+		h.begun = h.begun || n > 0
 		readBuffers.Put(p)
 		if errors.Is(err, io.EOF) {
 			return io.ErrUnexpectedEOF

@@ -22,7 +22,7 @@ import (
 var ErrTruncated = fmt.Errorf("tls: the stream ended without close_notify: %w", io.ErrUnexpectedEOF)
 
 // maxSealed is how much plaintext is encrypted ahead of what the inner stream has taken.
-const maxSealed = 64 << 10
+const maxSealed = transport.MaxBegun
 
 // Config is what a [Stream] needs besides the stream that it wraps.
 type Config struct {
@@ -67,6 +67,14 @@ func New(inner transport.Stream, sink transport.Sink, cfg Config) *Stream {
 
 // ConnectionState may be called from any goroutine once the stream is established.
 func (s *Stream) ConnectionState() tls.ConnectionState { return s.tls.ConnectionState() }
+
+// Midway reports whether a handshake has begun and not ended, or part of a record has come.
+func (s *Stream) Midway() bool {
+	if s.handshake != nil {
+		return s.handshake.begun
+	}
+	return s.wire.record.header > 0
+}
 
 // Socket has none to offer, since the socket's bytes are not the stream's.
 func (*Stream) Socket() (netpoll.FD, bool) { return -1, false }

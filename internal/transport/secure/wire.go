@@ -29,6 +29,8 @@ type wire struct {
 	in    buffer.Input
 	out   buffer.Output
 
+	record recordPlace // in what crypto/tls has been given
+
 	await func() bool // during the handshake: waits for more of in, and reports whether to go on
 
 	overhead  int  // ciphertext less plaintext, in the stream's current Read
@@ -52,6 +54,7 @@ func (w *wire) Read(p []byte) (int, error) {
 	if n := copy(p, w.in.Bytes()); n > 0 {
 		w.overhead += n
 		w.in.Consume(n)
+		w.record.pass(p[:n])
 		return n, nil
 	}
 	n, err := 0, netpoll.ErrAgain
@@ -59,6 +62,7 @@ func (w *wire) Read(p []byte) (int, error) {
 		n, err = w.inner.Read(p)
 	}
 	w.overhead += n
+	w.record.pass(p[:n])
 	w.drained, w.starved, w.ended = n < len(p), errors.Is(err, netpoll.ErrAgain), errors.Is(err, io.EOF)
 	if w.starved {
 		return 0, os.ErrDeadlineExceeded
@@ -102,3 +106,25 @@ func (*wire) Close() error                     { return nil }
 func (*wire) SetDeadline(time.Time) error      { return nil }
 func (*wire) SetReadDeadline(time.Time) error  { return nil }
 func (*wire) SetWriteDeadline(time.Time) error { return nil }
+
+// A recordPlace follows the boundaries of records, which crypto/tls does not tell.
+type recordPlace struct {
+	header uint8  // bytes of it that have passed
+	body   uint16 // bytes of it that are to come, once the header has passed
+}
+
+func (r *recordPlace) pass(p []byte) {
+	for len(p) > 0 {
+		n := 1
+		if r.header < headerSize {
+			r.header, r.body = r.header+1, r.body<<8|uint16(p[0]) // the header ends with the length
+		} else {
+			n = min(len(p), int(r.body))
+			r.body -= uint16(n)
+		}
+		if r.header == headerSize && r.body == 0 {
+			r.header = 0
+		}
+		p = p[n:]
+	}
+}
