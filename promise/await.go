@@ -13,7 +13,7 @@ import (
 var awaiters spin.Spinner
 
 // Await waits until f completes, and returns its result. If ctx ends first, it returns ctx's error and leaves f as
-// it is.
+// it is. The exception is a dial whose own context has ended too: Await fails that, so no connection is left open.
 //
 // In a routine, which executor.Async starts, it suspends the routine, and the executor does other work meanwhile. In
 // any other callback of any executor it does not wait: if f is pending, it returns [ErrWouldBlock]. Elsewhere it blocks.
@@ -43,11 +43,22 @@ func (f *Future[T]) Await(ctx context.Context) (T, error) {
 		}
 		p.EndAwait()
 	}
-	if err != nil && !f.IsDone() {
-		var zero T
-		return zero, err
+	if err != nil {
+		return f.giveUp(ctx, err)
 	}
 	return f.value, f.err
+}
+
+// giveUp returns f's result if it has one after all, and otherwise err, which has ended the wait.
+func (f *Future[T]) giveUp(ctx context.Context, err error) (T, error) {
+	if ctx != nil && ctx.Err() != nil {
+		f.settle()
+	}
+	if f.IsDone() {
+		return f.value, f.err
+	}
+	var zero T
+	return zero, err
 }
 
 // parker is [goroutine.Park], but a goroutine first spins, and gets nil if that was enough. It also reports whether the

@@ -8,8 +8,12 @@ import (
 
 // A stage is a future of any type, as one link in a chain of cancellation.
 type stage interface {
-	// cancelOne tries to cancel this stage alone, and returns what remains to be done about it.
+	// cancelOne tries to cancel this stage, with what it only wraps, and returns what remains to be done about it.
 	cancelOne() (rest cancellation, canceled bool)
+	// closer returns what closes the stage's value, or nil.
+	closer() waits.Closer
+	// discard closes the stage's value, or keeps it from coming, if it is one that has to be closed.
+	discard()
 }
 
 // cancellation is what canceling a pending future involves.
@@ -18,12 +22,14 @@ type cancellation struct {
 	onInterrupt func()   // or nil
 	upstream    stage    // what the future waits on, to be canceled too
 	waiting     Listener // its listener there, to be removed
-	input       input    // stands for those two until it has run; or nil
+	owed        bool     // upstream's value is on its way to the future, and is discarded if that is canceled
+	input       input    // stands for those three until it has run; or nil
 }
 
 // Cancel fails f with [ErrCanceled] and reports whether it did. It cannot once f is complete, or once the task
 // behind f has started. A derived future can be canceled for as long as it is pending. That also tries to cancel
-// the stage it waits on, and so on up the chain.
+// the stage it waits on, and so on up the chain. But [Future.On], [WithContext] and a timeout take the result of an
+// input that has one, and so it is too late for them too.
 func (f *Future[T]) Cancel() bool {
 	rest, canceled := f.cancelOne()
 	rest.finish()
@@ -35,7 +41,7 @@ func (c cancellation) finish() {
 	for {
 		c.waiting.Remove()
 		if c.upstream == nil && c.input != nil {
-			c.upstream = c.input.detach()
+			c.upstream, c.owed = c.input.detach()
 		}
 		if c.onCancel != nil {
 			c.onCancel()
@@ -46,13 +52,26 @@ func (c cancellation) finish() {
 		if c.upstream == nil {
 			return
 		}
-		c, _ = c.upstream.cancelOne()
+		next, canceled := c.upstream.cancelOne()
+		if c.owed && !canceled {
+			c.upstream.discard()
+		}
+		c = next
 	}
 }
 
 func (f *Future[T]) cancelOne() (rest cancellation, canceled bool) {
 	f.mu.Lock()
-	defer f.mu.Unlock()
+	if f.inputLocked() == nil {
+		defer f.mu.Unlock()
+		return f.cancelLocked()
+	}
+	f.mu.Unlock()
+	return cancelWrapped(f.unwrap(make([]wrapper[T], 0, 4)))
+}
+
+// cancelLocked tries to cancel f alone.
+func (f *Future[T]) cancelLocked() (rest cancellation, canceled bool) {
 	if f.state.Load() != pending {
 		if f.extras != nil {
 			rest.onInterrupt, f.extras.onInterrupt = f.extras.onInterrupt, nil

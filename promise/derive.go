@@ -5,6 +5,7 @@ import (
 
 	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/internal/core/trap"
+	"github.com/eddy/eddy/internal/core/waits"
 )
 
 // Derive returns a promise on f's executor. Canceling its future also tries to cancel f. It is the start of
@@ -49,6 +50,7 @@ func Finally[T any](f *Future[T], fn func()) *Future[T] {
 		return chain[T, T](f, true, nil)
 	}
 	p := Derive[T](f)
+	p.future.extras.owed = !f.IsDone()
 	p.dependOn((*vertex[T])(f))
 	f.OnComplete(func(v T, err error) {
 		trap.Pass(fn, func(fault *PanicError) { p.Reject(fault) })
@@ -57,10 +59,11 @@ func Finally[T any](f *Future[T], fn func()) *Future[T] {
 	return p.Future()
 }
 
-// On returns a future with f's result, whose listeners run on ex.
+// On returns a future with f's result, whose listeners run on ex. Once f is complete, it is too late to cancel that.
 func (f *Future[T]) On(ex Executor) *Future[T] {
 	p := untraced[T](ex)
 	p.follow(f)
+	p.dependOn((*moved[T])(f))
 	return p.Future()
 }
 
@@ -69,26 +72,30 @@ func (f *Future[T]) On(ex Executor) *Future[T] {
 func (f *Future[T]) Shield() *Future[T] {
 	p := untraced[T](f.Executor())
 	p.dependOn((*vertex[T])(f))
-	p.waitOn(nil, f.OnComplete(func(v T, err error) { p.Complete(v, err) }))
+	p.listenTo(f)
 	return p.Future()
 }
 
 // WithContext returns a future with f's result, unless ctx ends first. Then it tries to cancel f, and
-// fails with ctx's error.
+// fails with ctx's error. Once f is complete, it is too late for that, and for a Cancel.
 func WithContext[T any](ctx context.Context, f *Future[T]) *Future[T] {
 	switch {
 	case f == nil:
 		return Rejected[T](nil, errNilFuture)
 	case ctx == nil:
 		return Rejected[T](f.Executor(), errNilContext)
+	case f.IsDone():
+		return f
 	}
-	p := untraced[T](f.Executor())
-	waiting := f.OnComplete(func(v T, err error) { p.Complete(v, err) })
-	p.waitOn(f, waiting)
+	p := Derive[T](f)
+	p.dependOn(waits.Limit{})
+	waiting := p.listenTo(f)
 	giveUp := func() {
 		if !f.IsDone() && waiting.Remove() {
 			defer p.Reject(ctx.Err()) // last, so that whoever sees the failure finds f canceled
-			f.Cancel()
+			if !f.On(nil).Cancel() {  // unlike f.Cancel, this is false only if f has a result
+				p.Complete(f.Result())
+			}
 		}
 	}
 	if ctx.Err() != nil {
@@ -130,7 +137,7 @@ func Repeat(ex Executor, step func() *Future[bool]) *Future[struct{}] {
 				return
 			}
 			current = current.On(ex)
-			p.waitOn(current, Listener{})
+			p.waitOn(current, false)
 			current.OnComplete(again)
 		})
 	}
@@ -139,10 +146,12 @@ func Repeat(ex Executor, step func() *Future[bool]) *Future[struct{}] {
 }
 
 // attempt runs a user's function on p's behalf, unless p was canceled. A panic fails p and goes on to the executor.
-func (p *Promise[T]) attempt(fn func()) {
-	if !p.future.IsDone() {
-		trap.Pass(fn, func(err *PanicError) { p.Reject(err) })
+func (p *Promise[T]) attempt(fn func()) (ran bool) {
+	if p.future.IsDone() {
+		return false
 	}
+	trap.Pass(fn, func(err *PanicError) { p.Reject(err) })
+	return true
 }
 
 // follow gives p the result of f.
@@ -155,14 +164,27 @@ func (p *Promise[T]) follow(f *Future[T]) {
 	case f.IsDone():
 		p.Complete(f.Result())
 	default:
-		p.waitOn(f, f.OnComplete(func(v T, err error) { p.Complete(v, err) }))
-		p.dependOn((*vertex[T])(f)) // last: until a Cancel can find f upstream, it looks for a link here
+		if p.waitOn(f, true) {
+			p.listenTo(f)
+			p.dependOn((*vertex[T])(f)) // last: until a Cancel can find f upstream, it looks for a link here
+		}
 	}
 }
 
-// waitOn records what p now waits on. If p was canceled meanwhile, that is canceled now.
-func (p *Promise[T]) waitOn(upstream stage, waiting Listener) {
-	if !p.whilePending(func(c *cancellation) { c.upstream, c.waiting = upstream, waiting }) {
-		cancellation{upstream: upstream, waiting: waiting}.finish()
+// waitOn records what p now waits on. If p was canceled meanwhile, it cancels that now and returns false.
+func (p *Promise[T]) waitOn(upstream stage, owed bool) bool {
+	waiting := p.whilePending(func(c *cancellation) { c.upstream, c.owed = upstream, owed })
+	if !waiting {
+		cancellation{upstream: upstream, owed: owed}.finish()
 	}
+	return waiting
+}
+
+// listenTo has a listener on f complete p, unless p is canceled first.
+func (p *Promise[T]) listenTo(f *Future[T]) Listener {
+	waiting := f.OnComplete(func(v T, err error) { p.Complete(v, err) })
+	if !p.whilePending(func(c *cancellation) { c.waiting = waiting }) {
+		waiting.Remove()
+	}
+	return waiting
 }

@@ -34,7 +34,7 @@ type Future[T any] struct {
 	mu        sync.Mutex
 	listeners list.List[goroutine.Waker]
 	extras    *extras // made on first use
-	origin            // what it is waiting for, such as the link by which Map made it
+	origin            // what it is waiting for, such as the link by which Map made it; then fixed, and nil or a waits.Closer
 }
 
 // extras is what most futures never need.
@@ -55,10 +55,18 @@ func (f *Future[T]) extra() *extras {
 // publishLocked completes f, which is locked and pending.
 func (f *Future[T]) publishLocked(v T, err error) {
 	watcher := f.watcherLocked()
+	var closer waits.Closer
+	if err == nil {
+		closer = f.nextCloserLocked()
+	}
 	f.value, f.err, f.origin = v, err, origin{}
+	if closer != nil {
+		*waits.SourceOf(&f.origin) = closer
+	}
 	var doneChan chan struct{}
 	if x := f.extras; x != nil {
-		if doneChan, x.cancellation = x.doneChan, (cancellation{}); x.complete != nil {
+		doneChan, x.cancellation = x.doneChan, cancellation{}
+		if x.complete != nil {
 			x.complete.Store(true)
 		}
 	}

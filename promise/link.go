@@ -4,15 +4,16 @@ import "github.com/eddy/eddy/internal/core/waits"
 
 // An input is a link of any type.
 type input interface {
-	// detach keeps the link from running, and returns the future that it was waiting for. It returns nil if the link
-	// has begun to run.
-	detach() stage
+	// detach keeps the link from running, and returns the future that it was waiting for and whether it was owed the
+	// value. It returns nil if the link has begun to run.
+	detach() (upstream stage, owed bool)
 }
 
 // A link is one stage of a chain, in one allocation: a listener on a future, and the promise that it completes.
 type link[T, U any] struct {
 	listener[T]
 	step    step[T, U]
+	owed    bool // its input's value; fixed at construction
 	promise Promise[U]
 }
 
@@ -24,7 +25,7 @@ func chain[T, U any](f *Future[T], nilFn bool, s step[T, U]) *Future[U] {
 	case nilFn:
 		return Rejected[U](f.Executor(), errNilFn)
 	}
-	l := &link[T, U]{step: s}
+	l := &link[T, U]{step: s, owed: !f.IsDone()}
 	derived := l.promise.Future()
 	derived.executor, *waits.SourceOf(&derived.origin) = f.executor, l
 	l.listen(f, l)
@@ -34,25 +35,36 @@ func chain[T, U any](f *Future[T], nilFn bool, s step[T, U]) *Future[U] {
 func (l *link[T, U]) Wake() { l.queue(l) }
 
 func (l *link[T, U]) Run() {
-	if f := l.take(); f != nil {
-		s := l.step
-		l.step = nil
-		l.promise.attempt(func() { s.next(&l.promise, f.value, f.err) })
+	f := l.take()
+	if f == nil {
+		return
+	}
+	s := l.step
+	l.step = nil
+	mustClose := l.owed && f.closer() != nil
+	if mustClose && !s.takesValue() {
+		l.promise.waitOn(f, true)
+	}
+	ran := l.promise.attempt(func() { s.next(&l.promise, f.value, f.err) })
+	if mustClose && !ran {
+		f.discard()
 	}
 }
 
-func (l *link[T, U]) detach() stage {
+func (l *link[T, U]) detach() (upstream stage, owed bool) {
 	f := l.take()
 	if f == nil {
-		return nil
+		return nil, false
 	}
 	l.step = nil
-	return f
+	return f, l.owed
 }
 
 // A step is what a link does with its input's result. A user's function becomes one without an allocation.
 type step[T, U any] interface {
 	next(p *Promise[U], v T, err error)
+	// takesValue reports whether a value goes to the user's function. Otherwise it goes straight on to p.
+	takesValue() bool
 }
 
 // The steps of Map, Then, Recover and Catch.
@@ -62,6 +74,11 @@ type (
 	recovering[T any]   func(error) (T, error)
 	catching[T any]     func(error) *Future[T]
 )
+
+func (mapping[T, U]) takesValue() bool   { return true }
+func (following[T, U]) takesValue() bool { return true }
+func (recovering[T]) takesValue() bool   { return false }
+func (catching[T]) takesValue() bool     { return false }
 
 func (fn mapping[T, U]) next(p *Promise[U], v T, err error) {
 	if err != nil {

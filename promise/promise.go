@@ -72,8 +72,9 @@ func (p *Promise[T]) Reject(err error) bool {
 }
 
 // Complete makes v and err the future's result. It returns false if the future was complete already.
-func (p *Promise[T]) Complete(v T, err error) bool {
-	f := &p.future
+func (p *Promise[T]) Complete(v T, err error) bool { return p.future.complete(v, err) }
+
+func (f *Future[T]) complete(v T, err error) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.state.Load() == done {

@@ -11,6 +11,7 @@ import (
 	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/internal/core/setting"
 	"github.com/eddy/eddy/internal/core/timers"
+	"github.com/eddy/eddy/internal/core/waits"
 	"github.com/eddy/eddy/promise"
 )
 
@@ -124,9 +125,11 @@ func Retry[T any](s Scheduler, cfg RetryConfig, attempt func(n int) *promise.Fut
 	}
 
 	var (
-		n     int
-		value T
+		n   int
+		won success[T]
 	)
+	result := promise.Derive[T](first.Future())
+	*waits.SourceOf(result.Future()) = &won
 	failed := func(err error) *promise.Future[bool] {
 		if cfg.givesUp(n, err) {
 			return promise.Rejected[bool](ex, err)
@@ -143,8 +146,10 @@ func Retry[T any](s Scheduler, cfg RetryConfig, attempt func(n int) *promise.Fut
 		if f == nil {
 			return promise.Rejected[bool](ex, errors.New("scheduled: attempt returned a nil future"))
 		}
-		again := promise.Map(f.On(ex), func(v T) (bool, error) {
-			value = v
+		f = f.On(ex)
+		again := promise.Map(f, func(v T) (bool, error) {
+			won = success[T]{v, waits.CloserOf(f)}
+			result.OnCancel(won.closer)
 			return false, nil
 		})
 		return promise.Catch(again, failed)
@@ -152,5 +157,21 @@ func Retry[T any](s Scheduler, cfg RetryConfig, attempt func(n int) *promise.Fut
 	tries := promise.Then(first.Future(), func(struct{}) *promise.Future[struct{}] {
 		return promise.Repeat(ex, try)
 	})
-	return promise.Map(tries, func(struct{}) (T, error) { return value, nil })
+	waiting := tries.OnComplete(func(_ struct{}, err error) { result.Complete(won.value, err) })
+	result.OnCancel(func() {
+		waiting.Remove()
+		tries.Cancel()
+	})
+	return result.Future()
 }
+
+// A success is the value of a Retry's last attempt, on its way to the result. It is that future's [waits.Opener], so
+// that a cancellation loses no connection that the attempt has dialed.
+type success[T any] struct {
+	value  T
+	closer waits.Closer // or nil
+}
+
+func (*success[T]) WaitsFor(*waits.Search) bool { return false }
+func (*success[T]) Settle()                     {}
+func (s *success[T]) Closer() waits.Closer      { return s.closer }

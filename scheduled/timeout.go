@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/eddy/eddy/internal/core/timers"
+	"github.com/eddy/eddy/internal/core/waits"
 	"github.com/eddy/eddy/promise"
 )
 
@@ -32,6 +33,7 @@ func Sleep(s Scheduler, d time.Duration) *promise.Future[struct{}] {
 
 // Timeout returns a future with f's result, unless d passes first. Then it tries to cancel f, and fails with
 // [ErrTimeout]. If s shuts down first, nobody is left to keep the time, so it fails with that reason in the same way.
+// Once f is complete, it is too late for either, and for a Cancel.
 //
 // The result's listeners run on f's executor, so they wait if that is stuck. To hear the timeout even then, move f to
 // the executor that keeps the time, as in Timeout(e, f.On(e), d), or await it in a routine under [WithTimeout].
@@ -45,6 +47,7 @@ func Timeout[T any](s Scheduler, f *promise.Future[T], d time.Duration) *promise
 		return f
 	}
 	p := promise.Derive[T](f)
+	*waits.SourceOf(p.Future()) = waits.Limit{}
 	var gaveUp atomic.Bool // f's result no longer counts
 	giveUp := func(reason error) {
 		switch {
@@ -53,8 +56,10 @@ func Timeout[T any](s Scheduler, f *promise.Future[T], d time.Duration) *promise
 			p.Complete(f.Result())
 		default:
 			gaveUp.Store(true)
-			defer p.Reject(reason) // last, so that whoever sees the failure finds f canceled
-			f.Cancel()
+			defer p.Reject(reason)   // last, so that whoever sees the failure finds f canceled
+			if !f.On(nil).Cancel() { // unlike f.Cancel, this is false only if f has a result
+				p.Complete(f.Result())
+			}
 		}
 	}
 	timer := schedule(s, p.Future().Executor(), d, func() { giveUp(ErrTimeout) })
