@@ -47,6 +47,7 @@ func TestABadConnConfigIsNamedByEveryCallThatTakesOne(t *testing.T) {
 			bad["ConnConfig."+field.Name] = cfg
 		}
 	}
+	delete(bad, "ConnConfig.FallbackDelay") // which may be negative
 	nl := plainListen(t, "tcp")
 	defer nl.Close()
 	nc := plainDial(t, nl.Addr())

@@ -51,7 +51,8 @@ type ConnConfig struct {
 	ConnectTimeout time.Duration
 
 	// FallbackDelay is how long Dial gives a silent address before it tries the next as well, alternating between IPv6
-	// and IPv4 as RFC 8305 describes. That suggests 250 ms. If it is zero, the addresses are tried one at a time.
+	// and IPv4 as RFC 8305 describes. It defaults to 250 ms. If it is negative, the addresses are tried one at a time,
+	// each with a share of ConnectTimeout, or of the time until the context's deadline if that is less.
 	FallbackDelay time.Duration
 
 	// Resolver looks up the host names that are dialed. If it is nil, [net.DefaultResolver] does.
@@ -101,7 +102,7 @@ type settings struct {
 // complete returns a checked copy of c with its defaults filled in.
 func (c ConnConfig) complete(dialed bool) (*settings, error) {
 	err := cmp.Or(
-		checkIdleTimeouts(c.ReadIdleTimeout, c.WriteIdleTimeout), setting.NotNegative("loop: ConnConfig.FallbackDelay", c.FallbackDelay),
+		checkIdleTimeouts(c.ReadIdleTimeout, c.WriteIdleTimeout),
 		setting.NotNegative("loop: ConnConfig.LowWater", c.LowWater), setting.NotNegative("loop: ConnConfig.HighWater", c.HighWater),
 		setting.NotNegative("loop: ConnConfig.MaxOutput", c.MaxOutput), setting.NotNegative("loop: ConnConfig.MaxInput", c.MaxInput),
 		setting.NotNegative("loop: ConnConfig.IdleTimeout", c.IdleTimeout), setting.NotNegative("loop: ConnConfig.CloseTimeout", c.CloseTimeout),
@@ -115,6 +116,7 @@ func (c ConnConfig) complete(dialed bool) (*settings, error) {
 	c.HighWater = cmp.Or(c.HighWater, max(2*c.LowWater, c.LowWater), 64<<10)
 	c.LowWater = cmp.Or(c.LowWater, c.HighWater/2)
 	c.CloseTimeout, c.ConnectTimeout = cmp.Or(c.CloseTimeout, defaultTimeout), cmp.Or(c.ConnectTimeout, defaultTimeout)
+	c.FallbackDelay = cmp.Or(c.FallbackDelay, 250*time.Millisecond)
 	switch {
 	case c.LowWater > c.HighWater:
 		return nil, fmt.Errorf("loop: ConnConfig.LowWater %d is above HighWater %d", c.LowWater, c.HighWater)

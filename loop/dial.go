@@ -1,7 +1,6 @@
 package loop
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net"
@@ -14,23 +13,31 @@ import (
 	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/internal/core/goroutine"
 	"github.com/eddy/eddy/internal/core/seam"
+	"github.com/eddy/eddy/internal/core/timers"
+	"github.com/eddy/eddy/internal/core/waits"
 	"github.com/eddy/eddy/internal/transport"
 	"github.com/eddy/eddy/netpoll"
 	"github.com/eddy/eddy/promise"
 )
 
 // Dial connects to a "tcp", "tcp4", "tcp6" or "unix" address, as [net.Dial] does, and serves the connection on this
-// loop. A name is looked up on another goroutine, and its addresses are tried in turn, each with a share of
-// [ConnConfig.ConnectTimeout], or of the time until ctx's deadline if that is less; the error is the first one's.
-// With [ConnConfig.FallbackDelay] the attempts overlap.
-// The network "local" reaches a listener in this process.
+// loop. A name is looked up on another goroutine. Its addresses are tried in turn, the next as soon as one has failed
+// or has been silent for [ConnConfig.FallbackDelay], and the error tells of each. The network "local" reaches a
+// listener in this process.
 //
 // The future succeeds after OnOpen, and the listeners that it has by then run before the first OnData. If it fails
 // or is canceled before that, h sees nothing. ctx and Cancel matter only until OnOpen begins.
 //
+// Whoever is told that the dial failed is left no open connection. If a timeout or the like gives up on it later than
+// that, or an Await does when ctx has ended, the connection is aborted and OnClose has the reason.
+//
 // If a routine dials with a nil h, reads are paused until [Conn.NetConn], [Conn.SetHandler] or [Conn.ResumeRead]. So
 // no input is lost, whichever executor the routine is on and whatever it waits for first.
 func (l *Loop) Dial(ctx context.Context, network, address string, h *Handler, cfg ConnConfig) *promise.Future[*Conn] {
+	return l.dial(ctx, network, address, h, cfg, h == nil && goroutine.Find().Running() != nil)
+}
+
+func (l *Loop) dial(ctx context.Context, network, address string, h *Handler, cfg ConnConfig, paused bool) *promise.Future[*Conn] {
 	conn, err := cfg.complete(true)
 	if err != nil {
 		return promise.Rejected[*Conn](l, err)
@@ -39,7 +46,7 @@ func (l *Loop) Dial(ctx context.Context, network, address string, h *Handler, cf
 	conn.TLS = conn.namingServer(conn.TLS)
 	d := &dial[*Conn]{loop: l, timeout: conn.ConnectTimeout, fallbackDelay: conn.FallbackDelay, resolver: conn.Resolver, from: conn.Socket.LocalAddr.Addr()}
 	first := requestDialFirst
-	if h == nil && goroutine.Find().Running() != nil {
+	if paused {
 		first |= requestPause | requestHandlerFirst
 	}
 	d.connect = func(to net.Addr) (*Conn, error) {
@@ -61,28 +68,35 @@ type Resolver interface {
 	LookupNetIP(ctx context.Context, network, host string) ([]netip.Addr, error)
 }
 
-// A dial finds an address that answers. Its steps follow one another, on whichever goroutine ended the last.
+// A dial finds an address that answers. Its steps follow one another, on whichever goroutine ended the last, or on
+// the loop if its attempts overlap. It is the [waits.Opener] of its future.
 type dial[C Channel] struct {
 	loop    *Loop
 	timeout time.Duration
 	connect func(to net.Addr) (C, error)
 
-	fallbackDelay time.Duration
-	resolver      Resolver   // or nil
-	from          netip.Addr // or zero
+	fallbackDelay time.Duration // attempts overlap only if it is positive
+	resolver      Resolver      // or nil
+	from          netip.Addr    // or zero
 
 	ctx      context.Context
 	place    place
 	promise  *promise.Promise[C]
 	deadline time.Duration
-	firstErr error
 
-	mu       sync.Mutex // orders the context's end against the decision to open
-	admitted bool
+	// Only the steps use these.
+	untried  []net.Addr
+	overlaps bool
+	timer    *timers.Timer // begins the next attempt; or nil
+	winner   *attempt      // has reached its peer; or nil
+
+	admission sync.Mutex // orders the context's end against the decision to open; is taken before mu
+	admitted  bool
+
+	// Only the steps change attempts, and under mu, since whoever fails the dial reads them.
+	mu       sync.Mutex
+	attempts []*attempt
 }
-
-// An address gets at least this long, if there is that much time left: less would fail on any slow network.
-const leastShare = 2 * time.Second
 
 func (d *dial[C]) start(ctx context.Context, network, address string, known []string) *promise.Future[C] {
 	r := &d.loop.reactor
@@ -94,6 +108,7 @@ func (d *dial[C]) start(ctx context.Context, network, address string, known []st
 		return promise.Rejected[C](d.loop, errors.New("loop: ctx is nil"))
 	}
 	d.ctx, d.promise, d.deadline = ctx, promise.New[C](d.loop), seam.After(r.now(), d.timeout)
+	*waits.SourceOf(d.promise.Future()) = d
 	if !d.wanted() {
 		return d.promise.Future()
 	}
@@ -121,23 +136,34 @@ func (d *dial[C]) wanted() bool {
 	return !d.promise.Future().IsDone()
 }
 
-// admit is the point after which the handler may see the channel, and so neither Cancel nor the context counts.
+// admit is the point after which the handler may see the channel, and so neither Cancel nor the context alone counts.
 func (d *dial[C]) admit() bool {
-	d.mu.Lock()
-	defer d.mu.Unlock()
+	d.admission.Lock()
+	defer d.admission.Unlock()
 	d.admitted = d.wanted() && d.promise.SetUncancelable()
 	return d.admitted
 }
 
 func (d *dial[C]) contextEnded() {
-	d.mu.Lock()
-	defer d.mu.Unlock()
+	d.admission.Lock()
+	defer d.admission.Unlock()
 	if !d.admitted {
 		d.wanted()
 	}
 }
 
-func (d *dial[C]) fail(err error) { d.promise.Reject(d.place.opError("dial", err)) }
+func (*dial[C]) WaitsFor(*waits.Search) bool { return false }
+
+func (d *dial[C]) Settle() {
+	if err := d.ctx.Err(); err != nil {
+		d.fail(err)
+	}
+}
+
+func (d *dial[C]) Closer() waits.Closer {
+	ch := d.winner.channel
+	return func() { ch.abort(promise.ErrCanceled) }
+}
 
 func (d *dial[C]) lookUp(find func(ctx context.Context, network, address string) ([]net.Addr, error)) {
 	r := &d.loop.reactor
@@ -166,11 +192,7 @@ func (d *dial[C]) resolved(addrs []net.Addr, err error) {
 	if err != nil && d.wanted() {
 		d.fail(err)
 	}
-	if d.fallbackDelay > 0 && len(addrs) > 1 {
-		d.race(addrs)
-	} else {
-		d.try(addrs)
-	}
+	d.try(addrs)
 }
 
 // ipOf returns the zero address for a path or a name.
@@ -179,77 +201,4 @@ func ipOf(addr net.Addr) netip.Addr {
 		return ip.AddrPort().Addr().Unmap()
 	}
 	return netip.Addr{}
-}
-
-// try begins an attempt at the first of addrs that allows one.
-func (d *dial[C]) try(addrs []net.Addr) {
-	for i, to := range addrs {
-		left := d.deadline - d.loop.reactor.now()
-		if left <= 0 || !d.wanted() {
-			break
-		}
-		if d.attempt(to, &opening{timeout: d.allowance(left, len(addrs)-i)}, func() { d.try(addrs[i+1:]) }) != nil {
-			return
-		}
-	}
-	d.giveUp()
-}
-
-func (d *dial[C]) giveUp() {
-	d.promise.Reject(cmp.Or(d.firstErr, d.place.opError("dial", timeoutError{"ConnectTimeout", d.timeout})))
-}
-
-// allowance returns how long the next of n addresses may take, when left remains of the dial's own timeout.
-//
-// The context's deadline counts only where it leaves time for another address. Otherwise the context ends the dial
-// itself, with its own error. A deadline on another clock than the host's, as a real one is in a simulation, is
-// either past or far off, and so changes nothing.
-func (d *dial[C]) allowance(left time.Duration, n int) time.Duration {
-	if deadline, ok := d.ctx.Deadline(); ok {
-		if untilDeadline := deadline.Sub(d.loop.reactor.host.Now()); untilDeadline > leastShare && n > 1 {
-			left = min(left, untilDeadline)
-		}
-	}
-	return max(left/time.Duration(n), min(left, leastShare))
-}
-
-// attempt returns the channel that it has begun to connect, or nil. If that fails to reach its peer, failed is called.
-func (d *dial[C]) attempt(to net.Addr, o *opening, failed func()) *channel {
-	c, err := d.connect(to)
-	if err == nil {
-		err = d.open(c, o, failed)
-	}
-	if err != nil {
-		d.firstErr = cmp.Or(d.firstErr, error(&net.OpError{Op: "dial", Net: d.place.network, Addr: to, Err: err}))
-		return nil
-	}
-	return c.base()
-}
-
-func (d *dial[C]) open(c C, o *opening, failed func()) error {
-	ch := c.base()
-	giveUp := d.promise.Future().OnComplete(func(_ C, err error) {
-		if err != nil {
-			ch.abort(err)
-		}
-	})
-	o.ctx, o.admit = d.ctx, d.admit
-	o.done = func(err error) {
-		switch {
-		case err == nil:
-			if d.promise.Resolve(c) {
-				d.loop.Dispatch(func() { // behind the listeners
-					ch.requests.clear(requestDialFirst)
-					ch.requestUpdate()
-				})
-			}
-		case o.reached || errors.Is(err, executor.ErrShutdown):
-			d.promise.Reject(err)
-		default:
-			giveUp.Remove()
-			d.firstErr = cmp.Or(d.firstErr, err)
-			failed()
-		}
-	}
-	return d.loop.register(ch, o)
 }

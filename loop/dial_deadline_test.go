@@ -38,8 +38,8 @@ type fixedAddresses struct {
 
 func (f fixedAddresses) Resolve(_, _ string) ([]net.Addr, error) { return f.addrs, nil }
 
-// Guarantee C10.
-func TestADialSharesTheEarlierOfItsLimitsAmongTheAddresses(t *testing.T) {
+// Guarantees C10, C24.
+func TestADialWithNoFallbackSharesTheEarlierOfItsLimitsAmongTheAddresses(t *testing.T) {
 	onRealClock := func(_ *testkit.Sim, d time.Duration) (context.Context, context.CancelFunc) {
 		return context.WithTimeout(t.Context(), d)
 	}
@@ -59,7 +59,7 @@ func TestADialSharesTheEarlierOfItsLimitsAmongTheAddresses(t *testing.T) {
 			client, start := silentThenLive(t, s), s.Now()
 			ctx, cancel := tc.withTimeout(s, tc.timeout)
 			defer cancel()
-			_, err := testkit.Await(s, client.Dial(ctx, "tcp", "service:80", nil, loop.ConnConfig{ConnectTimeout: 10 * time.Minute}))
+			_, err := testkit.Await(s, client.Dial(ctx, "tcp", "service:80", nil, loop.ConnConfig{ConnectTimeout: 10 * time.Minute, FallbackDelay: -1}))
 			assert.ErrorIs(t, err, tc.want)
 			assert.NotErrorIs(t, err, os.ErrDeadlineExceeded, "ConnectTimeout is not to blame")
 			assert.Equal(t, tc.takes, s.Now().Sub(start))

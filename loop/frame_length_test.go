@@ -71,8 +71,8 @@ func TestBadNetworkSettingsAreNamed(t *testing.T) {
 	noAddress := netpoll.Options{LocalAddr: netip.AddrPortFrom(netip.Addr{}, 80)}
 	for want, cfg := range map[string]loop.ListenConfig{
 		"MaxConns -1": {MaxConns: -1}, "Backlog -1": {Backlog: -1}, "MaxConns 2 is not that": {MaxConns: 2, Join: first},
-		"ReplaceStale needs": {ReplaceStale: true}, "FallbackDelay": {Conn: loop.ConnConfig{FallbackDelay: -1}},
-		"WriteIdleTimeout": {Conn: loop.ConnConfig{WriteIdleTimeout: -1}}, "LocalAddr has a port": {Conn: loop.ConnConfig{Socket: noAddress}},
+		"ReplaceStale needs": {ReplaceStale: true},
+		"WriteIdleTimeout":   {Conn: loop.ConnConfig{WriteIdleTimeout: -1}}, "LocalAddr has a port": {Conn: loop.ConnConfig{Socket: noAddress}},
 	} {
 		assert.ErrorContains(t, errOf(l.ListenWith("tcp", ":0", cfg)), want)
 	}

@@ -19,15 +19,13 @@ type opening struct {
 	ctx     context.Context
 	timeout time.Duration
 	admit   func() bool
-	reached bool   // the peer answered, so there is no point in trying another address
-	onReach func() // or nil
+	onReach func() // the peer has answered, so there is no point in trying another address; may be called twice
 }
 
 func (o *opening) reach() {
-	if !o.reached && o.onReach != nil {
+	if o.onReach != nil {
 		o.onReach()
 	}
-	o.reached = true
 }
 
 // mayOpen is asked last before OnOpen, and is false for a dial that has been canceled. o may be nil.

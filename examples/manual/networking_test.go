@@ -57,7 +57,7 @@ func chatRoom(members *loop.Broadcast) *loop.Handler {
 
 func greet(ctx context.Context, l *loop.Loop, addr string) *promise.Future[*loop.Conn] {
 	hello := &loop.Handler{OnOpen: func(c *loop.Conn) { _, _ = c.WriteString("hello\n") }}
-	return l.Dial(ctx, "tcp", addr, hello, loop.ConnConfig{FallbackDelay: 250 * time.Millisecond})
+	return l.Dial(ctx, "tcp", addr, hello, loop.ConnConfig{})
 }
 
 func listen(boss, workers *group.Loops, h *loop.Handler) (*group.Listener, error) {

@@ -74,7 +74,7 @@ func (k *client) send(r request) error {
 func (k *client) connect(ctx context.Context) (*session, error) {
 	return scheduled.RetryFunc(ctx, k.loop, scheduled.RetryConfig{Attempts: 5, Jitter: 0.5}, func(ctx context.Context) (_ *session, err error) {
 		s := new(session)
-		cfg := loop.ConnConfig{ConnectTimeout: 5 * time.Second, FallbackDelay: 250 * time.Millisecond}
+		cfg := loop.ConnConfig{ConnectTimeout: 5 * time.Second}
 		s.conn, err = k.loop.Dial(ctx, "tcp", k.addr, loop.Serve(s.readReplies), cfg).Await(ctx)
 		return s, err
 	})

@@ -29,8 +29,8 @@ func (h hosts) LookupNetIP(_ context.Context, _, host string) ([]netip.Addr, err
 	return h, nil
 }
 
-// Guarantee C10.
-func TestFallbackDelayOverlapsAttemptsAndOnlyOneOpens(t *testing.T) {
+// Guarantees C10, C24.
+func TestADialOverlapsItsAttemptsAndOnlyOneOpens(t *testing.T) {
 	const ms, silent, refusing = time.Millisecond, -1, -2
 	serverTLS, clientTLS := testcert.Pair(t)
 	for name, tc := range map[string]struct {
@@ -50,7 +50,7 @@ func TestFallbackDelayOverlapsAttemptsAndOnlyOneOpens(t *testing.T) {
 				s := testkit.New(t)
 				client, start, opens := s.Loop("client"), s.Now(), 0
 				var addrs hosts
-				listening, cfg := loop.ConnConfig{}, loop.ConnConfig{FallbackDelay: 250 * ms}
+				listening, cfg := loop.ConnConfig{}, loop.ConnConfig{}
 				if secure {
 					listening.TLS, cfg.TLS = serverTLS, clientTLS
 				}
