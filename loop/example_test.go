@@ -8,6 +8,8 @@ import (
 	"io"
 	"log"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"net/netip"
 	"net/textproto"
 	"os"
@@ -115,7 +117,7 @@ func ExampleServe_shutdown() {
 }
 
 // A client library that works on its caller's goroutine runs in a routine as it is.
-func ExampleConn_NetConn() {
+func ExampleLoop_DialContext() {
 	ctx := context.Background()
 	l, err := loop.New(loop.Config{})
 	check(err)
@@ -125,11 +127,11 @@ func ExampleConn_NetConn() {
 	check(err)
 
 	greeting, err := executor.Async(ctx, l, func(ctx context.Context) (string, error) {
-		c, err := l.Dial(ctx, "tcp", ln.Addr().String(), nil, loop.ConnConfig{}).Await(ctx)
+		nc, err := l.DialContext(ctx, "tcp", ln.Addr().String())
 		if err != nil {
 			return "", err
 		}
-		text := textproto.NewConn(c.NetConn())
+		text := textproto.NewConn(nc)
 		defer text.Close()
 		_, greeting, err := text.ReadResponse(220)
 		return greeting, err
@@ -137,6 +139,26 @@ func ExampleConn_NetConn() {
 	fmt.Println(greeting, err)
 	check(l.Shutdown(ctx))
 	// Output: welcome <nil>
+}
+
+// A library that has goroutines of its own takes the same function.
+func ExampleLoop_DialContext_http() {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusTeapot) }))
+	defer server.Close()
+	ctx := context.Background()
+	l, err := loop.New(loop.Config{})
+	check(err)
+
+	client := &http.Client{Transport: &http.Transport{DialContext: l.DialContext}}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, server.URL, nil)
+	check(err)
+	response, err := client.Do(request)
+	check(err)
+	fmt.Println(response.Status)
+	check(response.Body.Close())
+	client.CloseIdleConnections()
+	check(l.Shutdown(ctx))
+	// Output: 418 I'm a teapot
 }
 
 func ExampleLoop_Dial() {

@@ -29,8 +29,7 @@ func TestViewIsANetConn(t *testing.T) {
 		if err != nil {
 			return nil, nil, nil, err
 		}
-		h := &loop.Handler{OnOpen: func(c *loop.Conn) { dialed = c.NetConn() }}
-		if _, err := loops.Dial(ctx, "tcp", ln.Addr().String(), h, loop.ConnConfig{}).Await(ctx); err != nil {
+		if dialed, err = loops.Next().DialContext(ctx, "tcp", ln.Addr().String()); err != nil {
 			return nil, nil, nil, err
 		}
 		accepted, err = ln.Accept()

@@ -65,13 +65,13 @@ func numberLines() *loop.Handler {
 	})
 }
 
-// ask must be called in a routine.
+// ask suspends a routine, and blocks a goroutine.
 func ask(ctx context.Context, l *loop.Loop, addr, question string) (string, error) {
-	c, err := l.Dial(ctx, "tcp", addr, nil, loop.ConnConfig{}).Await(ctx)
+	nc, err := l.DialContext(ctx, "tcp", addr)
 	if err != nil {
 		return "", err
 	}
-	text := textproto.NewConn(c.NetConn())
+	text := textproto.NewConn(nc)
 	defer text.Close()
 	if err := text.PrintfLine("%s", question); err != nil {
 		return "", err

@@ -24,7 +24,7 @@ func set(names ...string) Set {
 var (
 	// Awaits suspend a routine, and fail with ErrWouldBlock in any other callback.
 	Awaits = set("promise.Future.Await", "executor.Receive", "executor.WaitDone", "executor.Yield", "executor.Scope.Wait",
-		"scheduled.RetryFunc")
+		"scheduled.RetryFunc", "loop.Loop.DialContext")
 
 	// Suspends may suspend a routine, and are legal in any other callback.
 	Suspends = set("executor.Batcher.Add")
@@ -65,7 +65,7 @@ var (
 // These are about connections and holds.
 var (
 	// Views return a connection or a listener whose calls suspend a routine.
-	Views = set("loop.Conn.NetConn", "loop.PacketConn.NetPacketConn", "group.Server.NetListener")
+	Views = set("loop.Conn.NetConn", "loop.Loop.DialContext", "loop.PacketConn.NetPacketConn", "group.Server.NetListener")
 
 	// Holds return a release function first.
 	Holds = set("executor.Executor.Hold", "loop.Conn.Hold")

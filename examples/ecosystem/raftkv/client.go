@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/eddy/eddy/loop"
+	"github.com/eddy/eddy/scheduled"
 )
 
 type request struct {
@@ -37,12 +38,11 @@ func (k *client) do(ctx context.Context, r request) (value string, err error) {
 		return "", fmt.Errorf("the key and the value have more than %d bytes", maxValue)
 	}
 	if k.nc == nil {
-		h := &loop.Handler{OnOpen: (*loop.Conn).PauseRead}
-		c, err := k.loop.Dial(ctx, "tcp", k.addr, h, loop.ConnConfig{ConnectTimeout: k.timeout}).Await(ctx)
-		if err != nil {
+		ctx, cancel := scheduled.WithTimeout(ctx, k.loop, k.timeout)
+		defer cancel()
+		if k.nc, err = k.loop.DialContext(ctx, "tcp", k.addr); err != nil {
 			return "", err
 		}
-		k.nc = c.NetConn()
 	}
 	if value, err = k.exchange(body); err != nil {
 		loop.ConnOf(k.nc).Abort(err) // a late answer must not be taken for the next one's
