@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/netip"
+	"slices"
 	"testing"
 	"time"
 
@@ -44,6 +46,28 @@ func BenchmarkEcho(b *testing.B) {
 				echoAll(b, peers, message)
 			}
 			b.ReportMetric(float64(b.N*conns)/b.Elapsed().Seconds(), "echoes/s")
+		})
+	}
+}
+
+// BenchmarkPacketEcho is a window of datagrams there and back on loopback. The client's time is included.
+func BenchmarkPacketEcho(b *testing.B) {
+	const window = 16
+	for _, size := range []int{32, 512, 1400} {
+		b.Run(fmt.Sprint("bytes=", size), func(b *testing.B) {
+			l, err := loop.New(loop.Config{})
+			require.NoError(b, err)
+			defer func() { require.NoError(b, l.Shutdown(context.Background())) }()
+			echo := func(c *loop.PacketConn, p []byte, from netip.AddrPort) { _, _ = c.WriteTo(p, from) }
+			c, err := l.ListenPacket("udp", anyPort, &loop.PacketHandler{OnPacket: echo}, loop.PacketConfig{})
+			require.NoError(b, err)
+			peers, message := slices.Repeat([]net.Conn{plainDial(b, c.LocalAddr())}, window), make([]byte, size)
+			require.NoError(b, peers[0].SetDeadline(time.Time{}))
+			b.ReportAllocs()
+			for b.Loop() {
+				echoAll(b, peers, message)
+			}
+			b.ReportMetric(float64(b.N*window)/b.Elapsed().Seconds(), "echoes/s")
 		})
 	}
 }

@@ -1,7 +1,6 @@
 package loop
 
 import (
-	"slices"
 	"unsafe"
 
 	"github.com/eddy/eddy/internal/core/goroutine"
@@ -40,7 +39,7 @@ func (k *caller) init(call func(func(), func(error)), local *goroutine.Local) {
 	}
 	d, g := &k.data, &k.datagram
 	d.run = func() { d.consumed = d.fn(d.conn, d.in) }
-	g.run = func() { g.conn.handler.OnPacket(g.conn, slices.Clip(g.packet.Data), g.packet.Addr) }
+	g.run = func() { g.conn.handler.OnPacket(g.conn, g.packet.Data, g.packet.Addr) }
 }
 
 // run calls fn on behalf of ch, and reports whether it returned.
@@ -70,9 +69,7 @@ func (k *caller) onData(fn func(*Conn, []byte) int, c *Conn, in []byte) (consume
 func (k *caller) onPacket(c *PacketConn, p netpoll.Packet) {
 	g := &k.datagram
 	g.conn, g.packet = c, p
-	k.local.Lent = p.Data
 	k.run(&c.channel, g.run)
-	k.local.Lent = nil
 	g.conn, g.packet = nil, netpoll.Packet{}
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/netip"
 	"sync/atomic"
 
 	"github.com/eddy/eddy/internal/core/seam"
@@ -22,7 +23,8 @@ type PacketConn struct {
 	// Fixed at construction.
 	cfg     PacketConfig
 	handler PacketHandler
-	packets transport.Packets
+	packets packetSocket
+	peer    netip.AddrPort // zero unless the socket was dialed
 
 	view atomic.Pointer[packetView] // takes the place of OnPacket; or nil
 
@@ -80,8 +82,12 @@ func (l *Loop) DialPacket(ctx context.Context, network, address string, h *Packe
 }
 
 func newPacketConn(packets transport.Packets, h *PacketHandler, cfg PacketConfig) *PacketConn {
-	c := &PacketConn{cfg: cfg, handler: *cmp.Or(h, new(PacketHandler)), packets: packets}
-	if c.node.Value = c; transport.IsWildcard(packets.LocalAddr()) {
+	c := &PacketConn{cfg: cfg, handler: *cmp.Or(h, new(PacketHandler)), packets: packetSocket{Packets: packets}}
+	c.node.Value = c
+	if udp, ok := packets.RemoteAddr().(*net.UDPAddr); ok {
+		c.peer = udp.AddrPort()
+	}
+	if transport.IsWildcard(packets.LocalAddr()) {
 		c.asked = new(askedAt)
 	}
 	return c
@@ -94,27 +100,37 @@ func (c *PacketConn) LocalAddr() net.Addr { return c.packets.LocalAddr() }
 func (c *PacketConn) RemoteAddr() net.Addr { return c.packets.RemoteAddr() }
 
 func (c *PacketConn) addresses() (local, remote net.Addr) { return c.LocalAddr(), c.RemoteAddr() }
-func (c *PacketConn) endpoint() transport.Endpoint        { return c.packets }
+func (c *PacketConn) endpoint() transport.Endpoint        { return &c.packets }
 
 // Close sends what has been written, within [PacketConfig.CloseTimeout], and closes the socket. No more datagrams
-// are delivered. It returns at once; a second call returns [net.ErrClosed]. A socket that was never registered can send
-// nothing, and returns an error if that loses datagrams.
+// are delivered. It does not wait: the port is free when it returns if nothing was left to send, and otherwise by the time
+// of OnClose. A second call returns [net.ErrClosed]. A socket that was never registered can send nothing, and returns an
+// error if that loses datagrams.
 func (c *PacketConn) Close() error {
+	_, err := c.close()
+	return err
+}
+
+// close reports whether the loop has yet to send something, and then to free the port.
+func (c *PacketConn) close() (sending bool, err error) {
 	if err := c.firstClose(); err != nil {
-		return err
-	}
-	if c.requestEnd(requestClose); c.Loop() != nil {
-		return nil
+		return false, err
 	}
 	c.mu.Lock()
-	unsent := len(c.outbox.waiting())
+	c.request(requestClose)
+	unsent, registered := len(c.outbox.waiting()), c.Loop() != nil
+	if registered && unsent == 0 {
+		_ = c.packets.Close() // OnClose gets the result
+	}
 	c.mu.Unlock()
-	var err error
+	if registered {
+		return unsent > 0, nil
+	}
 	if unsent > 0 {
 		err = c.opError("close", fmt.Errorf("never registered, with %d datagrams unsent", unsent))
 	}
 	c.abort(err)
-	return err
+	return false, err
 }
 
 func (c *PacketConn) ready(r *reactor, events netpoll.Events) {
@@ -142,7 +158,7 @@ func (c *PacketConn) ready(r *reactor, events netpoll.Events) {
 			r.core.NoteActivity()
 			v.receive(p)
 		case c.handler.OnPacket != nil:
-			r.caller.onPacket(c, p)
+			r.caller.onPacket(c, netpoll.Packet{Data: r.scratch.keep(p.Data), Addr: p.Addr})
 		}
 	}
 	if errors.Is(err, netpoll.ErrAgain) {

@@ -11,11 +11,11 @@ import (
 
 // A PacketHandler has callbacks that run on the channel's loop. Any may be nil. A panic in one closes the channel.
 type PacketHandler struct {
-	// OnPacket is given each datagram, which is valid only during the call.
+	// OnPacket is given each datagram, which is the handler's to keep.
 	OnPacket func(c *PacketConn, p []byte, from netip.AddrPort)
 
-	// OnError is told of a datagram that could not be sent or was refused, as far as the kernel knows. The channel
-	// stays usable. If it is nil, the error is logged at the debug level.
+	// OnError is told of a datagram that was queued and then found no route or was refused, as far as the kernel knows.
+	// The channel stays usable. If it is nil, the error is logged at the debug level.
 	OnError func(c *PacketConn, err error)
 
 	// OnClose comes last, once. err is nil after a clean close.

@@ -38,7 +38,7 @@ func (c *PacketConn) replyFromLocked(to netip.AddrPort) netip.Addr {
 	if !ok {
 		last, ok = c.asked.old[to]
 	}
-	if !ok || c.Loop().reactor.now()-last.when > askerLasts { // the address may be gone by now
+	if !ok || c.Loop().reactor.now()-last.when > askerLasts {
 		return netip.Addr{}
 	}
 	return last.local

@@ -15,14 +15,17 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/eddy/eddy/internal/checks/conformance"
+	"github.com/eddy/eddy/internal/transport"
+	"github.com/eddy/eddy/internal/transport/blocking"
+	"github.com/eddy/eddy/internal/transport/system"
 	"github.com/eddy/eddy/loop"
+	"github.com/eddy/eddy/netpoll"
 )
 
 func TestAReplyLeavesFromTheAddressThatWasAsked(t *testing.T) {
 	r := newRig(t)
 	later := &loop.PacketHandler{OnPacket: func(c *loop.PacketConn, p []byte, from netip.AddrPort) {
-		reply := bytes.Clone(p)
-		assert.NoError(t, r.Away.Execute(func() { assert.NoError(t, errOf(c.WriteTo(reply, from))) }))
+		assert.NoError(t, r.Away.Execute(func() { assert.NoError(t, errOf(c.WriteTo(p, from))) }))
 	}}
 	for _, network := range []string{"udp", "udp4"} {
 		bound, err := r.Home.ListenPacket(network, ":0", later, loop.PacketConfig{})
@@ -44,11 +47,70 @@ func TestAReplyLeavesFromTheAddressThatWasAsked(t *testing.T) {
 	}
 }
 
+func TestADatagramThatWaitedForAdoptionIsAnsweredFromTheAddressThatWasAsked(t *testing.T) {
+	for _, network := range []string{"udp4", "udp"} {
+		r, pc := newRig(t), plainPacketListen(t, network, ":0")
+		port := pc.LocalAddr().(*net.UDPAddr).Port
+		client := plainDial(t, &net.UDPAddr{IP: net.IPv4(127, 0, 0, 9), Port: port})
+		say(t, client, "early")
+		caller := plainPacketListen(t, "udp4", anyPort) // No reply can leave from the address that this one asks.
+		require.NoError(t, errOf(caller.WriteTo([]byte("anyone?"), &net.UDPAddr{IP: net.IPv4(127, 255, 255, 255), Port: port})))
+
+		c, err := loop.AdoptPacket(pc, echoPackets, loop.PacketConfig{})
+		require.NoError(t, err)
+		conformance.Must(r, r.Home.Register(c))
+		hear(t, client, "early")
+		hear(t, caller.(*net.UDPConn), "anyone?")
+	}
+}
+
+var echoPackets = &loop.PacketHandler{OnPacket: func(c *loop.PacketConn, p []byte, from netip.AddrPort) { _, _ = c.WriteTo(p, from) }}
+
+// A renumbered is a network whose one UDP socket says that each datagram came to an address that the machine lacks.
+type renumbered struct {
+	transport.Network
+	transport.Packets
+	lost netip.Addr
+}
+
+func (n *renumbered) ListenPackets(network, address string, o transport.ListenOptions) (_ transport.Packets, err error) {
+	n.Packets, err = n.Network.ListenPackets(network, address, o)
+	return n, err
+}
+
+func (n *renumbered) Receive(packets []netpoll.Packet, at []netip.Addr) (int, error) {
+	count, err := n.Packets.Receive(packets, at)
+	for i := range count {
+		at[i] = n.lost
+	}
+	return count, err
+}
+
+func TestTheKernelChoosesWhereAReplyLeavesFromOnceTheAddressAskedIsGone(t *testing.T) {
+	plainPacketListen(t, "udp6", "[::1]:0") // skips without IPv6
+	for _, network := range []transport.Network{system.Network(), blocking.Network{}} {
+		for loopback, lost := range map[string]string{"127.0.0.1": "198.51.100.7", "::1": "2001:db8::7"} {
+			r := newRig(t)
+			loop.WrapNetwork(r.Home, func(transport.Network) transport.Network {
+				return &renumbered{Network: network, lost: netip.MustParseAddr(lost)}
+			})
+			h := *echoPackets
+			h.OnError = func(_ *loop.PacketConn, err error) { assert.NoError(t, err) }
+			c, err := r.Home.ListenPacket("udp", ":0", &h, loop.PacketConfig{Socket: netpoll.Options{Control: onLoopback}})
+			require.NoError(t, err)
+			client := plainDial(t, &net.UDPAddr{IP: net.ParseIP(loopback), Port: c.LocalAddr().(*net.UDPAddr).Port})
+			say(t, client, "one")
+			say(t, client, "two")
+			hear(t, client, "one")
+			hear(t, client, "two")
+		}
+	}
+}
+
 func TestAdoptPacketTakesMulticastAndWrappedSockets(t *testing.T) {
 	r := newRig(t)
-	echo := &loop.PacketHandler{OnPacket: func(c *loop.PacketConn, p []byte, from netip.AddrPort) { _, _ = c.WriteTo(p, from) }}
 	adopt := func(pc net.PacketConn) *loop.PacketConn {
-		c, err := loop.AdoptPacket(pc, echo, loop.PacketConfig{})
+		c, err := loop.AdoptPacket(pc, echoPackets, loop.PacketConfig{})
 		require.NoError(t, err)
 		conformance.Must(r, r.Home.Register(c))
 		return c

@@ -86,3 +86,9 @@ func TestDatagramsThatNeverGoAreReportedAtEitherTimeout(t *testing.T) {
 	assert.Equal(t, executor.Report{TimedOut: true, AbortedChannels: 1}, conformance.CutShort(r, r.Home.ShutdownGracefully(0, moment)))
 	assert.ErrorIs(t, conformance.Failure(r, c.Closed()), executor.ErrShutdown)
 }
+
+// Guarantee C6.
+func TestAViewsCloseReturnsTheLossOfDatagramsThatNeverGo(t *testing.T) {
+	_, c, _ := jammed(newRig(t), loop.PacketConfig{CloseTimeout: moment})
+	assert.ErrorIs(t, c.NetPacketConn().Close(), os.ErrDeadlineExceeded)
+}

@@ -3,10 +3,18 @@ package loop
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
+	"fmt"
+	"math"
 	"net"
+	"net/netip"
+	"syscall"
 
+	"github.com/eddy/eddy/internal/core/goroutine"
+	"github.com/eddy/eddy/internal/transport"
 	"github.com/eddy/eddy/netpoll"
+	"github.com/eddy/eddy/promise"
 )
 
 // NetPacketConn returns a view of c, for code that wants a [net.PacketConn]. It is a [net.Conn] too, for a socket that
@@ -15,6 +23,9 @@ import (
 // Its calls wait as those of [Conn.NetConn] do. A write only queues the datagram, and waits only while
 // [PacketConfig.MaxOutput] is reached. The view reads about 64 KiB ahead, and leaves the rest to the kernel. On a dialed
 // socket, what goes to OnError also fails the next read.
+//
+// The port is free when Close returns. For that, Close waits until the queued datagrams are sent. A callback that is not a
+// routine cannot wait, so there the port stays bound until they are.
 //
 // A routine that waits for a datagram with no deadline does not hold a shutdown. Once all is quiet the socket is closed,
 // and the read fails with an error that matches [executor.ErrShutdown].
@@ -79,8 +90,29 @@ func (v *packetView) Read(p []byte) (int, error) {
 }
 
 func (v *packetView) WriteTo(p []byte, to net.Addr) (int, error) {
-	udp, _ := to.(*net.UDPAddr) // any other gives an address that is not valid
-	return v.write(len(p), func() (int, error) { return v.conn.WriteTo(p, udp.AddrPort()) })
+	return v.write(len(p), func() (int, error) {
+		at, err := destination(to)
+		if err != nil {
+			return 0, v.conn.writeToError(to, err)
+		}
+		return v.conn.writeTo(p, at)
+	})
+}
+
+// destination refuses the addresses that package net does. The result has no host if to has none.
+func destination(to net.Addr) (netip.AddrPort, error) {
+	switch udp, ok := to.(*net.UDPAddr); {
+	case !ok:
+		return netip.AddrPort{}, fmt.Errorf("the address is a %T, not a *net.UDPAddr: %w", to, syscall.EINVAL)
+	case udp == nil:
+		return netip.AddrPort{}, errors.New("missing address")
+	case udp.Port < 0 || udp.Port > math.MaxUint16:
+		return netip.AddrPort{}, fmt.Errorf("port %d is out of range: %w", udp.Port, syscall.EINVAL)
+	case len(udp.IP) > 0 && udp.IP.To16() == nil:
+		return netip.AddrPort{}, &net.AddrError{Err: "invalid IP address", Addr: udp.IP.String()}
+	default:
+		return udp.AddrPort(), nil
+	}
 }
 
 func (v *packetView) Write(p []byte) (int, error) {
@@ -113,7 +145,36 @@ func (v *packetView) Close() error {
 		v.closeLocked()
 		v.in = nil
 	})
-	return v.conn.Close()
+	sending, err := v.conn.close()
+	if sending {
+		return v.awaitClosed()
+	}
+	return err
+}
+
+// awaitClosed waits for the loop to send the last datagrams and free the port, if the caller can wait.
+func (v *packetView) awaitClosed() error {
+	ctx := context.Background()
+	if !goroutine.OnExecutor() && goroutine.Stepped() == nil {
+		if _, simulated := v.conn.Loop().reactor.host.(transport.Provider); simulated {
+			return nil // The caller may be the test, without which no step is taken.
+		}
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, v.conn.cfg.CloseTimeout) // The loop may be stuck, or not run yet.
+		defer cancel()
+	}
+	closed := v.conn.Closed()
+	_, err := closed.Await(ctx)
+	switch {
+	case closed.IsDone():
+		_, err = closed.Result()
+		return err
+	case ctx.Err() != nil:
+		return v.conn.opError("close", timeoutError{"CloseTimeout", v.conn.cfg.CloseTimeout})
+	case errors.Is(err, promise.ErrWouldBlock):
+		return nil
+	}
+	return v.conn.opError("close", err)
 }
 
 func (v *packetView) LocalAddr() net.Addr  { return v.conn.LocalAddr() }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"syscall"
 
 	"github.com/eddy/eddy/netpoll"
 )
@@ -54,27 +55,47 @@ func (o *outbox) consume(n int) (size int) {
 }
 
 // Write queues a copy of p as one datagram to the address that was dialed. It is sent by the end of the loop's turn.
-// One that would pass [PacketConfig.MaxOutput] is refused with [ErrOutputLimit], and one after Close with
-// [net.ErrClosed]. Later trouble goes to OnError.
+// One that would pass [PacketConfig.MaxOutput] is refused with [ErrOutputLimit], one after Close with [net.ErrClosed],
+// and one that is too large for the socket with [syscall.EMSGSIZE]. Later trouble goes to OnError.
 func (c *PacketConn) Write(p []byte) (int, error) {
 	if c.RemoteAddr() == nil {
-		return 0, c.opError("write", errors.New("the socket was not dialed; use WriteTo"))
+		return 0, c.opError("write", fmt.Errorf("%w: the socket was not dialed; use WriteTo", syscall.EDESTADDRREQ))
+	}
+	if !c.peer.IsValid() { // A wrapper's peer may have an address of any kind.
+		return c.write(p, netip.AddrPort{})
+	}
+	if _, err := c.packets.Admit(len(p), c.peer); err != nil {
+		return 0, c.opError("write", err)
 	}
 	return c.write(p, netip.AddrPort{})
 }
 
-// WriteTo is [PacketConn.Write] to any address, for a socket from [Loop.ListenPacket].
+// WriteTo is [PacketConn.Write] to any address, for a socket from [Loop.ListenPacket]. It also refuses port 0, and an
+// address of a family that the socket does not have.
 //
-// On Linux, if the socket has a wildcard address, the datagram leaves from the address to which that peer last sent one.
-// This is remembered for two minutes, and for the latest 32,768 peers or more.
+// On Linux, if the socket has a wildcard address, the datagram leaves from the address to which that peer last sent one,
+// unless the machine has lost that. This is remembered for two minutes, and for the latest 32,768 peers or more.
 func (c *PacketConn) WriteTo(p []byte, to netip.AddrPort) (int, error) {
-	switch {
-	case c.RemoteAddr() != nil:
-		return 0, c.opError("write", net.ErrWriteToConnected)
-	case !to.IsValid():
+	if !to.IsValid() && c.RemoteAddr() == nil {
 		return 0, c.opError("write", errors.New("the address to write to is not valid"))
 	}
-	return c.write(p, to)
+	return c.writeTo(p, to)
+}
+
+// writeTo takes an address with no host too.
+func (c *PacketConn) writeTo(p []byte, to netip.AddrPort) (int, error) {
+	if c.RemoteAddr() != nil {
+		return 0, c.opError("write", net.ErrWriteToConnected)
+	}
+	admitted, err := c.packets.Admit(len(p), to)
+	if err != nil {
+		return 0, c.writeToError(net.UDPAddrFromAddrPort(to), err)
+	}
+	return c.write(p, admitted)
+}
+
+func (c *PacketConn) writeToError(to net.Addr, err error) error {
+	return &net.OpError{Op: "write", Net: c.LocalAddr().Network(), Source: c.LocalAddr(), Addr: to, Err: err}
 }
 
 func (c *PacketConn) write(p []byte, to netip.AddrPort) (int, error) {
@@ -86,7 +107,8 @@ func (c *PacketConn) write(p []byte, to netip.AddrPort) (int, error) {
 	case !c.hasRoomLocked(len(p)):
 		return 0, c.opError("write", fmt.Errorf("%w: MaxOutput is %d", ErrOutputLimit, c.cfg.MaxOutput))
 	}
-	if c.outbox.add(p, to); c.asked != nil {
+	c.outbox.add(p, to)
+	if c.asked != nil {
 		c.outbox.from = append(c.outbox.from, c.replyFromLocked(to))
 	}
 	c.requestUpdate()

@@ -96,8 +96,8 @@ func (fd FD) SendPackets(packets []Packet) (n int, err error) {
 	return fd.SendPacketsFrom(packets, nil)
 }
 
-// SendPacketsFrom has each datagram leave from its address in from, as far as that reaches. For a zero address, and
-// outside Linux, the kernel chooses.
+// SendPacketsFrom has each datagram leave from its address in from, as far as that reaches. For a zero address, for
+// one from which it cannot be sent, and outside Linux, the kernel chooses.
 func (fd FD) SendPacketsFrom(packets []Packet, from []netip.Addr) (n int, err error) {
 	m := mails.Get()
 	defer m.release()
@@ -123,10 +123,21 @@ func (fd FD) SendPacketsFrom(packets []Packet, from []netip.Addr) (n int, err er
 		return n, earlier
 	}
 	// The queue of errors shares the receive buffer. When that is full, the news comes without an entry.
-	return resend(err, func() error {
-		_, err := m.exchange(fd, fault.Write, "sendmmsg", unix.SYS_SENDMMSG, packets[:1])
-		return err
-	})
+	var last error
+	send := func() error {
+		_, last = m.exchange(fd, fault.Write, "sendmmsg", unix.SYS_SENDMMSG, packets[:1])
+		return last
+	}
+	n, err = resend(err, send)
+	if n == 0 || last == nil || len(from) == 0 || !from[0].IsValid() {
+		return n, err
+	}
+	m.setControl(0, nil) // The machine may have lost that address.
+	err = send()
+	if errors.Is(err, ErrAgain) {
+		return 0, err
+	}
+	return 1, err
 }
 
 // keepErrors makes the kernel report ICMP errors even to a socket that is not connected, and say whom they concern.

@@ -2,6 +2,7 @@ package testkit_test
 
 import (
 	"context"
+	"net"
 	"net/netip"
 	"testing"
 	"time"
@@ -60,4 +61,18 @@ func TestAPartitionLosesDatagramsForGood(t *testing.T) {
 		assert.Empty(t, *got)
 		assert.Contains(t, s.Trace().String(), "client > server: datagram lost")
 	}
+}
+
+// Guarantee C6.
+func TestTheTestItselfCanCloseAViewThatHasADatagramQueued(t *testing.T) {
+	s := testkit.New(t)
+	got := post(t, s, "")
+	c, err := s.Loop("server").ListenPacket("udp", ":0", nil, loop.PacketConfig{})
+	require.NoError(t, err)
+	pc := c.NetPacketConn()
+	_, err = pc.WriteTo([]byte("a"), &net.UDPAddr{Port: 9})
+	require.NoError(t, err)
+	require.NoError(t, pc.Close())
+	s.RunUntilIdle()
+	assert.Equal(t, "a", *got)
 }

@@ -118,6 +118,9 @@ type Packets interface {
 	Endpoint
 	// RemoteAddr is nil unless the endpoint is connected.
 	RemoteAddr() net.Addr
+	// Admit returns the address to give to Send for a datagram of that size, or why it could never be sent. An address
+	// with a port and no host means this machine. A connected endpoint is asked about its peer. Any goroutine may call it.
+	Admit(size int, to netip.AddrPort) (netip.AddrPort, error)
 	Receive(packets []netpoll.Packet, at []netip.Addr) (int, error)
 	Send(packets []netpoll.Packet, from []netip.Addr) (int, error)
 }

@@ -20,6 +20,7 @@ import (
 
 var packetCases = []func(*Rig){
 	datagramsKeepTheirBoundsAndTheirSender,
+	aDatagramIsTheHandlersToKeep,
 	aDatagramToAClosedPortIsReported,
 	aDeadPeerCostsALiveOneNoDatagram,
 	badDatagramWritesAreRefused,
@@ -104,6 +105,25 @@ func datagramsKeepTheirBoundsAndTheirSender(r *Rig) {
 	}
 	r.post(c, want...)
 	assert.ElementsMatch(r.T, want, collect(r, client, &client.packets, len(want)))
+}
+
+// Guarantee C3.
+func aDatagramIsTheHandlersToKeep(r *Rig) {
+	var kept [][]byte
+	server := new(mailbox)
+	server.onPacket = func(_ *loop.PacketConn, p []byte, _ netip.AddrPort) { note(server, &kept, p) }
+	c := r.aim(r.bind(r.Address(r.Home), server), new(mailbox), loop.PacketConfig{})
+	want := []string{"first", "", "second", Noise(64), Noise(2000)[1:], Noise(65), "last"}
+	for i, p := range want { // one at a time, so that each is read into the same buffer
+		r.post(c, p)
+		collect(r, server, &kept, i+1)
+	}
+	for _, p := range kept {
+		_ = append(p, "spilled"...)
+	}
+	for i, p := range kept {
+		assert.Equal(r.T, want[i], string(p))
+	}
 }
 
 // Guarantee C10.

@@ -13,10 +13,7 @@ import (
 	"github.com/eddy/eddy/netpoll"
 )
 
-const (
-	maxDatagram = 65507 // what fits in an IPv4 packet
-	overhead    = 64    // of a datagram in a receive buffer, so that empty ones fill it too
-)
+const overhead = 64 // of a datagram in a receive buffer, so that empty ones fill it too
 
 // A socket carries datagrams.
 type socket struct {
@@ -24,6 +21,7 @@ type socket struct {
 	options transport.ListenOptions
 	self    netip.AddrPort
 	remote  netip.AddrPort // zero unless it is connected
+	reach   transport.Reach
 
 	in      []netpoll.Packet
 	room    int
@@ -59,13 +57,37 @@ func (h *Host) open(network, address string, o transport.ListenOptions, remote n
 	n := h.net
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	s := &socket{endpoint: endpoint{net: n, host: h}, options: o, remote: remote, room: n.buffer(o.ReadBuffer)}
+	s := &socket{endpoint: endpoint{net: n, host: h}, options: o, remote: remote, reach: reachOf(network, address), room: n.buffer(o.ReadBuffer)}
 	var err error
 	if s.local, err = n.sockets.bind(h, network, address, s); err != nil {
 		return nil, err
 	}
 	s.self, err = netip.ParseAddrPort(s.local.String())
 	return s, err
+}
+
+// reachOf returns the families that package net would give a socket.
+func reachOf(network, address string) transport.Reach {
+	host, _, _ := net.SplitHostPort(address) // bind checks it
+	ip, _ := netip.ParseAddr(host)
+	switch ip = ip.Unmap(); {
+	case network == "udp6" || ip.Is6() && !ip.IsUnspecified():
+		return transport.Reach{IPv6: true}
+	case network == "udp4" || host != "" && !ip.IsUnspecified():
+		return transport.Reach{IPv4: true}
+	}
+	return transport.Reach{IPv4: true, IPv6: true}
+}
+
+// Admit takes a host's one address, which is IPv4, to stand for one of either family.
+func (s *socket) Admit(size int, to netip.AddrPort) (netip.AddrPort, error) {
+	reach := s.reach
+	if !reach.IPv4 {
+		s.net.mu.Lock()
+		defer s.net.mu.Unlock()
+		reach.IPv4 = s.net.hosts[to.Addr().Unmap().String()] != nil
+	}
+	return reach.Admit(size, to)
 }
 
 func (s *socket) shares() bool { return s.options.ReusePort }
@@ -113,14 +135,11 @@ func (s *socket) Send(packets []netpoll.Packet, _ []netip.Addr) (int, error) {
 	defer s.net.mu.Unlock()
 	for i, p := range packets {
 		to := cmp.Or(p.Addr, s.remote)
-		switch host := s.host.find(to.Addr().Unmap().String()); {
-		case len(p.Data) > maxDatagram:
-			return i + 1, os.NewSyscallError("write", syscall.EMSGSIZE)
-		case host == nil:
+		host := s.host.find(to.Addr().Unmap().String())
+		if host == nil {
 			return i + 1, os.NewSyscallError("write", syscall.EHOSTUNREACH)
-		default:
-			s.send(datagram{host: host, port: to.Port(), data: slices.Clone(p.Data), life: host.life, cause: s.net.env.Cause()})
 		}
+		s.send(datagram{host: host, port: to.Port(), data: slices.Clone(p.Data), life: host.life, cause: s.net.env.Cause()})
 	}
 	return len(packets), nil
 }

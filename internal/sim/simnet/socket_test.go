@@ -144,14 +144,26 @@ func TestADatagramThatCannotBeSentIsCountedAndNamed(t *testing.T) {
 	s := must(b.a.ListenPackets("udp", ":9", transport.ListenOptions{}))
 	assert.Nil(t, s.RemoteAddr())
 	good := netpoll.Packet{Data: make([]byte, 65507), Addr: netip.MustParseAddrPort("127.0.0.1:9")}
-	for want, bad := range map[error]netpoll.Packet{
-		syscall.EMSGSIZE:     {Data: make([]byte, 65508), Addr: good.Addr},
-		syscall.EHOSTUNREACH: {Addr: netip.MustParseAddrPort("192.0.2.1:9")},
-	} {
-		n, err := s.Send([]netpoll.Packet{good, bad, good}, nil)
-		assert.Equal(t, 2, n)
-		assert.ErrorIs(t, err, want)
-	}
+	n, err := s.Send([]netpoll.Packet{good, good, {Addr: netip.MustParseAddrPort("192.0.2.1:9")}, good}, nil)
+	assert.Equal(t, 3, n)
+	assert.ErrorIs(t, err, syscall.EHOSTUNREACH)
 	b.settle()
 	assert.Equal(t, []string{"a > a: datagram, 65507 B", "a > a: datagram lost to a full buffer, 65507 B"}, b.notes)
+}
+
+// Guarantee C4.
+func TestASocketHasTheFamiliesThatItWasBoundWith(t *testing.T) {
+	for at, want := range map[[2]string][2]bool{
+		{"udp", ":0"}: {true, true}, {"udp", "0.0.0.0:0"}: {true, true},
+		{"udp4", ":0"}: {true, false}, {"udp", "localhost:0"}: {true, false},
+		{"udp6", ":0"}: {false, true}, {"udp", "[::1]:0"}: {false, true},
+	} {
+		s := must(newBench().a.ListenPackets(at[0], at[1], transport.ListenOptions{}))
+		admits := func(to string) bool {
+			_, err := s.Admit(0, netip.MustParseAddrPort(to))
+			return err == nil
+		}
+		assert.Equal(t, want, [2]bool{admits("127.0.0.1:9"), admits("[::1]:9")}, at)
+		assert.True(t, admits(s.LocalAddr().String()), at)
+	}
 }

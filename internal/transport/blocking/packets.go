@@ -36,6 +36,8 @@ type packets struct {
 	local, remote net.Addr
 	write         func([]byte) (int, error) // to the connected peer; nil if there is none
 	wildcard      *net.UDPConn              // conn, if that has many addresses; or nil
+	reach         transport.Reach
+	wrapped       bool // conn is not package net's own
 
 	// Guarded by mu.
 	room       []byte // the receiving goroutine's
@@ -61,7 +63,13 @@ func newPackets(conn net.PacketConn) *packets {
 	if connected, ok := conn.(net.Conn); ok && connected.RemoteAddr() != nil {
 		p.remote, p.write = connected.RemoteAddr(), connected.Write
 	}
-	if udp, ok := conn.(*net.UDPConn); ok && transport.IsWildcard(p.local) {
+	udp, own := conn.(*net.UDPConn)
+	if !own {
+		p.wrapped, p.reach = true, transport.Reach{IPv4: true, IPv6: true} // It may be a tunnel to either.
+		return p
+	}
+	descriptor.With(udp, func(fd uintptr) { p.reach = transport.ReachOf(fd, p.local) })
+	if transport.IsWildcard(p.local) {
 		p.wildcard = udp
 		descriptor.With(udp, pktinfo.Enable)
 	}
@@ -70,6 +78,15 @@ func newPackets(conn net.PacketConn) *packets {
 
 func (p *packets) LocalAddr() net.Addr  { return p.local }
 func (p *packets) RemoteAddr() net.Addr { return p.remote }
+
+// Admit leaves it to a wrapper what an address with no host means.
+func (p *packets) Admit(size int, to netip.AddrPort) (netip.AddrPort, error) {
+	admitted, err := p.reach.Admit(size, to)
+	if p.wrapped {
+		return to, err
+	}
+	return admitted, err
+}
 
 func (p *packets) Attach(_ *transport.Poller, sink transport.Sink) error {
 	return p.attach(sink, p.receiveAhead)
@@ -177,6 +194,9 @@ func (p *packets) sendAll(batch []datagram) (int, error) {
 		err := first
 		for try := 0; try < maxResends && err != nil; try++ {
 			err = p.sendOne(next)
+		}
+		if err != nil && next.local.IsValid() { // The machine may have lost that address.
+			return i + 1, p.sendOne(datagram{Packet: next.Packet})
 		}
 		return i + 1, cmp.Or(err, first)
 	}

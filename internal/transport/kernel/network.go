@@ -6,11 +6,9 @@ import (
 	"context"
 	"errors"
 	"net"
-	"net/netip"
 	"syscall"
 
 	"github.com/eddy/eddy/internal/transport"
-	"github.com/eddy/eddy/internal/transport/pktinfo"
 	"github.com/eddy/eddy/netpoll"
 )
 
@@ -32,7 +30,7 @@ func (Network) ConnectPackets(to net.Addr, o netpoll.Options) (transport.Packets
 	if err != nil {
 		return nil, err
 	}
-	return &packets{e, to}, nil
+	return newPackets(e.fd, e.local, to), nil
 }
 
 func connect(to net.Addr, o netpoll.Options) (endpoint, error) {
@@ -91,26 +89,4 @@ func binder(network string, o transport.ListenOptions) *net.ListenConfig {
 	}}
 	lc.SetMultipathTCP(false) // it lacks some socket options, and Dial has none
 	return lc
-}
-
-type packets struct {
-	endpoint
-	remote net.Addr
-}
-
-func newPackets(fd netpoll.FD, local, remote net.Addr) *packets {
-	if transport.IsWildcard(local) {
-		pktinfo.Enable(uintptr(fd))
-	}
-	return &packets{endpoint{fd: fd, local: local}, remote}
-}
-
-func (p *packets) RemoteAddr() net.Addr { return p.remote }
-
-func (p *packets) Receive(batch []netpoll.Packet, at []netip.Addr) (int, error) {
-	return p.fd.ReceivePacketsAt(batch, at)
-}
-
-func (p *packets) Send(batch []netpoll.Packet, from []netip.Addr) (int, error) {
-	return p.fd.SendPacketsFrom(batch, from)
 }

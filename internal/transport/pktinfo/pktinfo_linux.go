@@ -23,8 +23,7 @@ func Parse(oob []byte) (local netip.Addr) {
 		case err != nil:
 			return local
 		case h.Level == unix.SOL_IP && h.Type == unix.IP_PKTINFO && len(data) >= unix.SizeofInet4Pktinfo:
-			// This is ipi_spec_dst, which is one of the machine's own even for a broadcast.
-			return netip.AddrFrom4([4]byte(data[4:]))
+			return replyAddress(netip.AddrFrom4([4]byte(data[4:])), netip.AddrFrom4([4]byte(data[8:])))
 		case h.Level == unix.SOL_IPV6 && h.Type == unix.IPV6_PKTINFO && len(data) >= unix.SizeofInet6Pktinfo:
 			switch ip := netip.AddrFrom16([16]byte(data)); {
 			case ip.Is4In6() || ip.IsMulticast():
@@ -36,6 +35,18 @@ func Parse(oob []byte) (local netip.Addr) {
 		}
 	}
 	return local
+}
+
+// replyAddress prefers ipi_spec_dst, which is one of the machine's own even for a broadcast. But the kernel works that
+// out as a datagram arrives, so for one that came before [Enable] there is only the address in its header.
+func replyAddress(specific, header netip.Addr) netip.Addr {
+	switch {
+	case !specific.IsUnspecified():
+		return specific
+	case header.IsMulticast() || header == netip.AddrFrom4([4]byte{255, 255, 255, 255}):
+		return netip.Addr{}
+	}
+	return header
 }
 
 // Put returns the message for a datagram that is to leave from local, in room. For the zero address it is empty.
