@@ -13,6 +13,10 @@ import (
 // Adopt takes over nc, which the caller must not use again unless Adopt fails. The result is a [Channel] that is not
 // registered yet; what is written to it meanwhile is sent once it is.
 //
+// Anything but package net's own connections, and a [crypto/tls.Conn] around one, is a wrapper, whose methods may block.
+// They are called off the loop, beginning with its addresses once it is registered. It opens when it has told them, or
+// fails to register after [ConnConfig.HandshakeTimeout]. Until it opens, both addresses read "unknown".
+//
 // A socket that carries datagrams is refused with [errors.ErrUnsupported], since a Conn keeps no bounds between writes.
 func Adopt(nc net.Conn, h *Handler, cfg ConnConfig) (*Conn, error) {
 	return AdoptBuffered(nc, nil, h, cfg)
@@ -70,7 +74,8 @@ func adopt(h *Handler, given ConnConfig, take func(*settings) (transport.Stream,
 }
 
 // AdoptListener takes over nl, which the caller must not use again unless AdoptListener fails. The result is a
-// [Channel] that is not registered yet.
+// [Channel] that is not registered yet. A connection that is a wrapper opens as it does after [Adopt], and holds up
+// no other meanwhile.
 func AdoptListener(nl net.Listener, cfg ListenConfig) (*Listener, error) {
 	switch {
 	case nl == nil:

@@ -28,6 +28,8 @@ func (c *Conn) establish(r *reactor) {
 		if r.core.NoteActivity(); !again {
 			c.abort(c.opError("handshake", err))
 		}
+	case !c.cfg.dialed:
+		c.awaitWrapper(r, err)
 	case !again:
 		c.abort(c.opError("dial", err))
 	case c.deadline == seam.Never && o != nil && o.timeout > 0:
@@ -46,7 +48,11 @@ func (c *Conn) callOnOpen(r *reactor) {
 	}
 }
 
-func (c *Conn) failConnectTimeout(*reactor) {
+func (c *Conn) failConnectTimeout(r *reactor) {
+	if !c.cfg.dialed {
+		c.failWrapperTimeout(r)
+		return
+	}
 	c.abort(c.opError("dial", timeoutError{"ConnectTimeout", c.cfg.ConnectTimeout}))
 }
 

@@ -131,21 +131,16 @@ func (a *acceptor) Stop() {
 // Close waits for the listener's own, since the address must be free when it returns. But package net's waits for an
 // accept that is under way, which may not end if another holder has cleared O_NONBLOCK, so the wait is bounded.
 func (a *acceptor) Close() error {
-	closed := make(chan error, 1)
 	a.mu.Lock()
-	a.spawnLocked(func() { a.unlocked(func() { closed <- a.closeListener() }) })
+	wait := a.closeAside(a.closeListener)
 	for _, s := range a.accepted {
 		a.turnAway(s)
 	}
 	a.accepted = nil
 	a.retire()
 	a.mu.Unlock()
-	select {
-	case err := <-closed:
-		if !errors.Is(err, net.ErrClosed) { // whoever gave it to Adopt may have closed it
-			return bare(err)
-		}
-	case <-time.After(patience):
+	if err := wait(); !errors.Is(err, net.ErrClosed) { // whoever gave it to Adopt may have closed it
+		return err
 	}
 	return nil
 }

@@ -2,10 +2,6 @@
 
 package blocking
 
-import (
-	"io"
+import "github.com/eddy/eddy/internal/transport"
 
-	"github.com/eddy/eddy/internal/transport"
-)
-
-func askKernel(io.Closer, bool) (transport.Delivery, int, error) { return transport.Unknown, 0, nil }
+func (*stream) askKernel() (transport.Delivery, int, error) { return transport.Unknown, 0, nil }

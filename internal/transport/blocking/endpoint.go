@@ -73,6 +73,20 @@ func (e *endpoint) unlocked(call func()) {
 	call()
 }
 
+// closeAside calls closer on a goroutine. wait is called without mu, and gives up on a call that takes too long.
+func (e *endpoint) closeAside(closer func() error) (wait func() error) {
+	closed := make(chan error, 1)
+	e.spawnLocked(func() { e.unlocked(func() { closed <- closer() }) })
+	return func() error {
+		select {
+		case err := <-closed:
+			return bare(err)
+		case <-time.After(patience):
+			return nil
+		}
+	}
+}
+
 // retire ends the reports, and has the loop wait for the goroutines. None is started afterwards.
 func (e *endpoint) retire() {
 	if reaper, ok := e.sink.(transport.Reaper); ok && e.running > 0 {

@@ -21,7 +21,11 @@ func AdoptFile(f *os.File) (transport.Stream, error) {
 	_ = f.SetDeadline(time.Time{}) // one that has no deadlines has none to clear
 	done, name := make(chan struct{}), transport.Name{Net: "file", Name: f.Name()}
 	conn := &file{File: f, done: done, finish: sync.OnceFunc(func() { close(done) })}
-	return &stream{conn: conn, local: name, remote: name}, nil
+	s := &stream{conn: conn, facts: facts{local: name, remote: name}, open: true}
+	if raw, err := f.SyscallConn(); err == nil {
+		s.socket = &innerSocket{raw: raw, local: name}
+	}
+	return s, nil
 }
 
 // A file cannot be half closed. But one that is only written has no other half, so its input ends with its output.

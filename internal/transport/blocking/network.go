@@ -23,7 +23,9 @@ var errReusePort = fmt.Errorf("ReusePort needs epoll or kqueue: %w", errors.ErrU
 // Connect implements [transport.Network]. The dial begins when the stream is attached, and until it has succeeded
 // the stream has no local address.
 func (Network) Connect(to net.Addr, o netpoll.Options) (transport.Stream, error) {
-	return &stream{remote: to, dial: func(ctx context.Context) (net.Conn, error) { return dial(ctx, to, o) }}, nil
+	s := &stream{facts: facts{remote: to}}
+	s.start = func() { s.connect(to, o) }
+	return s, nil
 }
 
 // ConnectPackets implements [transport.Network].

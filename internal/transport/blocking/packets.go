@@ -215,10 +215,12 @@ func (p *packets) sendOne(packet datagram) (err error) {
 	return err
 }
 
-// Close closes the socket on the caller's goroutine, so that its address is free when the channel has closed.
+// Close waits for the socket's own, so that its address is free when it returns. That may be a wrapper's, so the wait
+// is bounded.
 func (p *packets) Close() error {
 	p.mu.Lock()
+	wait := p.closeAside(p.conn.Close)
 	p.retire()
 	p.mu.Unlock()
-	return bare(p.conn.Close())
+	return wait()
 }

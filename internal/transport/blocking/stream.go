@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 	"net"
-	"syscall"
 	"time"
 
 	"github.com/eddy/eddy/internal/transport"
@@ -16,14 +15,14 @@ import (
 // A stream has a goroutine while it waits for input that it has room for, and another during each write.
 type stream struct {
 	endpoint
-	remote net.Addr // fixed at construction
 
 	// Guarded by mu.
-	local   net.Addr
+	facts
 	conn    io.ReadWriteCloser // nil until dialed, and fixed from then on
-	dial    func(context.Context) (net.Conn, error)
+	start   func()             // begins to establish the stream; nil once it has, or if there is no need
 	cancel  context.CancelFunc // of the dial; nil until it has begun
-	dialErr error
+	open    bool               // it is established
+	openErr error              // or never will be
 	in      inbound
 	out     outbound
 }
@@ -47,7 +46,8 @@ type outbound struct {
 	shut    bool
 }
 
-// Adopt takes over nc, unless it fails. If there is a socket to be found in nc, o is applied to it.
+// Adopt takes over nc, unless it fails. If there is a socket to be found in nc, o is applied to it: for a wrapper,
+// once the stream is attached.
 func Adopt(nc net.Conn, o netpoll.Options) (transport.Stream, error) {
 	s, err := adopt(nc, o)
 	if err != nil {
@@ -57,26 +57,20 @@ func Adopt(nc net.Conn, o netpoll.Options) (transport.Stream, error) {
 	return s, nil
 }
 
+// adopt calls no method of a wrapper.
 func adopt(nc net.Conn, o netpoll.Options) (*stream, error) {
-	if err := configure(innermost(nc), o); err != nil {
+	if !isPrompt(nc) {
+		s := &stream{conn: nc, facts: facts{local: unknownAddr, remote: unknownAddr}}
+		s.start = func() { s.meetWrapper(nc, o) }
+		return s, nil
+	}
+	learned, err := prepare(nc, o)
+	if err != nil {
 		return nil, err
 	}
-	_ = nc.SetDeadline(time.Time{}) // one that has no deadlines has none to clear
-	return &stream{conn: nc, local: nc.LocalAddr(), remote: nc.RemoteAddr()}, nil
+	return &stream{conn: nc, facts: learned, open: true}, nil
 }
 
-// innermost sees through a *tls.Conn, and through other wrappers that have its NetConn method.
-func innermost(c io.Closer) io.Closer {
-	for {
-		wrapper, ok := c.(interface{ NetConn() net.Conn })
-		if !ok {
-			return c
-		}
-		c = wrapper.NetConn()
-	}
-}
-
-func (s *stream) RemoteAddr() net.Addr     { return s.remote }
 func (*stream) Socket() (netpoll.FD, bool) { return -1, false }
 
 func (s *stream) LocalAddr() net.Addr {
@@ -85,29 +79,36 @@ func (s *stream) LocalAddr() net.Addr {
 	return s.local
 }
 
+func (s *stream) RemoteAddr() net.Addr {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.remote
+}
+
 func (s *stream) Attach(_ *transport.Poller, sink transport.Sink) error {
 	return s.attach(sink, func() {
-		if s.dial != nil && s.cancel == nil {
-			s.connect()
+		if s.start != nil {
+			s.start()
+			s.start = nil
 		}
 		s.readAhead()
 	})
 }
 
-func (s *stream) connect() {
+func (s *stream) connect(to net.Addr, o netpoll.Options) {
 	ctx, cancel := context.WithCancel(context.Background())
 	s.cancel = cancel
 	s.spawnLocked(func() {
 		var nc net.Conn
 		var err error
-		s.unlocked(func() { nc, err = s.dial(ctx) })
+		s.unlocked(func() { nc, err = dial(ctx, to, o) })
 		switch {
 		case err != nil:
-			s.dialErr = bare(err)
+			s.openErr = bare(err)
 		case s.closed:
 			s.unlocked(func() { _ = reset(nc) })
 		default:
-			s.conn, s.local = nc, nc.LocalAddr()
+			s.conn, s.local, s.socket, s.open = nc, nc.LocalAddr(), socketIn(nc), true
 			s.readAhead()
 		}
 		s.notify(netpoll.Writable)
@@ -117,25 +118,20 @@ func (s *stream) connect() {
 func (s *stream) Establish() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.conn == nil && s.dialErr == nil {
+	if !s.open && s.openErr == nil {
 		return netpoll.ErrAgain
 	}
-	return s.dialErr
+	return s.openErr
 }
 
-// Lend implements [transport.Lender].
+// Lend implements [transport.Lender]. A wrapper has no socket until it is established.
 func (s *stream) Lend() (func(use func(fd uintptr)) error, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	socket, ok := innermost(s.conn).(syscall.Conn)
-	if !ok {
+	if s.socket == nil {
 		return nil, transport.ErrNoSocket
 	}
-	raw, err := socket.SyscallConn()
-	if err != nil {
-		return nil, err
-	}
-	return raw.Control, nil
+	return s.socket.raw.Control, nil
 }
 
 // Delivery can tell only where there is no buffer, or a socket whose kernel can be asked.
@@ -145,7 +141,7 @@ func (s *stream) Delivery() (transport.Delivery, int, error) {
 	if _, isFile := s.conn.(*file); !s.out.used || isFile || s.local != nil && s.local.Network() == "pipe" {
 		return transport.Delivered, 0, nil
 	}
-	return askKernel(s.conn, s.out.shut)
+	return s.askKernel()
 }
 
 // Close gives a write that is under way a moment to finish. A socket would have taken it at once, and it may be the

@@ -49,7 +49,7 @@ func (s *stream) hasRoom() bool {
 	if s.out.grace != nil {
 		limit = maxLastWords
 	}
-	return s.conn != nil && !s.closed && s.in.err == nil && len(s.in.held.Bytes()) < limit
+	return s.open && !s.closed && s.in.err == nil && len(s.in.held.Bytes()) < limit
 }
 
 func (s *stream) readAhead() {
