@@ -22,7 +22,7 @@ const (
 	// Handler is a Callback of a channel. It may block if the channel has a loop to itself.
 	Handler
 
-	// Borrower is a Handler whose byte slices are valid only until it returns.
+	// Borrower is a Handler whose byte slices are valid only until it returns. Frames and datagrams are not lent.
 	Borrower
 
 	// Either is a Callback or a part of a Routine, depending on what the executor is running at the time.
@@ -104,10 +104,10 @@ var places = map[string][]Place{
 	"group.WithChooser":                  {Elsewhere},
 
 	"loop.Config.Select":             {Callback},
-	"loop.Delimited":                 {Borrower},
+	"loop.Delimited":                 {Handler},
 	"loop.DescriptorHandler.OnClose": {Handler},
 	"loop.DescriptorHandler.OnReady": {Handler},
-	"loop.Frames":                    {Borrower},
+	"loop.Frames":                    {Handler},
 	"loop.Handler.OnClose":           {Handler},
 	"loop.Handler.OnData":            {Borrower},
 	"loop.Handler.OnEOF":             {Handler},
@@ -118,12 +118,12 @@ var places = map[string][]Place{
 	"loop.Handler.OnShutdown":        {Handler},
 	"loop.Handler.OnWritable":        {Handler},
 	"loop.Handler.OnWriteIdle":       {Handler},
-	"loop.LengthPrefixed":            {Borrower},
-	"loop.Lines":                     {Borrower},
+	"loop.LengthPrefixed":            {Handler},
+	"loop.Lines":                     {Handler},
 	"loop.ListenConfig.Worker":       {Callback},
 	"loop.PacketHandler.OnClose":     {Handler},
 	"loop.PacketHandler.OnError":     {Handler},
-	"loop.PacketHandler.OnPacket":    {Borrower},
+	"loop.PacketHandler.OnPacket":    {Handler},
 	"loop.Serve":                     {Connection},
 
 	"netpoll.Options.Control": {Elsewhere},

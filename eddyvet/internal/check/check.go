@@ -108,7 +108,8 @@ func (c *checker) checkEffect(root source.Root, fn *source.Func, e effect.Effect
 func (c *checker) checkLent(callback *source.Func) {
 	for _, leak := range lent.Leaks(c.Package, callback) {
 		path, name := leak.Path.From(callback), leak.Param.Name()
-		c.report("kept", path[0].Pos, "%s is valid only until the callback returns, but is %s; copy it first, with bytes.Clone(%[1]s) or string(%[1]s)",
+		c.report("kept", path[0].Pos, "%s is valid only until the callback returns, but is %s; copy it first, with bytes.Clone(%[1]s) or string(%[1]s), "+
+			"or use a framing helper such as loop.Lines",
 			name, c.Describe(path))
 	}
 }

@@ -11,14 +11,20 @@ import (
 var last []byte
 
 func slow() *loop.Handler {
-	return &loop.Handler{OnData: loop.Lines(80, func(_ *loop.Conn, line []byte) {
+	return &loop.Handler{OnData: func(_ *loop.Conn, in []byte) int {
 		time.Sleep(1)
-		last = line // want `line is valid only`
-	})}
+		last = in // want `in is valid only`
+		return len(in)
+	}}
+}
+
+func slowLines() *loop.Handler {
+	return &loop.Handler{OnData: loop.Lines(80, func(*loop.Conn, []byte) { time.Sleep(1) })}
 }
 
 func serve(g *group.PerChannel, l *loop.Loop) []byte {
 	g.Listen("local", "a", slow(), loop.ConnConfig{})
+	g.Listen("local", "c", slowLines(), loop.ConnConfig{})
 	shared := &loop.Handler{OnOpen: func(*loop.Conn) { time.Sleep(1) }} // want `time.Sleep blocks`
 	l.Listen("local", "b", shared, loop.ConnConfig{})
 	_ = group.Server{Handler: &loop.Handler{OnOpen: func(*loop.Conn) { time.Sleep(1) }}} // want `time.Sleep blocks`
@@ -26,18 +32,20 @@ func serve(g *group.PerChannel, l *loop.Loop) []byte {
 	return last
 }
 
-func waitsForTheReceiver(lines chan []byte, done, quit chan int) {
-	loop.Lines(80, func(_ *loop.Conn, line []byte) {
+func waitsForTheReceiver(inputs chan []byte, done, quit chan int) {
+	_ = loop.Handler{OnData: func(_ *loop.Conn, in []byte) int {
 		select {
-		case lines <- line:
+		case inputs <- in:
 			<-done
 		case <-quit:
 		}
-	})
-	loop.Lines(80, func(_ *loop.Conn, line []byte) {
+		return len(in)
+	}}
+	_ = loop.Handler{OnData: func(_ *loop.Conn, in []byte) int {
 		select {
-		case lines <- line: // want `sent on a channel`
+		case inputs <- in: // want `sent on a channel`
 		case <-quit:
 		}
-	})
+		return len(in)
+	}}
 }
