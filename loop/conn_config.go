@@ -75,7 +75,8 @@ type ConnConfig struct {
 	// TLSClient makes an accepted or adopted connection the client in the handshake, as a dialed one always is.
 	TLSClient bool
 
-	// HandshakeTimeout bounds the handshake, with any wait for [Config.MaxHandshakes]. It defaults to 10 s.
+	// HandshakeTimeout bounds the handshake, with any wait for [Config.MaxHandshakes]. Before that, it
+	// bounds the wait for an adopted wrapper to tell its addresses. It defaults to 10 s.
 	HandshakeTimeout time.Duration
 
 	// Socket has the socket options.

@@ -1,6 +1,7 @@
 package loop_test
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"testing"
@@ -67,4 +68,41 @@ func TestInputThatWaitsBehindALargeReplyCountsOnlyWhileThePeerTakesIt(t *testing
 	s.Advance(21 * time.Second)
 	assert.ErrorContains(t, errOf(accepted.Closed().Result()), "ReadIdleTimeout")
 	dialed.Abort(nil)
+}
+
+// Guarantee C6.
+func TestCloseTimeoutCountsFromThePeersLastProgress(t *testing.T) {
+	const size, rate = 4 << 20, 64 << 10
+	for _, end := range []func(*loop.Conn) error{(*loop.Conn).Close, (*loop.Conn).CloseWrite} {
+		for _, stopsAt := range []time.Duration{time.Hour, 40 * time.Second} {
+			s := testkit.NewWith(t, testkit.Config{WholeIO: true, Network: testkit.Network{Bandwidth: rate}})
+			client := new(conformance.End)
+			accepted, _ := linked(t, s, new(conformance.End), client)
+			say(t, accepted, string(make([]byte, size)))
+			require.NoError(t, end(accepted))
+			start := s.Now()
+			s.Advance(min(stopsAt, 2*size/rate*time.Second))
+			s.Partition("client", "server")
+			_, err := testkit.Await(s, accepted.Closed())
+			if stopsAt == time.Hour {
+				assert.NoError(t, err)
+				assert.Equal(t, size, client.Len())
+			} else {
+				assert.ErrorContains(t, err, "CloseTimeout of 30s")
+				assert.InDelta(t, 70, s.Now().Sub(start).Seconds(), 2)
+			}
+		}
+	}
+}
+
+// Guarantee C6.
+func TestAPeerThatVanishesWithAFewBytesUnconfirmedIsIdleOnTime(t *testing.T) {
+	s := testkit.NewWith(t, testkit.Config{Network: testkit.Network{Latency: time.Millisecond}})
+	server := &end{Config: loop.ConnConfig{IdleTimeout: time.Minute}, Script: loop.Handler{OnIdle: conformance.Ignore}}
+	accepted, _ := linked(t, s, server, new(end))
+	s.RunUntil("the accept", func() bool { return server.Conn() != nil })
+	s.Partition("client", "server")
+	say(t, cmp.Or(accepted, server.Conn()), "anyone?")
+	s.Advance(time.Minute)
+	assert.Equal(t, 1, server.Count("idle"))
 }

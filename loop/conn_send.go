@@ -112,6 +112,7 @@ func (c *Conn) consume(n int) (more bool) {
 		x.taken += int64(n)
 		for len(x.flushes) > 0 && x.flushes[0].until <= x.taken {
 			x.flushes[0].promise.Resolve(struct{}{})
+			c.status.set(statusWokeProducer)
 			x.flushes[0] = flush{}
 			x.flushes = x.flushes[1:]
 		}

@@ -101,7 +101,10 @@ func (c *Conn) callOnShutdown(r *reactor) {
 // look finds out whether c is busy, and tells the machine and the shutdown.
 func (c *Conn) look(r *reactor, draining, outOfTime bool) {
 	found := c.activity(r)
-	switch {
+	switch woke := c.status.clear(statusWokeProducer); {
+	case found == idle && woke && !outOfTime && c.use < useLeaving: // so that it is closed only behind the producer's task
+		found = spared
+		c.requestUpdate()
 	case found == expected && (outOfTime || !c.hasGrace(r)):
 		found = idle
 	case found == idle && draining && c.requested(requestPause): // it may be the source of another's transfer

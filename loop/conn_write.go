@@ -188,6 +188,7 @@ func (c *Conn) wakeProducerLocked(cause error) {
 	if x := c.peekExtras(); x.writable != nil {
 		x.writable.Complete(struct{}{}, cmp.Or(cause, c.refusalLocked()))
 		x.writable = nil
+		c.status.set(statusWokeProducer)
 	}
 }
 

@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net"
@@ -39,7 +40,7 @@ func (l *Loop) Dial(ctx context.Context, network, address string, h *Handler, cf
 
 func (l *Loop) dial(ctx context.Context, network, address string, h *Handler, cfg ConnConfig, paused bool) *promise.Future[*Conn] {
 	conn, err := cfg.complete(true)
-	if err != nil {
+	if err = cmp.Or(err, h.check()); err != nil {
 		return promise.Rejected[*Conn](l, err)
 	}
 	conn.host, _, _ = net.SplitHostPort(strings.TrimSpace(address)) // a path has none

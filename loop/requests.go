@@ -84,6 +84,9 @@ const (
 	statusWatched
 	// statusToldShutdown says that a connection's handler has had OnShutdown.
 	statusToldShutdown
+	// statusWokeProducer says that a Flush or a WhenWritable has succeeded, so that more may be about to be written. The
+	// loop sets it, and clears it at its next look.
+	statusWokeProducer
 	// statusAnswered is set by a view's Write that follows a Read, and cleared as the loop begins a grace period.
 	statusAnswered
 	// statusOwesReply says that a shutdown has closed a connection to which a callback may have yet to reply. The first

@@ -18,10 +18,15 @@ var broadcastCases = []func(*Rig){
 	aMemberThatFallsBehindIsAbortedOrSkipsWholeMessages,
 }
 
-// audience returns a broadcast whose members are the servers of the clients, on Home and on another loop by turns.
-func (r *Rig) audience(cfg loop.BroadcastConfig, clients ...*End) (b *loop.Broadcast, servers []*End) {
+func (r *Rig) broadcast(cfg loop.BroadcastConfig) *loop.Broadcast {
 	b, err := loop.NewBroadcast(cfg)
 	require.NoError(r.T, err)
+	return b
+}
+
+// audience returns a broadcast whose members are the servers of the clients, on Home and on another loop by turns.
+func (r *Rig) audience(cfg loop.BroadcastConfig, clients ...*End) (b *loop.Broadcast, servers []*End) {
+	b = r.broadcast(cfg)
 	loops, picks := []*loop.Loop{r.Home, r.Loop(loop.Config{})}, 0
 	k := r.crowd(loop.ListenConfig{Conn: Narrow(loop.ConnConfig{}), Worker: func() *loop.Loop {
 		picks++

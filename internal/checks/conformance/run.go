@@ -12,7 +12,7 @@ import (
 func Run(t *testing.T, f Factory) {
 	for _, test := range slices.Concat(lifeCases, readCases, writeCases, closeCases, slowCases, moveCases, shutdownCases, packetCases,
 		serveCases, serveShutdownCases, viewCases, livenessCases, drainCases, startTLSCases, admissionCases, fileCases, broadcastCases, packetViewCases,
-		useCases, ownedCases) {
+		packetAddressCases, useCases, ownedCases) {
 		name := runtime.FuncForPC(reflect.ValueOf(test).Pointer()).Name()
 		t.Run(name[strings.LastIndexByte(name, '.')+1:], func(t *testing.T) { test(NewRig(t, f(t))) })
 	}

@@ -216,7 +216,7 @@ func aHalfCloseWaitsForAProducerThatFlushes(r *Rig) {
 	assert.ErrorIs(r.T, Failure(r, s.WhenWritable()), net.ErrClosed)
 }
 
-// Guarantees C2, R5.
+// Guarantees C2, C25.
 func aServedRoutinesContextEndsAtACleanCloseAndOnCloseFollowsIt(r *Rig) {
 	told, cleanedUp := promise.New[error](r.Away), promise.New[struct{}](r.Away)
 	server := Serving(func(ctx context.Context, _ net.Conn) error {
@@ -233,27 +233,25 @@ func aServedRoutinesContextEndsAtACleanCloseAndOnCloseFollowsIt(r *Rig) {
 	assert.NoError(r.T, r.Closed(server))
 }
 
-// Guarantees C13, R5.
+// Guarantees C13, C25.
 func workThatAServedRoutineLosesToACloseReachesOnClose(r *Rig) {
-	for want, late := range []func(context.Context, net.Conn) error{
-		func(ctx context.Context, _ net.Conn) error { return executor.Yield(ctx) },
-		func(_ context.Context, nc net.Conn) error { return errors.Join(errors.New("no goodbye"), errOf(nc.Write([]byte("bye")))) },
-	} {
-		server := Serving(func(ctx context.Context, nc net.Conn) error {
-			if want == 0 {
-				assert.ErrorIs(r.T, readByte(nc), net.ErrClosed)
-			} else {
-				assert.Error(r.T, executor.WaitDone(ctx))
-			}
-			return late(ctx, nc)
-		})
+	closedWith := func(fn func(context.Context, net.Conn) error) error {
+		server := Serving(fn)
 		s, _ := r.Connect(server, new(End))
 		require.NoError(r.T, s.Close())
-		assert.ErrorIs(r.T, r.Closed(server), []error{context.Canceled, net.ErrClosed}[want])
+		return r.Closed(server)
 	}
+	assert.ErrorIs(r.T, closedWith(func(ctx context.Context, nc net.Conn) error {
+		assert.ErrorIs(r.T, readByte(nc), net.ErrClosed)
+		return executor.WaitDone(ctx) // as a save with that context would
+	}), context.Canceled)
+	assert.ErrorIs(r.T, closedWith(func(ctx context.Context, nc net.Conn) error {
+		assert.Error(r.T, executor.WaitDone(ctx))
+		return errOf(io.WriteString(nc, "too late"))
+	}), net.ErrClosed)
 }
 
-// Guarantee R5.
+// Guarantee C25.
 func aServedRoutineCanAwaitItsOwnClose(r *Rig) {
 	server, client := Serving(func(ctx context.Context, nc net.Conn) error {
 		err := errors.Join(errOf(io.WriteString(nc, "bye")), nc.Close())
