@@ -217,3 +217,27 @@ func TestAHandlerFromServeWithACallbackReplacedIsRefused(t *testing.T) {
 		assert.ErrorContains(t, errOf(testkit.Await(s, c.Closed())), tc.want)
 	}
 }
+
+// Guarantee C19.
+func TestAClientThatAlwaysAsksBeforeTheRoutineIsBackInReadCannotOutlastADrain(t *testing.T) {
+	s, begun := testkit.New(t), 0
+	l := s.Loop("server")
+	ln, err := l.Listen("tcp", ":80", loop.Serve(func(ctx context.Context, nc net.Conn) error {
+		for {
+			if _, err := nc.Read(make([]byte, 1)); err != nil {
+				return err
+			}
+			begun++
+			if err := errors.Join(errOf(nc.Write([]byte("!"))), errOf(scheduled.Sleep(l, time.Second).Await(ctx))); err != nil {
+				return err
+			}
+		}
+	}), loop.ConnConfig{})
+	require.NoError(t, err)
+	client := &end{Script: loop.Handler{OnOpen: func(c *loop.Conn) { say(t, c, "?") }, OnData: conformance.Echo}}
+	s.Loop("client").Dial(t.Context(), "tcp", "server:80", client.Handler(), loop.ConnConfig{})
+	s.Advance(1500 * time.Millisecond)
+	require.NoError(t, errOf(testkit.Await(s, ln.Drain(time.Minute))))
+	assert.Equal(t, 4, begun, "two before the drain, the one that was waiting, and one more")
+	assert.Equal(t, begun, client.Len())
+}

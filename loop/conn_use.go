@@ -100,7 +100,7 @@ func (c *Conn) callOnShutdown(r *reactor) {
 
 // look finds out whether c is busy, and tells the machine and the shutdown.
 func (c *Conn) look(r *reactor, draining, outOfTime bool) {
-	found := c.activity(r)
+	found := c.activity(r, draining)
 	switch woke := c.status.clear(statusWokeProducer); {
 	case found == idle && woke && !outOfTime && c.use < useLeaving: // so that it is closed only behind the producer's task
 		found = spared
@@ -127,13 +127,17 @@ func (c *Conn) look(r *reactor, draining, outOfTime bool) {
 	}
 }
 
-func (c *Conn) activity(r *reactor) activity {
+// activity does not wait for a draining connection's peer to confirm a reply, since Close does.
+func (c *Conn) activity(r *reactor, draining bool) activity {
 	switch {
-	case c.isHeld(), c.producerWaiting(), c.status.has(statusWritabilityChanged), c.requested(requestStartTLS):
+	case c.isHeld():
+		views.Get(c).admitLate()
+		return busy
+	case c.producerWaiting(), c.status.has(statusWritabilityChanged), c.requested(requestStartTLS):
 		return busy
 	case c.requested(requestCloseWhenIdle): // no more can come, and Close sends what there is
 		return idle
-	case c.Unsent() > 0, r.stage != seam.Serving && c.inTransfer(), c.midInput():
+	case c.Unsent() > 0, r.stage != seam.Serving && !draining && c.inTransfer(), c.midInput():
 		return busy
 	}
 	found := views.Get(c).activity()
@@ -193,6 +197,7 @@ func (c *Conn) uncount(r *reactor) { c.count(r, seam.Uncounted) }
 
 func (c *Conn) forget(r *reactor) {
 	c.status.clear(statusWatched)
+	views.Get(c).admitLate()
 	c.uncount(r)
 	c.stopWaitingForPeer()
 }

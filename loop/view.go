@@ -8,6 +8,7 @@ import (
 	"net"
 	"sync/atomic"
 
+	"github.com/eddy/eddy/internal/core/goroutine"
 	"github.com/eddy/eddy/internal/transport/buffer"
 	"github.com/eddy/eddy/promise"
 )
@@ -53,7 +54,7 @@ func newView(c *Conn, s *serving) *view {
 // takeOver makes the view its connection's handler, with those of h's callbacks that it has no use for itself.
 func (v *view) takeOver(h Handler) {
 	c := v.conn
-	h.OnOpen, h.OnData, h.OnEOF = nil, v.onData, func(*Conn) { v.change(func() { v.readErr = io.EOF }) }
+	h.OnOpen, h.OnData, h.OnEOF = nil, v.onData, func(*Conn) { v.change(func() { v.readErr, v.late = io.EOF, false }) }
 	v.handler.Store(&h)
 	c.requests.set(requestKeepReading)
 	c.requests.clear(requestCloseWhenIdle)
@@ -90,13 +91,14 @@ type view struct {
 	counted int                     // what in adds to the loop's Buffered; guarded by conn's mu too
 
 	// Guarded by mu.
-	in       buffer.Input
-	target   []byte // the buffer of a Read that is waiting, so that input can go straight there; or nil
-	filled   int    // how much of target has been
-	readErr  error  // follows what is left of in
-	writeErr error
-	last     way  // of the last call that moved bytes; eitherWay if none has
-	shut     bool // by CloseWrite
+	in             buffer.Input
+	target         []byte // the buffer of a Read that is waiting, so that input can go straight there; or nil
+	filled         int    // how much of target has been
+	readErr        error  // follows what is left of in
+	writeErr       error
+	last           way  // of the last call that moved bytes; eitherWay if none has
+	shut           bool // by CloseWrite
+	followed, late bool // see noteFollowUpLocked
 }
 
 // closedError is what a call fails with once the connection has closed cleanly.
@@ -124,7 +126,7 @@ func (v *view) activity() activity {
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	accepted, unread := v.conn.cfg.front != nil, v.filled > 0 || len(v.in.Bytes()) > 0
+	accepted, unread := v.conn.cfg.front != nil, v.filled > 0 || v.hasInputLocked()
 	switch s := v.served; {
 	case v.writes.taken, s != nil && (!s.reading || unread || v.readErr != nil):
 		return busy
@@ -138,6 +140,28 @@ func (v *view) activity() activity {
 		return spared
 	}
 	return idle
+}
+
+// noteFollowUpLocked is for input to a served connection that is leaving. A quick client sends its next request before the
+// routine is back in Read, and so could keep it busy for ever. The first such request is served. A later one is not begun,
+// as if it had come just after the close.
+func (v *view) noteFollowUpLocked() {
+	if v.last == writeWay && !v.reads.taken && len(v.in.Bytes()) == 0 {
+		v.followed, v.late = true, v.followed
+	}
+}
+
+// admitLate is for a connection that is going to stay after all. v may be nil.
+func (v *view) admitLate() {
+	if v == nil {
+		return
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.late {
+		v.late = false
+		v.wakeLocked()
+	}
 }
 
 // recountLocked follows a change of in.
@@ -154,12 +178,16 @@ func (v *view) recountLocked() {
 func (v *view) onData(c *Conn, in []byte) int {
 	v.mu.Lock()
 	defer v.mu.Unlock()
+	if v.served != nil && c.use == useLeaving {
+		v.noteFollowUpLocked()
+	}
 	n := copy(v.target[v.filled:], in)
 	v.filled += n
 	v.in.Append(in[n:])
 	v.recountLocked()
 	if len(v.in.Bytes()) >= viewAhead {
 		c.PauseRead()
+		v.late = false
 	}
 	v.wakeLocked()
 	return len(in)
@@ -171,6 +199,9 @@ func (v *view) Read(p []byte) (n int, err error) {
 	defer v.mu.Unlock()
 	if len(p) == 0 && !v.closed {
 		return 0, nil
+	}
+	if v.late && (goroutine.Mine().Running() != v.served.routine || v.conn.isHeld()) {
+		v.late = false
 	}
 	if err = v.takeTurnLocked("read", &v.reads); err == nil {
 		defer v.endTurnLocked(&v.reads)
@@ -211,9 +242,9 @@ func (v *view) consumeLocked(n int) {
 	v.recountLocked()
 }
 
-// hasInputLocked is false for bytes that StartTLS is about to take.
+// hasInputLocked is false for bytes that StartTLS is about to take, and for a request that came too late.
 func (v *view) hasInputLocked() bool {
-	return len(v.in.Bytes()) > 0 && !v.conn.requested(requestStartTLS|requestTLSRefused)
+	return len(v.in.Bytes()) > 0 && !v.late && !v.conn.requested(requestStartTLS|requestTLSRefused)
 }
 
 // takeUnread takes back what the view has read ahead.

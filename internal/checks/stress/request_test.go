@@ -102,7 +102,7 @@ func (s *shop) admit(rng *rand.Rand, largest int) {
 	})
 }
 
-// stop returns how many connections and routines the drain or the shutdown says that it has cut, and how many replies were.
+// stop returns how many connections the drain or the shutdown says that it has cut, and how many replies were.
 func (s *shop) stop(drain bool, timeout time.Duration) (counted, lost int) {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
@@ -120,7 +120,7 @@ func (s *shop) stop(drain bool, timeout time.Duration) (counted, lost int) {
 	require.True(s.t, err == nil || !drain && errors.Is(err, executor.ErrCutShort), err)
 	require.False(s.t, err == nil && report.AbortedChannels > 0, "%+v", report)
 	s.clients.Wait()
-	return counted + report.AbortedChannels + report.Abandoned, int(s.begun.Load() - s.received.Load())
+	return counted + report.AbortedChannels, int(s.begun.Load() - s.received.Load())
 }
 
 func causesOf(err error) []error {
@@ -145,7 +145,11 @@ func TestNoReplyIsCutThatIsNotCounted(t *testing.T) {
 		}
 		require.Eventually(t, func() bool { return s.begun.Load() >= int64(clients) }, patience, 100*time.Microsecond)
 		drain, timeout := seed%2 == 0, pick(rng, time.Microsecond, 2*time.Millisecond, 20*time.Millisecond, 200*time.Millisecond)
+		if seed%4 == 0 {
+			timeout = patience / 2
+		}
 		counted, lost := s.stop(drain, timeout)
+		require.False(t, timeout == patience/2 && counted > 0, "a patient drain gave up, with -seed %d", seed)
 		require.LessOrEqual(t, lost, counted, "-seed %d", seed)
 		total["replies"] += s.received.Load()
 		total["lost"] += int64(lost)
