@@ -20,6 +20,9 @@ var errBacklog = errors.New("group: too many connections are waiting for Accept"
 // Up to 4,096 connections wait for it, and further ones are reset. Accept suspends a routine and blocks a goroutine,
 // and in any other callback it fails if it would have to wait.
 //
+// A shutdown cannot tell whether such a connection is idle, and so waits for it to be closed. For net/http, call
+// SetKeepAlivesEnabled(false) or Shutdown on the server once its Serve has returned.
+//
 // The views do the handling, so of the server's Handler only OnHandshakeError may be set.
 func (s Server) NetListener(network, address string) (net.Listener, error) {
 	v := &listenerView{backlog: make(chan net.Conn, viewBacklog)}

@@ -137,7 +137,11 @@ func (c *Conn) releaseLocked(cause error) error {
 	} else if err != nil {
 		cause = err
 	}
-	if c.uncountLocked(); cause != nil {
+	if errors.Is(cause, ErrOutputLimit) {
+		c.sendLastLocked()
+	}
+	c.uncountLocked()
+	if cause != nil {
 		_ = c.stream().Reset() // cause says more
 	} else if err := c.stream().Close(); err != nil {
 		cause = c.opError("close", err)

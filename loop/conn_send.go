@@ -73,6 +73,19 @@ func (c *Conn) send(r *reactor) {
 	c.requestUpdate()
 }
 
+// sendLastLocked gives the transport what it will take of the writes that were accepted before one was refused.
+func (c *Conn) sendLastLocked() {
+	l := c.Loop()
+	if l == nil || c.life < lifeOpen || c.out != outputReady || c.status.has(statusWroteEarly) || l.reactor.core.OwesEndings() {
+		return
+	}
+	if buffers := c.output.Peek(l.reactor.scratch.vectors[:0]); len(buffers) > 0 {
+		n, _ := c.stream().Write(buffers) // the refusal says more
+		clear(buffers)
+		l.reactor.meters.written.Add(uint64(n))
+	}
+}
+
 // sent takes the result of a write, and reports whether another is called for.
 func (c *Conn) sent(r *reactor, n int, err error) (more bool) {
 	switch {

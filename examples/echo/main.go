@@ -22,9 +22,7 @@ import (
 // echo needs no flow control of its own: the loop stops reading from a client that does not take its replies.
 var echo = &loop.Handler{
 	OnData: func(c *loop.Conn, in []byte) (consumed int) {
-		if _, err := c.Write(in); err != nil {
-			c.Abort(err)
-		}
+		_, _ = c.Write(in) // It fails only if c is closing, and OnClose hears why.
 		return len(in)
 	},
 }

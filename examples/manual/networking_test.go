@@ -21,7 +21,7 @@ var linesSeen loop.Key[int] // Each connection has a value of its own.
 var counter = &loop.Handler{
 	OnData: loop.Lines(1024, func(c *loop.Conn, line []byte) {
 		linesSeen.Set(c, linesSeen.Get(c)+1)
-		_, _ = fmt.Fprintf(c, "%d: %s\n", linesSeen.Get(c), line) // It is refused only if c is closing, or at MaxOutput.
+		_, _ = fmt.Fprintf(c, "%d: %s\n", linesSeen.Get(c), line) // It is refused only if c is closing.
 	}),
 }
 

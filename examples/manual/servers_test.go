@@ -1,47 +1,46 @@
 package manual
 
 import (
-	"bufio"
-	"bytes"
 	"context"
-	"net"
+	"fmt"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/loop"
+	"github.com/eddy/eddy/scheduled"
 	"github.com/eddy/eddy/testkit"
 )
 
-func answer(_ context.Context, nc net.Conn) error {
-	in := bufio.NewReader(nc)
-	for {
-		if _, err := in.Peek(1); err != nil { // Between two requests the connection is idle.
-			return err
-		}
-		release := loop.ConnOf(nc).Hold() // From its first byte on, the request is waited for.
-		request, err := in.ReadSlice('\n')
-		if err == nil {
-			_, err = nc.Write(bytes.ToUpper(request))
-		}
-		if release(); err != nil {
-			return err
-		}
-	}
+func lookUp(find func(context.Context, []byte) (string, error)) *loop.Handler {
+	return &loop.Handler{OnData: loop.Lines(1024, func(c *loop.Conn, key []byte) {
+		release := c.Hold()
+		executor.Go(context.Background(), c.Loop(), func(ctx context.Context) (string, error) {
+			return find(ctx, key)
+		}).OnComplete(func(value string, err error) {
+			defer release()
+			if err != nil {
+				c.Abort(err)
+			}
+			_, _ = fmt.Fprintf(c, "%s is %s\n", key, value) // OnClose hears of a failure.
+		})
+	})}
 }
 
-func TestADrainWaitsForTheRestOfARequest(t *testing.T) {
+func TestADrainWaitsForAReplyThatComesLater(t *testing.T) {
 	s := testkit.New(t)
-	ln, err := s.Loop("server").Listen("tcp", ":80", loop.Serve(answer), loop.ConnConfig{})
+	l := s.Loop("server")
+	ln, err := l.Listen("tcp", ":80", lookUp(func(ctx context.Context, _ []byte) (string, error) {
+		_, err := scheduled.Sleep(l, 30*time.Second).Await(ctx)
+		return "blue", err
+	}), loop.ConnConfig{})
 	require.NoError(t, err)
 	client, err := s.Dial("client", "server:80")
 	require.NoError(t, err)
-	client.Send("hel")
-	drained := ln.Drain(time.Minute)
-	s.Advance(30 * time.Second)
-	client.Send("lo\n")
-	assert.Equal(t, "HELLO\n", client.Receive())
-	valueOf(t, s, drained)
+	client.Send("sky\n")
+	valueOf(t, s, ln.Drain(time.Minute))
+	assert.Equal(t, "sky is blue\n", client.Receive())
 }

@@ -37,7 +37,10 @@ func serveHTTP(loops *group.Loops, addr string, h http.Handler) error {
 	if err != nil {
 		return err
 	}
-	return http.Serve(ln, h) // It returns when the loops begin to shut down.
+	server := &http.Server{Handler: h, ReadHeaderTimeout: time.Minute}
+	err = server.Serve(ln)             // It returns when the loops begin to shut down.
+	server.SetKeepAlivesEnabled(false) // They wait for its connections, which it now closes as they become idle.
+	return err
 }
 
 func TestAClientVerifiesTheListenersCertificate(t *testing.T) {

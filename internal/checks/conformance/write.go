@@ -120,7 +120,7 @@ func aWriteAboveMaxOutputAbortsSoThatNoStreamHasAHole(r *Rig) {
 	})
 	assert.ErrorIs(r.T, r.Closed(client), loop.ErrOutputLimit)
 	r.Saw(server, "close")
-	assert.Equal(r.T, "1234567890", server.Data())
+	assert.True(r.T, strings.HasPrefix("1234567890123456", server.Data()), server.Data())
 }
 
 // Guarantees C4, C10.
