@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/netip"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -46,6 +47,26 @@ func BenchmarkEcho(b *testing.B) {
 				echoAll(b, peers, message)
 			}
 			b.ReportMetric(float64(b.N*conns)/b.Elapsed().Seconds(), "echoes/s")
+		})
+	}
+}
+
+// BenchmarkLines is a stream of lines on loopback, each of which is copied for the handler. The client's time is included.
+func BenchmarkLines(b *testing.B) {
+	for _, size := range []int{16, 64, 512} {
+		b.Run(fmt.Sprint("size=", size), func(b *testing.B) {
+			l, err := loop.New(loop.Config{})
+			require.NoError(b, err)
+			defer func() { require.NoError(b, l.Shutdown(context.Background())) }()
+			ln, err := l.Listen("tcp", anyPort, &loop.Handler{OnData: loop.Lines(size, func(*loop.Conn, []byte) {})}, loop.ConnConfig{})
+			require.NoError(b, err)
+			peer, lines := plainDial(b, ln.Addr()), []byte(strings.Repeat(strings.Repeat("x", size-1)+"\n", 1<<20/size))
+			require.NoError(b, peer.SetDeadline(time.Time{}))
+			b.ReportAllocs()
+			for b.Loop() {
+				require.NoError(b, errOf(peer.Write(lines)))
+			}
+			b.ReportMetric(float64(b.Elapsed())/float64(b.N*len(lines)/size), "ns/line")
 		})
 	}
 }

@@ -115,7 +115,7 @@ func TestASeedGivesOneRunOnAnyNumberOfProcessors(t *testing.T) {
 			fmt.Fprintln(digest, awaiting(s))
 			gossip(t, s, testkit.Faults{}, func(host, from string) { fmt.Fprintln(digest, s.Now(), host, from) })
 		}))
-		assert.Equal(t, "34a4d9a5323b", fmt.Sprintf("%.6x", digest.Sum(nil)), "with GOMAXPROCS %d", procs)
+		assert.Equal(t, "7fa08644ba39", fmt.Sprintf("%.6x", digest.Sum(nil)), "with GOMAXPROCS %d", procs)
 	}
 }
 

@@ -68,7 +68,7 @@ func aConnectionWithNoHandlerKeepsItsInput(r *Rig) {
 	r.Pass(moment)
 	nc := c.NetConn()
 	got := Must(r, executor.Async(context.Background(), r.Away, func(context.Context) ([]byte, error) { return io.ReadAll(nc) }))
-	assert.True(r.T, text == string(got), "got %d bytes of %d", len(got), len(text))
+	assert.Zero(r.T, strings.Compare(text, string(got)), "got %d bytes of %d", len(got), len(text))
 	assert.NoError(r.T, errors.Join(nc.Close(), r.Closed(server)))
 }
 

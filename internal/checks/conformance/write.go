@@ -3,7 +3,6 @@ package conformance
 import (
 	"fmt"
 	"net"
-	"strings"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -120,7 +119,7 @@ func aWriteAboveMaxOutputAbortsSoThatNoStreamHasAHole(r *Rig) {
 	})
 	assert.ErrorIs(r.T, r.Closed(client), loop.ErrOutputLimit)
 	r.Saw(server, "close")
-	assert.True(r.T, strings.HasPrefix("1234567890123456", server.Data()), server.Data())
+	assert.Equal(r.T, "1234567890123456"[:min(server.Len(), 16)], server.Data())
 }
 
 // Guarantees C4, C10.

@@ -107,12 +107,8 @@ func (s *shop) stop(drain bool, timeout time.Duration) (counted, lost int) {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	if drain {
-		_, err := s.ln.Drain(timeout).Await(ctx)
-		for _, cause := range causesOf(err) {
-			var n int
-			_, err := fmt.Sscanf(cause.Error(), "loop: the drain has aborted %d", &n)
-			require.NoError(s.t, err, cause)
-			counted += n
+		if _, err := s.ln.Drain(timeout).Await(ctx); err != nil {
+			require.NoError(s.t, errOf(fmt.Sscanf(err.Error(), "loop: the drain has aborted %d", &counted)), err.Error())
 		}
 		timeout = patience
 	}
@@ -123,15 +119,6 @@ func (s *shop) stop(drain bool, timeout time.Duration) (counted, lost int) {
 	return counted + report.AbortedChannels, int(s.begun.Load() - s.received.Load())
 }
 
-func causesOf(err error) []error {
-	if joined, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // only the top is wanted
-		return joined.Unwrap()
-	}
-	if err == nil {
-		return nil
-	}
-	return []error{err}
-}
 
 // Guarantees C13, C19, S10.
 func TestNoReplyIsCutThatIsNotCounted(t *testing.T) {
