@@ -67,6 +67,12 @@ func (c core) CountConn(from, to seam.Use) {
 	}
 }
 
+func (c core) Horizon() time.Duration {
+	c.e.mu.Lock()
+	defer c.e.mu.Unlock()
+	return c.e.shutdown.horizon
+}
+
 func (c core) Stage() seam.Stage {
 	c.e.mu.Lock()
 	defer c.e.mu.Unlock()

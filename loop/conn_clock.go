@@ -175,7 +175,7 @@ func (c *Conn) endSilent(r *reactor, w way) {
 	switch {
 	case w == readWay:
 		c.giveUp(r, c.opError("read", withUnsent(why, c.Unsent())))
-	case c.producerWaiting() || c.isHeld():
+	case c.producerWaiting() || c.isHeld() || views.Get(c).isWorking():
 		c.giveUp(r, c.unconfirmedError(why))
 	default:
 		c.closeGracefully(r)

@@ -17,6 +17,7 @@ import (
 
 	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/internal/checks/conformance"
+	"github.com/eddy/eddy/internal/checks/testcert"
 	"github.com/eddy/eddy/loop"
 	"github.com/eddy/eddy/scheduled"
 	"github.com/eddy/eddy/testkit"
@@ -240,4 +241,50 @@ func TestAClientThatAlwaysAsksBeforeTheRoutineIsBackInReadCannotOutlastADrain(t 
 	require.NoError(t, errOf(testkit.Await(s, ln.Drain(time.Minute))))
 	assert.Equal(t, 4, begun, "two before the drain, the one that was waiting, and one more")
 	assert.Equal(t, begun, client.Len())
+}
+
+// Guarantee C19.
+func TestAShutdownSparesADialedViewWhileAGoroutineIsUsingIt(t *testing.T) {
+	r, server := newRig(t), new(end)
+	nc, err := r.Away.DialContext(t.Context(), "tcp", r.Listen(server).Addr().String())
+	require.NoError(t, err)
+	got := make(chan string)
+	go func() {
+		_, _ = io.WriteString(nc, "get") // a failure shows as missing bytes
+		body, _ := io.ReadAll(nc)
+		got <- string(body)
+	}()
+	r.Got(server, "get")
+	terminated := r.Away.ShutdownGracefully(0, time.Hour)
+	for _, piece := range []string{"one ", "two ", "three"} {
+		r.Pass(moment)
+		say(t, server.Conn(), piece)
+	}
+	assert.Equal(t, "one two three", soon(t, got), "and a second's silence ends it")
+	conformance.Must(r, terminated)
+}
+
+// Guarantee C19.
+func TestTheGraceOfASilentClientEndsInTimeForAShortTimeout(t *testing.T) {
+	for _, h := range []*loop.Handler{nil, {OnOpen: func(c *loop.Conn) {
+		server, _ := testcert.Pair(t)
+		c.StartTLS(server)
+	}}} {
+		s := testkit.New(t)
+		peer, start := s.Serve(h, loop.ConnConfig{}), s.Now()
+		require.NoError(t, errOf(testkit.Await(s, peer.Conn().Loop().ShutdownGracefully(0, time.Second))))
+		assert.Equal(t, 800*time.Millisecond, s.Now().Sub(start))
+	}
+}
+
+// Guarantee C13.
+func TestAnIdleTimeoutDoesNotPassOffHalfOfARoutinesReplyAsTheWhole(t *testing.T) {
+	s := testkit.New(t)
+	peer := s.Serve(loop.Serve(func(ctx context.Context, nc net.Conn) error {
+		return errors.Join(errOf(io.WriteString(nc, "half")), executor.WaitDone(ctx))
+	}), loop.ConnConfig{IdleTimeout: time.Minute})
+	assert.Equal(t, "half", peer.Receive())
+	assert.ErrorIs(t, errOf(testkit.Await(s, peer.Conn().Closed())), os.ErrDeadlineExceeded)
+	peer.Receive()
+	assert.NotErrorIs(t, peer.Err(), io.EOF)
 }

@@ -28,13 +28,13 @@ type extras struct {
 	// Only the loop uses these, except that Flush reads writeErr under mu.
 	delivery       delivery
 	graceEnd       time.Duration // of the wait for a request that may be on its way; or zero
-	graceHeard     bool          // the peer had spoken when that began
-	looks          int           // how often its use has awaited tasks
-	toldUnwritable bool          // OnWritable last heard false
-	writeErr       error         // why output was dropped
-	earlyErr       error         // why an early write failed
-	readErr        error         // why the input is broken
-	framingErr     error         // why a framing helper rejected the input; OnClose gets it after a graceful close
+	graceKind      graceKind
+	looks          int   // how often its use has awaited tasks
+	toldUnwritable bool  // OnWritable last heard false
+	writeErr       error // why output was dropped
+	earlyErr       error // why an early write failed
+	readErr        error // why the input is broken
+	framingErr     error // why a framing helper rejected the input; OnClose gets it after a graceful close
 }
 
 var noExtras extras

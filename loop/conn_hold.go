@@ -16,8 +16,8 @@ type holds struct {
 // graceful shutdown waits for that, and so do [Listener.Drain] and the peer's half-close. Holds may overlap. Any
 // goroutine may call release, and to call it twice is harmless.
 //
-// Take one in a callback whose reply comes later. The routine of [Serve] needs one only while it waits for the rest of
-// a request that may take more than a second to come.
+// Take one in a callback whose reply comes later. The routine of [Serve] needs one where it waits in Read within a
+// request: for the rest of a slow one, after a reply in part, or while other routines work on it.
 func (c *Conn) Hold() (release func()) {
 	c.addHolds(1)
 	var released atomic.Bool

@@ -93,22 +93,26 @@ func (c *Conn) arriveLocked() {
 
 // completeMove is the first that r does for a connection that has come from another loop.
 func (c *Conn) completeMove(r *reactor) {
-	if !c.requested(requestMove) {
-		return
+	if c.requested(requestMove) && c.arrive(r) {
+		c.onUse(r, useForgotten)
 	}
+}
+
+func (c *Conn) arrive(r *reactor) (arrived bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if m := c.peekExtras().move; m.left {
+	m := c.peekExtras().move
+	if m.left {
 		c.shiftClocks(r.now() - m.leftAt)
 		if r.loop.State() < executor.ShuttingDown && !c.cfg.front.isDraining() { // this loop's shutdown will be news
 			c.status.clear(statusToldShutdown)
 		}
-		c.onUse(r, useForgotten)
 		c.ownExtras().move = nil
 		c.requests.clear(requestMove)
 		c.alarmRang = true // so that it is set on this loop
 		m.promise.Resolve(struct{}{})
 	}
+	return m.left
 }
 
 func (c *Conn) failMoveLocked(cause error) {

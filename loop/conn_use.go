@@ -23,6 +23,8 @@ type activity uint8
 const (
 	idle     activity = iota
 	spared            // It is not closed, but is no reason to keep anything else open.
+	recent            // Goroutines use it, so there is no telling. It is spared until it has been silent for a grace period,
+	awaited           // or if they seem to wait for a reply, for half the time that is left.
 	expected          // It is busy until its grace is over.
 	busy
 )
@@ -105,12 +107,12 @@ func (c *Conn) look(r *reactor, draining, outOfTime bool) {
 	case found == idle && woke && !outOfTime && c.use < useLeaving: // so that it is closed only behind the producer's task
 		found = spared
 		c.requestUpdate()
-	case found == expected && (outOfTime || !c.hasGrace(r)):
+	case found == expected && (outOfTime || !c.hasGrace(r, false)), (found == recent || found == awaited) && !c.hasGrace(r, found == awaited):
 		found = idle
 	case found == idle && draining && c.requested(requestPause): // it may be the source of another's transfer
 		found = spared
 	}
-	use := [...]seam.Use{idle: seam.Idle, spared: seam.Idle, expected: seam.Expected, busy: seam.Busy}[found]
+	use := cmp.Or([...]seam.Use{expected: seam.Expected, busy: seam.Busy}[found], seam.Idle)
 	if r.stage == seam.Serving || use == seam.Idle && c.cfg.front == nil {
 		use = seam.Uncounted
 	}
@@ -133,7 +135,9 @@ func (c *Conn) activity(r *reactor, draining bool) activity {
 	case c.isHeld():
 		views.Get(c).admitLate()
 		return busy
-	case c.producerWaiting(), c.status.has(statusWritabilityChanged), c.requested(requestStartTLS):
+	case c.producerWaiting(), c.status.has(statusWritabilityChanged):
+		return busy
+	case c.requested(requestStartTLS) && (c.life != lifeUpgrading || c.tls.Midway()):
 		return busy
 	case c.requested(requestCloseWhenIdle): // no more can come, and Close sends what there is
 		return idle
@@ -141,17 +145,16 @@ func (c *Conn) activity(r *reactor, draining bool) activity {
 		return busy
 	}
 	found := views.Get(c).activity()
-	if found == idle && c.cfg.front != nil && (c.talk == unheard || c.mayOweReply(r)) {
+	if found == idle && c.cfg.front != nil && (c.talk == unheard || c.life == lifeUpgrading || c.mayOweReply(r)) {
 		return expected
 	}
 	return found
 }
 
-// mayOweReply reports whether the work that has kept a shutdown from being quiet may be for c, whose callback took no
-// hold for it.
+// mayOweReply reports whether the work that has kept a shutdown from being quiet may be for c, and took no hold
+// on it.
 func (c *Conn) mayOweReply(r *reactor) bool {
-	return r.stage == seam.Dismissing && c.talk == asked && c.cfg.front != nil && views.Get(c) == nil &&
-		!c.requested(requestDismiss|requestCloseWhenIdle)
+	return r.stage == seam.Dismissing && c.talk == asked && c.cfg.front != nil && !c.requested(requestDismiss|requestCloseWhenIdle)
 }
 
 // inTransfer reports whether an open connection is waiting for its peer to take a good deal of output.
@@ -172,12 +175,19 @@ func (c *Conn) midInput() bool {
 	return len(c.input.Bytes()) > 0 || c.tls != nil && c.tls.Midway() || c.largeReads && c.wantsInput()
 }
 
-// hasGrace begins the grace period, unless there has been one since the connection opened, first spoke or was
-// answered by its routine.
-func (c *Conn) hasGrace(r *reactor) bool {
+type graceKind struct{ heard, long bool }
+
+// hasGrace begins the grace period, unless there has been one since the connection opened, first spoke or was renewed. It
+// ends ahead of a shutdown's timeout, which leaves time to close.
+func (c *Conn) hasGrace(r *reactor, long bool) bool {
 	x, now := c.ownExtras(), r.now()
-	if heard := c.talk != unheard; c.status.clear(statusAnswered) || x.graceEnd == 0 || heard != x.graceHeard {
-		x.graceEnd, x.graceHeard = now+gracePeriod, heard
+	kind := graceKind{c.talk != unheard, long}
+	if c.status.clear(statusGraceRenewed) || x.graceEnd == 0 || kind != x.graceKind {
+		left := max(r.core.Horizon()-now, 1)
+		x.graceEnd, x.graceKind = now+min(gracePeriod, left-left/5), kind
+		if long {
+			x.graceEnd = now + left - left/2
+		}
 	}
 	if now < x.graceEnd {
 		c.setAlarm(r, x.graceEnd)
@@ -254,6 +264,7 @@ func (c *Conn) closeAtOnce(r *reactor) {
 	}
 	if c.life < lifeOpen {
 		c.closeIdle(r)
+		c.abort(nil)
 		return
 	}
 	state, err := c.sampleDelivery(r)

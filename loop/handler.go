@@ -22,7 +22,7 @@ type Handler struct {
 	OnWritable func(c *Conn, writable bool)
 
 	// OnIdle comes each time that [ConnConfig.IdleTimeout] passes with no traffic. If nil, the connection is closed, or
-	// aborted with a timeout error if it is held or unwritable, or a Flush is waiting.
+	// aborted with a timeout error if it is held or unwritable, a Flush is waiting, or its routine is at work.
 	OnIdle func(c *Conn)
 
 	// OnReadIdle comes each time that [ConnConfig.ReadIdleTimeout] passes with no input. If nil, the connection is aborted

@@ -20,7 +20,8 @@ func (ln *Listener) ResumeAccept() { ln.conn.front.setPaused(false) }
 // connection gets OnShutdown first. It is busy while it has a [Conn.Hold], a handshake that has begun, unconsumed input,
 // unsent output or a pause, or a routine of [Serve] that is anywhere but in Read. With any other view it is busy from
 // its first byte until it is closed. One that has sent nothing yet, or whose routine has read something and not
-// answered, gets a second's grace.
+// answered, gets a second's grace. Of the requests that come between a routine's answer and its next Read, only the first
+// is served.
 //
 // The future completes when the last connection has closed, and cannot be canceled. Those that are busy at the timeout
 // are aborted, and the future then fails with an error that counts them and matches [os.ErrDeadlineExceeded]. A later call

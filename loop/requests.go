@@ -87,8 +87,9 @@ const (
 	// statusWokeProducer says that a Flush or a WhenWritable has succeeded, so that more may be about to be written. The
 	// loop sets it, and clears it at its next look.
 	statusWokeProducer
-	// statusAnswered is set by a view's Write that follows a Read, and cleared as the loop begins a grace period.
-	statusAnswered
+	// statusGraceRenewed is set by a routine's answer, and by any call that moves bytes on a view that was not accepted. The
+	// loop clears it as it begins a grace period.
+	statusGraceRenewed
 	// statusOwesReply says that a shutdown has closed a connection to which a callback may have yet to reply. The first
 	// write that is refused clears it, and is counted as cut.
 	statusOwesReply

@@ -136,10 +136,30 @@ func (v *view) activity() activity {
 		return idle
 	case accepted && (!v.reads.taken || unread || v.last != eitherWay): // a server may read while it works, as net/http does
 		return busy
-	case unread && v.readErr == nil, v.reads.taken && v.last == writeWay: // a reply is being read, or waited for
-		return spared
+	case accepted, v.readErr != nil, !v.blocks: // a routine that has more to do holds the shutdown itself
+		return idle
+	case v.reads.taken && v.last == writeWay:
+		return awaited
 	}
-	return idle
+	return recent
+}
+
+func (v *view) noteMovedLocked(w way) {
+	c := v.conn
+	if c.status.has(statusWatched) && (c.cfg.front == nil || w == writeWay && v.last == readWay) {
+		c.status.set(statusGraceRenewed)
+	}
+	v.last = w
+}
+
+// isWorking reports whether there is a routine of Serve, and nothing waits for input. v may be nil.
+func (v *view) isWorking() bool {
+	if v == nil {
+		return false
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.served != nil && !v.reads.taken
 }
 
 // noteFollowUpLocked is for input to a served connection that is leaving. A quick client sends its next request before the
@@ -208,7 +228,7 @@ func (v *view) Read(p []byte) (n int, err error) {
 		n, err = v.readLocked(p)
 	}
 	if err == nil {
-		v.last = readWay
+		v.noteMovedLocked(readWay)
 	} else if v.served != nil {
 		v.noteReadErrorLocked(err)
 	}

@@ -28,6 +28,7 @@ type waiter struct {
 	spare         *goroutine.Sleeper // for the next goroutine that waits; or nil
 	served        *serving           // or nil
 	closed        bool               // by the view's Close
+	blocks        bool               // a goroutine has waited in it
 	reads, writes side
 }
 
@@ -217,7 +218,7 @@ func (v *waiter) waitLocked(d *side) error {
 	d.waiting = true
 	sleeper, _ := p.(*goroutine.Sleeper)
 	if sleeper != nil {
-		v.spare = nil
+		v.spare, v.blocks = nil, true
 	}
 	defer func() {
 		d.line.Remove(p.Node())

@@ -45,10 +45,7 @@ func (v *view) Write(p []byte) (n int, err error) {
 	if len(p) == 0 {
 		return 0, nil
 	}
-	if v.last == readWay && c.status.has(statusWatched) {
-		c.status.set(statusAnswered)
-	}
-	v.last = writeWay
+	v.noteMovedLocked(writeWay)
 	if l == nil && local != nil {
 		return len(p), nil
 	}

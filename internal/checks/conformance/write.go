@@ -3,6 +3,7 @@ package conformance
 import (
 	"fmt"
 	"net"
+	"strings"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"

@@ -24,6 +24,8 @@ type Core[S any] interface {
 	RunEndings()
 	// CountConn tells a shutdown that one connection's use has changed.
 	CountConn(from, to Use)
+	// Horizon is the [Host.Elapsed] time of a shutdown's timeout, or of what stands for it; or [Never].
+	Horizon() time.Duration
 	// Dropping reports whether ShutdownNow has been called.
 	Dropping() bool
 	// Async starts a routine as executor.Async does, but for a channel: no bound on tasks refuses it.
