@@ -4,13 +4,14 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/eddy/eddy/internal/core/cause"
 	"github.com/eddy/eddy/promise"
 )
 
 // AskAsync is [Ask] for a message that may wait: msg is a routine, as for [Async]. While it waits, the actor's other
 // messages and its timers wait too, so it has the state to itself, and the executor's other work goes on.
 //
-// Once msg has started, canceling the future cancels its context. [Actor.Stop] lets it finish. If it awaits a reply
+// If ctx ends before msg has started, msg is skipped and the future fails. Once it has started, canceling the future cancels its context. [Actor.Stop] lets it finish. If it awaits a reply
 // that cannot come before it returns, from its own actor or from one that is waiting for this one, that Await fails
 // with [promise.ErrDeadlock].
 func AskAsync[S, T any](ctx context.Context, a *Actor[S], msg func(context.Context, *S) (T, error)) *promise.Future[T] {
@@ -29,7 +30,21 @@ func askAsync[S, T any](ctx context.Context, to address[S], msg func(context.Con
 	}
 	p := promise.New[T](to.listeners())
 	m := new(message[S])
+	if ctx.Done() != nil {
+		m.aside = func() {
+			stopWatching := m.actor.e.seams.Host.AfterDone(ctx, func() {
+				if m.withdraw() {
+					p.Reject(cause.Of(ctx))
+				}
+			})
+			p.Future().OnComplete(func(T, error) { stopWatching() })
+		}
+	}
 	m.fn = func(state *S) {
+		if err := cause.Of(ctx); err != nil {
+			p.Reject(err)
+			return
+		}
 		r := &replying[S, T]{Actor: m.actor, reply: p, msg: msg, state: state}
 		r.routine.init(m.actor.e, ctx, r)
 		m.inRoutine = true

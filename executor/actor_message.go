@@ -12,16 +12,27 @@ type message[S any] struct {
 	actor     *Actor[S]
 	fn        func(*S)
 	reply     interface{ Reject(error) bool } // nil for Tell
+	aside     func()                          // is called when it is first set aside; or nil
+	claim     claim
 	started   bool
 	inRoutine bool // a routine has taken it over, with its panics
 }
 
 // Counted is false for a message that is about to be set aside, which therefore keeps its place within MaxPending.
-func (m *message[S]) Counted() bool { return !m.started && m.actor.admits(m) }
+func (m *message[S]) Counted() bool { return !m.started && m.actor.admits(m) && m.claim.toRun() }
 
 func (m *message[S]) Run() {
 	a := m.actor
+	if m.claim.withdrawn() {
+		a.arrived(m)
+		a.advance()
+		return
+	}
 	if !a.enter(m) {
+		if aside := m.aside; aside != nil {
+			m.aside = nil
+			aside()
+		}
 		return
 	}
 	if !m.started {
@@ -51,6 +62,16 @@ func (m *message[S]) Fail(err error) {
 	}
 	m.reject(err)
 	m.actor.advance()
+}
+
+// withdraw gives back the place of a message, and reports true, unless it has started.
+func (m *message[S]) withdraw() bool {
+	ok := m.claim.toWithdraw()
+	if ok {
+		m.actor.e.uncount()
+		m.actor.withdraw(plainTicket)
+	}
+	return ok
 }
 
 func (m *message[S]) reject(err error) {

@@ -78,6 +78,8 @@ func request[S, T any](to address[S], p *promise.Promise[T], m *message[S]) {
 	}
 	if err != nil {
 		p.Reject(err)
+	} else if a.maxMailbox > 0 || a.e.cfg.MaxPending > 0 {
+		p.OnCancel(func() { m.withdraw() })
 	}
 }
 

@@ -11,14 +11,14 @@ import (
 
 // Async runs fn as a routine on s, and returns a future for its result. A routine is straight-line code that runs on
 // the executor's own thread, so it shares the executor's state with no lock. It is suspended while it waits in
-// [promise.Future.Await], [Yield], [Receive], [WaitDone], [Scope.Wait] or a view of a connection, and the executor
+// [promise.Future.Await], [Block], [Select], another of this package's waits or a view of a connection, and the executor
 // does other work meanwhile. Anything else that blocks holds up the executor, as it would in a task.
 //
-// A routine must not wait while it holds a lock that other code on the executor takes. And once a program has
-// routines, none of its callbacks may change how often the thread is locked with [runtime.LockOSThread], other than
+// A routine must not wait while it holds a [sync.Mutex] that other code on the executor takes; a [Mutex] is for that.
+// And once a program has routines, none of its callbacks may change how often the thread is locked with [runtime.LockOSThread], other than
 // between two waits: the runtime ends the process.
 //
-// The routine starts as a task of [Submit] does, and can be refused or canceled like one. Once it has started,
+// The routine starts as a task of [Submit] does, even if ctx has ended, and can be refused or canceled like one. Once it has started,
 // canceling the future cancels fn's context and returns false. The future completes when fn returns, after its
 // deferred calls. A panic or a [runtime.Goexit] fails this routine only.
 //
@@ -77,7 +77,7 @@ func newAsync[T any](ctx context.Context, e *Executor, fn func(context.Context) 
 }
 
 func (a *async[T]) submit() error {
-	err := a.e.submit((*routineStart)(&a.routine), func() {})
+	err := submitFor(a.e, (*routineStart)(&a.routine), &a.promise)
 	if err != nil {
 		a.complete(err)
 	}

@@ -60,13 +60,13 @@ type Batcher[T any] struct {
 	e     *Executor
 	cfg   BatcherConfig
 	flush func(context.Context, []T) error
-	ward  *ward // has the items until their flushes have ended
+	room  *Semaphore // has a permit for each item that may be pending
+	ward  *ward      // has the items until their flushes have ended
 
 	// Guarded by mu.
 	mu      sync.Mutex
 	items   list.List[*batchItem[T]] // in order
 	pending int                      // their number
-	blocked list.List[*batchItem[T]] // wait for room; there are some only while pending is at its bound
 	pumping bool                     // a call of pump is queued
 
 	// The executor's own.
@@ -75,12 +75,11 @@ type Batcher[T any] struct {
 }
 
 type batchItem[T any] struct {
-	node     list.Node[*batchItem[T]]
-	value    T
-	addedAt  time.Duration
-	round    wardRound
-	result   promise.Promise[struct{}]
-	admitted *promise.Promise[struct{}] // nil unless Add had to wait
+	node    list.Node[*batchItem[T]]
+	value   T
+	addedAt time.Duration
+	round   wardRound
+	result  promise.Promise[struct{}]
 }
 
 // NewBatcher returns a batcher on the next executor of s. flush runs there as a routine, and may keep the slice.
@@ -99,67 +98,68 @@ func NewBatcher[T any](s Service, cfg BatcherConfig, flush func(ctx context.Cont
 	}
 	e := s.NextExecutor()
 	b := &Batcher[T]{e: e, cfg: cfg, flush: flush}
+	b.room, _ = NewSemaphore(cfg.MaxPending) // that is positive
 	b.ward = &ward{e: e, order: e.seams.Order.Next(), begin: b.queuePump}
 	b.ward.name = func() string { return fmt.Sprintf("a flush of batcher %q", cfg.Name) }
 	return b, nil
 }
 
 // Add adds an item, and returns a future for the outcome of its flush. Canceling that leaves the item out, unless the
-// flush has begun.
+// flush has begun. Add refuses a ctx that has ended, but once the item is accepted, the end of ctx does not withdraw it.
 //
 // If [BatcherConfig.MaxPending] items are waiting, Add waits for room, in turn, until ctx ends. It suspends a routine
 // and blocks a goroutine. In any other callback the future fails with [ErrQueueFull].
 func (b *Batcher[T]) Add(ctx context.Context, item T) *promise.Future[struct{}] {
-	if ctx == nil {
-		return promise.Rejected[struct{}](b.e, errNilContext)
-	}
 	it := &batchItem[T]{value: item, result: *promise.New[struct{}](b.e)}
 	it.node.Value = it
-	b.mu.Lock()
-	switch {
-	case b.e.State() >= Closed:
-		it.result.Reject(ErrShutdown)
-	case b.pending < b.cfg.MaxPending:
-		b.admitLocked(it)
-	default:
-		it.admitted = promise.New[struct{}](nil)
-		b.blocked.Push(&it.node)
-	}
-	b.mu.Unlock()
-	if it.admitted != nil {
-		b.awaitRoom(ctx, it)
+	var inTime bool
+	it.round, inTime = b.ward.add() // first, so that a shutdown waits for an item that waits for room
+	err := ErrShutdown              // also if the routine is ended by force
+	defer func() {
+		if err != nil {
+			it.result.Reject(err)
+			b.ward.remove(it.round)
+		}
+	}()
+	if inTime && b.e.State() < Closed {
+		err = b.admit(ctx, it)
 	}
 	return it.result.Future()
 }
 
-func (b *Batcher[T]) admitLocked(it *batchItem[T]) {
-	var inTime bool
-	it.round, inTime = b.ward.add()
-	if !inTime {
-		b.ward.remove(it.round)
-		it.result.Reject(ErrShutdown)
-		return
+func (b *Batcher[T]) admit(ctx context.Context, it *batchItem[T]) error {
+	err := refuse(ctx)
+	if err == nil && !b.room.TryAcquire(1) {
+		err = b.room.Acquire(ctx, 1)
 	}
+	if errors.Is(err, promise.ErrWouldBlock) {
+		return fmt.Errorf("%w: the batcher has BatcherConfig.MaxPending (%d) items waiting", ErrQueueFull, b.cfg.MaxPending)
+	} else if err != nil {
+		return err
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.e.State() >= Closed {
+		b.room.Release(1)
+		return ErrShutdown
+	}
+	it.result.OnCancel(func() { b.withdraw(it) })
 	it.addedAt = b.e.seams.Host.Elapsed()
 	b.items.Push(&it.node)
 	b.pending++
 	if b.pending == 1 || b.pending == b.cfg.MaxItems {
 		b.queuePumpLocked()
 	}
+	return nil
 }
 
-func (b *Batcher[T]) awaitRoom(ctx context.Context, it *batchItem[T]) {
-	err := ErrShutdown // if the routine is ended by force
-	defer func() {
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		if it.admitted.Reject(err) {
-			b.blocked.Remove(&it.node)
-			it.result.Reject(err)
-		}
-	}()
-	if _, err = it.admitted.Future().Await(ctx); errors.Is(err, promise.ErrWouldBlock) {
-		err = fmt.Errorf("%w: the batcher has BatcherConfig.MaxPending (%d) items waiting", ErrQueueFull, b.cfg.MaxPending)
+func (b *Batcher[T]) withdraw(it *batchItem[T]) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.items.Remove(&it.node) {
+		b.pending--
+		b.room.Release(1)
+		b.ward.remove(it.round)
 	}
 }
 
@@ -180,7 +180,7 @@ func (b *Batcher[T]) queuePumpLocked() {
 func (b *Batcher[T]) pump() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	defer func() { b.pumping = false }() // not sooner: the items that get room meanwhile are dealt with here
+	defer func() { b.pumping = false }()
 	// Once the shutdown has given up, the batches that are left all fail at once.
 	for b.pending > 0 && (b.flushes < b.cfg.MaxFlushes || b.e.routines.aborting.Load()) {
 		age := b.e.seams.Host.Elapsed() - b.items.Front().Value.addedAt
@@ -213,6 +213,7 @@ func (b *Batcher[T]) setTimer(delay time.Duration) bool {
 
 // takeLocked takes a batch, and gives its room to those that are blocked.
 func (b *Batcher[T]) takeLocked() (values []T, batch []*batchItem[T]) {
+	pending := b.pending
 	for it := range b.items.Drain() {
 		b.pending--
 		if it.result.SetUncancelable() {
@@ -226,11 +227,7 @@ func (b *Batcher[T]) takeLocked() (values []T, batch []*batchItem[T]) {
 			break
 		}
 	}
-	for node := b.blocked.Front(); node != nil && b.pending < b.cfg.MaxPending; node = b.blocked.Front() {
-		b.blocked.Remove(node)
-		b.admitLocked(node.Value)
-		node.Value.admitted.Resolve(struct{}{})
-	}
+	b.room.Release(pending - b.pending)
 	return values, batch
 }
 

@@ -26,6 +26,7 @@ type coordinator struct {
 	done        bool          // every member is closed
 	beforeStops time.Time     // the last activity before the stop hooks began
 	afterStops  time.Time     // when they had all finished; zero while any is left
+	wasQuiet    bool          // the quiet period has passed, now or earlier
 	lateStep    bool          // the last step was of stop hooks that came late
 	blocker     int           // the member that was last found to hold up the next stage
 	notBefore   time.Time     // when a quiet period was last expected to pass
@@ -244,6 +245,12 @@ func (c *coordinator) hurryAtLocked() time.Time {
 func (c *coordinator) stopLocked(now, lastActive time.Time, quiet bool) {
 	all := &c.reached
 	hurry := !c.deadline.IsZero() && !now.Before(c.hurryAtLocked())
+	if quiet {
+		c.wasQuiet = true
+		for _, e := range c.members {
+			e.hooks.recall()
+		}
+	}
 	all.paused = quiet && !all.timedOut && c.any(hasPauses)
 	switch {
 	case all.paused:
@@ -259,7 +266,11 @@ func (c *coordinator) stopLocked(now, lastActive time.Time, quiet bool) {
 		if all.idle && !c.deadline.IsZero() { // what this step starts has half of the time that is left
 			c.halfway = now.Add(c.deadline.Sub(now) / 2)
 		}
-		c.lateStep = beginStepLocked(c.members, hurry && !all.idle && c.lateStep)
+		c.lateStep = beginStepLocked(c.members, !c.wasQuiet || !all.idle, hurry && !all.idle && c.lateStep)
+		if !c.any(isStopping) { // all were put off
+			c.stopLocked(now, lastActive, false)
+			return
+		}
 		all.stopping = true
 	default:
 		return

@@ -116,5 +116,5 @@ func (sc *scopeWork) WaitsFor(s *waits.Search) bool {
 	routines := slices.Collect(sc.routines.All())
 	sc.awaited = true
 	sc.mu.Unlock()
-	return slices.ContainsFunc(routines, s.Visit)
+	return slices.ContainsFunc(routines, func(r *routine) bool { return s.Visit(r) })
 }

@@ -38,6 +38,9 @@ type Executor struct {
 	state    atomic.Int32  // a State; written under mu
 	dropping atomic.Bool   // ShutdownNow was called
 
+	_      cpu.CacheLinePad
+	queued atomic.Int64 // values in the queues of NewQueue
+
 	// Guarded by mu. Submitters write the first two, and the goroutine seldom reads them.
 	_        cpu.CacheLinePad
 	accepted uint64        // tasks that count toward MaxPending
@@ -71,6 +74,7 @@ type Executor struct {
 	due           int           // how many of endings the phase may run
 	begun         int           // how many of those it has begun
 	budget        time.Duration
+	streakEnd     time.Duration // when the running routine has had its budget; see Pace
 	endingsStopAt time.Duration // when the AfterTurn tasks of this turn have had their budget
 	active        bool          // this turn ran something
 	spinner       spin.Spinner
@@ -111,6 +115,8 @@ func New(cfg Config) (*Executor, error) {
 	if e.seams.Host == nil {
 		e.seams.Host = seam.Real()
 	}
+	e.local.Executor = e
+	e.local.Life, _ = e.seams.Host.(goroutine.Life)
 	if e.seams.Order == nil {
 		e.seams.Order = &order
 	}

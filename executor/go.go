@@ -10,7 +10,8 @@ import (
 	"github.com/eddy/eddy/promise"
 )
 
-// Go runs blocking work on a goroutine of its own, and returns a future whose listeners run on s.
+// Go runs blocking work on a goroutine of its own, and returns a future whose listeners run on s. It does so even if ctx
+// has ended. A routine that would only await the future calls [Block] instead.
 //
 // Canceling the future cancels fn's context and returns false: the future completes when fn returns, with fn's
 // own result. The context also ends when fn returns, so finish inside fn with whatever depends on it.

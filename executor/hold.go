@@ -1,7 +1,6 @@
 package executor
 
 import (
-	"errors"
 	"runtime"
 	"sync/atomic"
 
@@ -26,7 +25,7 @@ func HoldFor[T any](s Service, f *promise.Future[T]) *promise.Future[T] {
 	case s == nil:
 		return promise.Rejected[T](nil, errNilService)
 	case f == nil:
-		return promise.Rejected[T](s.NextExecutor(), errors.New("executor: the future is nil"))
+		return promise.Rejected[T](s.NextExecutor(), errNilFuture)
 	}
 	if release, err := s.NextExecutor().hold(f.Done()); err == nil {
 		f.OnComplete(func(T, error) { f.OnComplete(func(T, error) { release() }) })

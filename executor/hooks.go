@@ -84,10 +84,11 @@ type hook struct {
 	inline bool // run is called where the stage is entered, with no lock held, and not queued
 
 	// Those of Stopping run in steps, from the highest order down. A step lasts until each of its hooks has been ended.
-	late  bool // it was added once the steps had begun
-	order uint64
-	name  label
-	begun *workEntry // or nil
+	patient bool // it runs only once all is quiet, or at the timeout
+	late    bool // it was added once the steps had begun
+	order   uint64
+	name    label
+	begun   *workEntry // or nil
 }
 
 // inlineHook is for eddy's own code, which never blocks or panics.
@@ -99,6 +100,7 @@ func inlineHook(stage seam.Stage, fn func()) *hook {
 type hooks struct {
 	byStage [seam.Terminated + 1]list.List[*hook] // in the order added
 	lined   list.List[*hook]                      // those of Stopping that have their place, with the next in front
+	putOff  list.List[*hook]                      // patient ones whose turn came when all was not quiet
 }
 
 func (h *hook) joinBack(l *list.List[*hook]) {
@@ -118,6 +120,8 @@ func (e *Executor) addHook(h *hook) bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	switch s := &e.shutdown; {
+	case h.begun != nil:
+		return true
 	case h.stage == seam.Stopping && (s.stage < seam.Closed || e.InLoop()):
 		if s.stage > seam.Serving && !e.hooks.haveStops() {
 			e.recheckLocked()
@@ -188,6 +192,13 @@ func (hs *hooks) haveStops() bool {
 	return hs.lined.Front() != nil || hs.byStage[seam.Stopping].Front() != nil
 }
 
+// recall is for the moment for which hooks were put off.
+func (hs *hooks) recall() {
+	for h := range hs.putOff.Drain() {
+		h.joinBack(&hs.byStage[seam.Stopping])
+	}
+}
+
 // lineUp puts the stop hooks that have been added ahead of those that were there.
 func (hs *hooks) lineUp() {
 	added := slices.Collect(hs.byStage[seam.Stopping].Drain())
@@ -199,13 +210,17 @@ func (hs *hooks) lineUp() {
 }
 
 // beginStepLocked begins the next stop hooks of executors that are all locked, and reports whether those came late. With
-// oldFirst, the hooks that were added since the last step wait for another.
-func beginStepLocked(executors []*Executor, oldFirst bool) (late bool) {
+// oldFirst, the hooks that were added since the last step wait for another. A step in haste puts off those that are patient.
+func beginStepLocked(executors []*Executor, haste, oldFirst bool) (late bool) {
 	oldFirst = oldFirst && slices.ContainsFunc(executors, func(e *Executor) bool { return e.hooks.lined.Front() != nil })
 	var order uint64
 	for _, e := range executors {
 		if !oldFirst {
 			e.hooks.lineUp()
+		}
+		for next := e.hooks.lined.Front(); haste && next != nil && next.Value.patient; next = e.hooks.lined.Front() {
+			next.Value.leave()
+			next.Value.joinBack(&e.hooks.putOff)
 		}
 		if next := e.hooks.lined.Front(); next != nil {
 			order = max(order, next.Value.order)

@@ -106,7 +106,7 @@ func (e *Executor) noteLossLocked(err error) {
 }
 
 // outcomeLocked returns the error for a shutdown that has cut this much, and the work that it names.
-func (e *Executor) outcomeLocked(report Report, cut census) (lines []string, err error) {
+func (e *Executor) outcomeLocked(report Report, cut census, values int) (lines []string, err error) {
 	s := &e.shutdown
 	lines = cut.lines(e.seams.Host.Elapsed())
 	if report.AbortedChannels > 0 {
@@ -114,6 +114,9 @@ func (e *Executor) outcomeLocked(report Report, cut census) (lines []string, err
 	}
 	if report.Dropped > 0 {
 		lines = append(lines, fmt.Sprintf("%d × task that had not started", report.Dropped))
+	}
+	if values > 0 {
+		lines = append(lines, fmt.Sprintf("%d × value that nobody took from a queue", values))
 	}
 	lost := errors.Join(s.losses...)
 	if s.moreLosses > 0 {
@@ -152,7 +155,7 @@ func (e *Executor) unfinished() error {
 	}
 	report.AbortedChannels, report.Dropped = e.account.channels, e.pendingLocked()+int(e.meters.dropped.Load())
 	report.TimedOut = report.TimedOut || !e.idleLocked() || e.hooks.haveStops()
-	_, err := e.outcomeLocked(report, cut)
+	_, err := e.outcomeLocked(report, cut, int(e.queued.Load()))
 	return err
 }
 

@@ -6,9 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"sync"
-	"sync/atomic"
 
-	"github.com/eddy/eddy/internal/core/list"
+	"github.com/eddy/eddy/internal/core/cause"
 	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/internal/core/setting"
 	"github.com/eddy/eddy/promise"
@@ -28,11 +27,11 @@ type PoolConfig struct {
 type Pool struct {
 	cfg PoolConfig
 
-	mu      sync.Mutex
-	running int
-	waiting int
-	queue   list.List[func() (started bool)]
+	mu   sync.Mutex
+	line line[func() (started bool)]
 }
+
+type poolPlace = place[func() (started bool)]
 
 // NewPool returns a pool.
 func NewPool(cfg PoolConfig) (*Pool, error) {
@@ -41,14 +40,14 @@ func NewPool(cfg PoolConfig) (*Pool, error) {
 		return nil, err
 	}
 	cfg.MaxRunning = cmp.Or(cfg.MaxRunning, 64)
-	return &Pool{cfg: cfg}, nil
+	return &Pool{cfg: cfg, line: line[func() bool]{size: cfg.MaxRunning}}, nil
 }
 
 // Load returns how many functions are running, and how many are waiting.
 func (p *Pool) Load() (running, waiting int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.running, p.waiting
+	return p.line.used, len(p.line.waiting)
 }
 
 // GoIn is like [Go], but fn first waits its turn in pool, without blocking the caller. If too many are waiting
@@ -64,89 +63,67 @@ func GoIn[T any](ctx context.Context, s Service, pool *Pool, fn func(context.Con
 		return f
 	}
 
-	// A pool may outlive a simulated host, whose crash must then give back the slot or the place.
-	var hasSlot atomic.Bool
-	var forget func()
-	release := func() {
-		if forget(); hasSlot.Swap(false) {
-			pool.next()
-		}
-	}
-	place := &list.Node[func() bool]{Value: func() bool {
-		if b.e.State() >= Closed { // it is about to be abandoned, as the one whose place this was has been
-			return false
-		}
-		if err := b.ctx.Err(); err != nil {
+	turn := &poolPlace{n: 1}
+	forget := seam.OnCrash(b.e.seams.Host, func() { pool.leave(turn) }) // a pool may outlive a simulated host
+	turn.waiter = func() bool {
+		if err := cause.Of(b.ctx); err != nil {
 			b.fail(err)
 		}
-		hasSlot.Store(true)
-		return b.start(release) || !hasSlot.Swap(false)
-	}}
-	forget = seam.OnCrash(b.e.seams.Host, func() {
-		pool.leave(place)
-		release()
-	})
-	giveUp := func() {
-		if pool.leave(place) {
-			b.fail(b.ctx.Err())
-		}
+		// A closed executor is about to abandon it, as it has the one whose place this was.
+		return b.e.State() < Closed && b.start(func() {
+			forget()
+			pool.leave(turn)
+		})
 	}
 	b.promise.OnCancel(func() {
-		pool.leave(place)
+		pool.leave(turn)
 		b.fail(promise.ErrCanceled)
 	})
-	switch waits, err := pool.join(place); {
+	switch waits, err := pool.join(turn); {
 	case err != nil:
 		b.fail(err)
 	case waits:
-		b.e.seams.Host.AfterDone(b.ctx, giveUp) // b.ctx always ends, at the latest when fn returns
-	case !place.Value():
-		pool.next()
+		b.e.seams.Host.AfterDone(b.ctx, func() { // b.ctx always ends, at the latest when fn returns
+			if pool.giveUp(turn) {
+				b.fail(cause.Of(b.ctx))
+			}
+		})
+	case !turn.waiter():
+		pool.leave(turn)
 	}
 	return f
 }
 
-// join takes a running slot, or else a place in the queue.
-func (p *Pool) join(place *list.Node[func() bool]) (waits bool, err error) {
+// join takes a running slot, or else a place in the line.
+func (p *Pool) join(turn *poolPlace) (waits bool, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	switch {
-	case p.running < p.cfg.MaxRunning:
-		p.running++
+	turn.granted = p.line.take(1, 0)
+	switch waiting := len(p.line.waiting); {
+	case turn.granted:
 		return false, nil
-	case p.cfg.MaxWaiting > 0 && p.waiting >= p.cfg.MaxWaiting:
-		return false, fmt.Errorf("%w: the pool has PoolConfig.MaxWaiting (%d) functions waiting", ErrQueueFull, p.waiting)
+	case p.cfg.MaxWaiting > 0 && waiting >= p.cfg.MaxWaiting:
+		return false, fmt.Errorf("%w: the pool has PoolConfig.MaxWaiting (%d) functions waiting", ErrQueueFull, waiting)
 	}
-	p.waiting++
-	p.queue.Push(place)
+	p.line.join(turn)
 	return true, nil
 }
 
-// leave gives up a place in the queue, and reports whether it was still there.
-func (p *Pool) leave(place *list.Node[func() bool]) bool {
+// giveUp takes turn out of the line, and reports whether it was still waiting.
+func (p *Pool) giveUp(turn *poolPlace) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	left := p.queue.Remove(place)
-	if left {
-		p.waiting--
-	}
-	return left
+	return !turn.granted && p.line.leave(turn)
 }
 
-// next passes a running slot to the first in the queue that still wants it, or frees it.
-func (p *Pool) next() {
-	for {
+// leave gives up a place or a slot. A slot goes to the first in the line that still wants it.
+func (p *Pool) leave(turn *poolPlace) {
+	for turn != nil {
 		p.mu.Lock()
-		place := p.queue.Front()
-		if place == nil {
-			p.running--
-			p.mu.Unlock()
-			return
-		}
-		p.queue.Remove(place)
-		p.waiting--
+		p.line.leave(turn)
+		turn = p.line.next()
 		p.mu.Unlock()
-		if place.Value() {
+		if turn != nil && turn.waiter() {
 			return
 		}
 	}

@@ -1,236 +1,229 @@
 package executor
 
 import (
+	"cmp"
+	"context"
 	"errors"
+	"fmt"
+	"io"
+	"sync"
 
 	"github.com/eddy/eddy/internal/core/goroutine"
 	"github.com/eddy/eddy/internal/core/seam"
 )
 
-// Execute queues task, even when called on the executor. If one call happens before another, its task runs first.
+var (
+	// ErrQueueClosed refuses a value for a [Queue] that has been closed.
+	ErrQueueClosed = errors.New("executor: the queue is closed")
+
+	errQueueQuiet = fmt.Errorf("%w: %w", ErrShutdown, goroutine.ErrQuiet)
+	errNilQueue   = errors.New("executor: the queue is nil, or was not made by NewQueue")
+)
+
+// A Queue is a buffered channel that a shutdown knows of. Routines on any executors, and goroutines, may use it. A call that
+// has to wait suspends a routine and blocks a goroutine; in any other callback it returns [promise.ErrWouldBlock]. One that
+// fails, as it does once its context has ended, has neither put nor taken a value.
 //
-// If Execute returns nil, the task runs exactly once. Otherwise it never runs, and the error is [ErrShutdown]
-// once the executor is [Closed], or what [Config.OnFull] makes of a full queue.
-func (e *Executor) Execute(task func()) error {
-	if task == nil {
-		return errNilTask
-	}
-	if e.queueUnbounded(executed(task)) {
-		return nil
-	}
-	return e.submit(executed(task), func() {})
+// A routine that waits in Take holds no shutdown. Once all is quiet the queue closes, in its place among the hooks of
+// [Executor.OnStop], and Take and Put fail with [ErrShutdown]. Values that are left at the end, in any queue, fail the
+// shutdown, and [Report.Dropped] counts them.
+type Queue[T any] struct {
+	// Fixed at construction.
+	e     *Executor
+	order uint64
+
+	// Guarded by mu.
+	mu      sync.Mutex
+	values  ring[T]
+	takers  waitLine // has a permit for each value, so one that a waiter has been woken for stays in the queue till then
+	putters waitLine // has one for each free slot
+	end     error    // for Take, once it is closed
+	waiters int
+	hook    *hook // closes it; is there only while any wait, so that an unused queue can be collected
 }
 
-// RunInLoop calls task at once if the caller is on the executor, ahead of whatever is queued.
-// Otherwise it is [Executor.Execute].
-func (e *Executor) RunInLoop(task func()) error {
-	if task == nil || !e.InLoop() {
-		return e.Execute(task)
+// NewQueue returns a queue for capacity values, which closes with s.
+func NewQueue[T any](s Service, capacity int) (*Queue[T], error) {
+	switch {
+	case s == nil:
+		return nil, errNilService
+	case capacity < 1:
+		return nil, fmt.Errorf("executor: a queue's capacity must be at least 1, not %d", capacity)
 	}
-	task()
-	return nil
+	e := homeOf(s)
+	return &Queue[T]{e: e, order: e.seams.Order.Next(), putters: waitLine{size: capacity}}, nil
 }
 
-// AfterTurn is like [Executor.Execute], but task runs at the end of a turn, after the turn's other callbacks and
-// before an event loop flushes its writes. Called on the executor, that is the current turn, unless it is ending
-// already. Use it to do once what several callbacks of one turn have asked for.
-//
-// A backlog is the exception, since it must not starve timers and I/O: a turn runs 64 such tasks, and further ones
-// for about 2 ms. The rest keep their order, and run at the end of the turns that follow, or before an event loop
-// sends anything.
-func (e *Executor) AfterTurn(task func()) error {
-	if task == nil {
-		return errNilTask
+// Put adds v, and waits while the queue is full. After [Queue.Close] it fails with [ErrQueueClosed].
+func (q *Queue[T]) Put(ctx context.Context, v T) error {
+	if err := cmp.Or(q.check(), refuse(ctx)); err != nil {
+		return err
 	}
-	t := ending{e.trace(seam.Task, executed(task))}
-	if err := e.offer(t); err != nil {
-		return e.refuse(t, err, func() {})
-	}
-	return nil
-}
-
-// Dispatch queues task and never refuses it, which is what a listener needs: it ignores [Config.MaxPending], and
-// what the executor can no longer run is run after termination, in order, on a goroutine started on demand.
-// For ordinary work use [Executor.Execute]. A nil task is ignored.
-func (e *Executor) Dispatch(task func()) {
-	if task == nil {
-		return
-	}
-	e.dispatchListener(dispatched(task))
-}
-
-func (e *Executor) dispatchListener(t task) { e.dispatch(e.trace(seam.Listener, t)) }
-
-// queuesOwn reports whether the caller may add a task straight to the batch, which needs no lock and no signal.
-//
-// The batch runs before incoming, so this keeps the order of tasks only while incoming is empty. It is if signaled
-// is clear: a submission that happened before this one has set that, and it stays set until the executor takes the
-// queue. A later submission goes to incoming, and so behind. A shutdown knows of the task because the turn is active,
-// and stays so while anything is left in the batch. If the executor closes meanwhile, it still runs the batch.
-func (e *Executor) queuesOwn() bool {
-	return goroutine.Cheap && e.InLoop() && e.batchIsOpen() && !e.cfg.MeasureDelay
-}
-
-func (e *Executor) batchIsOpen() bool { return e.active && !e.signaled.Load() && e.State() == Running }
-
-func (e *Executor) dispatch(t task) {
-	if e.queuesOwn() {
-		e.batch.push(t)
-		return
-	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if e.orphaned {
-		e.orphans.Dispatch(t.Run)
-		return
-	}
-	e.pushLocked(t)
-}
-
-// orphanListeners passes on the listeners that a terminated executor has left, and all that come later.
-func (e *Executor) orphanListeners() {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	for e.incoming.len > 0 {
-		e.orphans.Dispatch(e.incoming.pop().Run)
-	}
-	e.orphaned = true
-	e.incoming, e.batch, e.endings = fifo{}, fifo{}, fifo{}
-}
-
-func (e *Executor) trace(kind seam.Kind, t task) task {
-	if e.seams.Tracer == nil {
-		return t
-	}
-	return tracedTask{t, e.seams.Tracer.Trace(kind, nil)}
-}
-
-// submit queues a counted task, consulting the policy if the queue is full. If the task is not queued, submit
-// calls refused, even when the policy panics.
-func (e *Executor) submit(t task, refused func()) error {
-	if e.queueUnbounded(t) {
-		return nil
-	}
-	t = e.trace(seam.Task, t)
-	if err := e.offer(t); err != nil {
-		return e.refuse(t, err, refused)
-	}
-	return nil
-}
-
-// queueUnbounded is offer for an open executor that has no bound and no instruments. For any other it returns false.
-func (e *Executor) queueUnbounded(t task) bool {
-	if !e.unbounded {
-		return false
-	}
-	if goroutine.Cheap && e.InLoop() && e.batchIsOpen() {
-		e.meters.queuedOwn.Add(1)
-		e.batch.push(t)
-		return true
-	}
-	in := e.inbox
-	in.mu.Lock()
-	open := e.State() < Closed
-	if open {
-		e.accepted++
-		if in.incoming.push(t); !in.signaled.Load() {
-			e.signalLocked()
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.refusalLocked() == nil && !q.putters.take(1, 0) {
+		q.addWaitersLocked(1)
+		defer q.addWaitersLocked(-1)
+		if err := awaitLocked(ctx, &q.mu, &q.putters, &waitPlace{n: 1}, q.refusalLocked); err != nil {
+			return err
 		}
 	}
-	in.mu.Unlock()
-	return open
+	return q.putLocked(v)
 }
 
-func (e *Executor) refuse(t task, err error, refused func()) error {
-	reject := func() {
-		e.mu.Lock()
-		e.rejected++
-		e.mu.Unlock()
-		refused()
+// TryPut is [Queue.Put], except that it fails with [ErrQueueFull] rather than wait.
+func (q *Queue[T]) TryPut(v T) error {
+	if err := q.check(); err != nil {
+		return err
 	}
-	if errors.Is(err, ErrQueueFull) && e.cfg.OnFull != nil && !goroutine.OnExecutor() {
-		return e.cfg.OnFull.apply(func() error { return e.offer(t) }, reject)
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.refusalLocked() == nil && !q.putters.take(1, 0) {
+		return fmt.Errorf("%w: its capacity is %d", ErrQueueFull, q.putters.size)
 	}
-	reject()
-	return err
+	return q.putLocked(v)
 }
 
-// offer queues a counted task if there is room. Closing takes the same lock, so a task is either refused or
-// in the queue when the executor takes its last look.
-func (e *Executor) offer(t task) error {
-	e.mu.Lock()
-	defer e.mu.Unlock()
+func (q *Queue[T]) check() error {
+	if q == nil || q.e == nil {
+		return errNilQueue
+	}
+	return nil
+}
+
+func (q *Queue[T]) refusalLocked() error {
 	switch {
-	case e.State() >= Closed:
+	case q.end == io.EOF: //nolint:errorlint // it is our own
+		return ErrQueueClosed
+	case q.end != nil || q.e.State() >= Closed:
 		return ErrShutdown
-	case e.cfg.MaxPending > 0 && e.pendingLocked() >= e.cfg.MaxPending:
-		return ErrQueueFull
-	}
-	e.accepted++
-	if end, ok := t.(ending); ok && e.InLoop() {
-		e.noteActivity() // a SelectStrategy is no callback, so a shutdown would not know of its task
-		e.endings.push(end.task)
-		if e.phase == flushing && e.current == nil { // a channel's callback, whose writes are still to be sent
-			e.due = e.begun + e.endings.len
-		}
-	} else if e.queuesOwn() {
-		e.batch.push(t)
-	} else {
-		e.pushLocked(t)
 	}
 	return nil
 }
 
-// pendingLocked returns how many counted tasks wait to start.
-func (e *Executor) pendingLocked() int {
-	gone := e.meters.tasks.begun() + e.meters.dropped.Load() // first, since the executor goes on meanwhile
-	return int(e.acceptedLocked() - gone)
+// putLocked counts the value before it looks at the state. The executor does the reverse, so a value is refused or counted.
+func (q *Queue[T]) putLocked(v T) error {
+	q.e.queued.Add(1)
+	if err := q.refusalLocked(); err != nil {
+		q.e.queued.Add(-1)
+		return err
+	}
+	q.values.push(v)
+	q.takers.size++
+	wakeNext(&q.takers)
+	return nil
 }
 
-func (e *Executor) acceptedLocked() uint64 { return e.accepted + e.meters.queuedOwn.Load() }
-
-// pushLocked adds t to the queue.
-func (e *Executor) pushLocked(t task) {
-	if e.incoming.len == 0 && e.cfg.MeasureDelay {
-		e.queuedAt = e.seams.Host.Elapsed()
+// Take returns the oldest value, and waits while there is none. Once the queue is closed and empty it returns [io.EOF].
+func (q *Queue[T]) Take(ctx context.Context) (v T, err error) {
+	goroutine.Pace()
+	if err := cmp.Or(q.check(), refuse(ctx)); err != nil {
+		return v, err
 	}
-	e.incoming.push(t)
-	e.signalLocked()
+	v, ready, err := q.tryTake()
+	if ready {
+		return v, err
+	}
+	return q.takeSlowly(ctx)
 }
 
-// wake makes the executor take another turn.
-func (e *Executor) wake() {
-	if e.InLoop() {
-		e.round.stale = true
-		return // it has yet to decide how long to wait
+func (q *Queue[T]) takeSlowly(ctx context.Context) (v T, err error) {
+	w := &taker[T]{q: q}
+	if _, err := awaitAny(ctx, []wait{w}, nil, true); err != nil {
+		return v, err
 	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.signalLocked()
+	return w.take()
 }
 
-// signalLocked makes the executor take another turn, starting or waking its goroutine if need be.
-//
-// No wake-up is lost, because everything happens under mu. Whoever brings work sets signaled. The goroutine
-// clears it only as it takes the queue, and looks at timers, channels and shutdown after that. It sets asleep only
-// if signaled is clear; the first to signal after that clears asleep and wakes it. Later ones find signaled set
-// and do nothing. signaled is atomic only so that the goroutine can watch it while spinning.
-func (e *Executor) signalLocked() {
-	if e.signaled.Load() {
-		return
+func (q *Queue[T]) tryTake() (v T, ready bool, err error) {
+	q.mu.Lock()
+	if ready = q.endLocked() != nil || q.takers.take(1, 0); ready {
+		v, err = q.takeLocked()
 	}
-	e.signaled.Store(true)
+	q.mu.Unlock()
+	if err != nil {
+		goroutine.NoteFailure()
+	}
+	return v, ready, err
+}
+
+// endLocked returns the error of a Take that is never going to get a value.
+func (q *Queue[T]) endLocked() error {
+	switch state := q.e.State(); {
+	case q.values.len == 0 && state >= Closed:
+		return cmp.Or(q.end, errQueueQuiet)
+	case q.values.len == 0:
+		return q.end
+	case state == Terminated: // they have been counted
+		return errQueueQuiet
+	}
+	return nil
+}
+
+// takeLocked is for a caller that has a permit of takers, or has found the end.
+func (q *Queue[T]) takeLocked() (v T, err error) {
+	if err := q.endLocked(); err != nil {
+		return v, err
+	}
+	v = q.values.pop()
+	q.e.queued.Add(-1)
+	q.takers.size--
+	q.takers.used--
+	q.putters.used--
+	wakeNext(&q.putters)
+	if q.values.len == 0 && q.end != nil {
+		q.wakeAllLocked()
+	}
+	return v, nil
+}
+
+// Close refuses further values. Those in the queue can still be taken. To call it again is harmless.
+func (q *Queue[T]) Close() { q.close(io.EOF) }
+
+// Drain closes the queue, and takes all that is left in it. Defer it where values may be left behind on purpose, as for a
+// client that has gone.
+func (q *Queue[T]) Drain() (left []T) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.end = cmp.Or(q.end, io.EOF)
+	for q.values.len > 0 {
+		left = append(left, q.values.pop())
+	}
+	q.e.queued.Add(-int64(len(left)))
+	q.takers.size = 0
+	q.wakeAllLocked()
+	return left
+}
+
+func (q *Queue[T]) close(end error) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.end = cmp.Or(q.end, end)
+	q.wakeAllLocked()
+}
+
+func (q *Queue[T]) wakeAllLocked() {
+	for _, l := range [...]*waitLine{&q.takers, &q.putters} {
+		for _, p := range l.waiting {
+			p.waiter.Wake()
+		}
+	}
+}
+
+func (q *Queue[T]) addWaitersLocked(n int) {
+	q.waiters += n
 	switch {
-	case e.asleep:
-		e.asleep = false
-		e.wakeups++
-		e.seams.Waiter.Wake()
-	case !e.started && e.State() < Closed:
-		e.started = true
-		e.state.CompareAndSwap(int32(NotStarted), int32(Running))
-		e.meters.start(e.seams.Host.Elapsed())
-		if !e.cfg.Manual {
-			e.seams.Host.Start(e.main)
+	case q.waiters == 0 && q.hook != nil:
+		q.e.removeHook(q.hook)
+	case q.waiters == 1 && n > 0:
+		if q.hook == nil {
+			q.hook = &hook{stage: seam.Stopping, order: q.order, patient: true, name: unnamed, run: dispatched(func() {
+				defer q.e.endHook(q.hook)
+				q.close(errQueueQuiet)
+			})}
+		}
+		if q.end == nil && !q.e.addHook(q.hook) {
+			q.end = errQueueQuiet
 		}
 	}
 }

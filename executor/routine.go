@@ -20,6 +20,7 @@ type routine struct {
 	e       *Executor
 	body    body
 	account workEntry // is open until its end
+	restsOn *Scope    // or nil; guarded by the executor's mu
 
 	ctx    context.Context // the parent until it starts
 	cancel context.CancelCauseFunc
@@ -38,9 +39,10 @@ type routine struct {
 	trace        atomic.Pointer[waitTrace] // of the current wait, in a simulation
 	awaiting     awaiting                  // any goroutine may use it
 
-	abandoned bool  // a shutdown has given up on it; written under the executor's mu
-	failures  int32 // waits that have failed since
-	unwinding bool  // it is being ended with Goexit
+	abandoned bool   // a shutdown has given up on it; written under the executor's mu
+	failures  int32  // waits that have failed since
+	streak    uint16 // calls of Pace since it was resumed
+	unwinding bool   // it is being ended with Goexit
 	fault     *promise.PanicError
 }
 
@@ -157,7 +159,7 @@ func (r *routine) resume() {
 	if number != r.creator {
 		e.number.Store(r.creator)
 	}
-	e.local.Routine = r
+	e.local.Routine, r.streak = r, 0
 	suspended := r.coroutine.Resume()
 	e.local.Routine = nil
 	if e.owner.Store(owner); number != r.creator {

@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"sync/atomic"
 
+	"github.com/eddy/eddy/internal/core/cause"
 	"github.com/eddy/eddy/internal/core/goroutine"
 	"github.com/eddy/eddy/internal/core/list"
 	"github.com/eddy/eddy/internal/core/seam"
@@ -37,12 +38,17 @@ func (r *routine) Suspend(ctx context.Context) error {
 		r.NoteFailure()
 		return ErrShutdown
 	}
-	if err := ctx.Err(); err != nil {
+	if err := cause.Of(ctx); err != nil {
 		return err
 	}
 	if r.awaiting.doomed.Load() {
 		return promise.ErrDeadlock
 	}
+	return r.suspend(ctx)
+}
+
+// suspend is Suspend for a wait that must not fail.
+func (r *routine) suspend(ctx context.Context) error {
 	if goroutine.CalledFromC() { // the runtime has locked the thread once more, and would end the process at the switch
 		return errCalledFromC
 	}
@@ -101,7 +107,7 @@ func (r *routine) NoteFailure() {
 func (r *routine) abandonInWait() {
 	switch {
 	case r.abandoned:
-	case r.account.idle: // it is its connection that is counted
+	case r.account.idle: // what it waits for is counted, if anything
 		r.abandon("")
 	default:
 		r.abandon("routine waiting at " + site.Caller())
@@ -121,6 +127,27 @@ func (r *routine) SetIdle(idle bool) {
 	r.e.mu.Lock()
 	r.e.account.setIdle(&r.account, idle)
 	r.e.mu.Unlock()
+}
+
+// Rests implements [goroutine.Routine].
+func (r *routine) Rests() bool { return r.rests(0) }
+
+// maxNesting ends the walk for a routine that waits for its own scope.
+const maxNesting = 100
+
+func (r *routine) rests(depth int) bool {
+	r.e.mu.Lock()
+	idle, scope := r.account.idle, r.restsOn
+	r.e.mu.Unlock()
+	return idle && !r.queued.Load() && (scope == nil || depth < maxNesting && scope.rests(depth+1))
+}
+
+// restOn is SetIdle for a wait for the members of a scope, which hold the shutdown themselves. nil undoes it.
+func (r *routine) restOn(scope *Scope) {
+	r.e.mu.Lock()
+	defer r.e.mu.Unlock()
+	r.restsOn = scope
+	r.e.account.setIdle(&r.account, scope != nil)
 }
 
 // A waitTrace tells a simulation at which line a routine waits, and for how long that holds.

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
+	"slices"
 	"sync"
 
+	"github.com/eddy/eddy/internal/core/cause"
 	"github.com/eddy/eddy/internal/core/list"
 	"github.com/eddy/eddy/internal/core/setting"
-	"github.com/eddy/eddy/internal/core/waits"
 	"github.com/eddy/eddy/promise"
 )
 
@@ -17,36 +19,58 @@ import (
 type Scope struct {
 	// Fixed at construction.
 	service Service
-	limit   int
+	parent  context.Context
 	ctx     context.Context
 	cancel  context.CancelCauseFunc
 
 	// Guarded by mu.
-	mu       sync.Mutex
-	running  int
-	waiting  list.List[func()]
-	routines list.List[waits.Node] // of those that are running
-	awaited  bool                  // a search for a deadlock has reached it, so its routines have to search too
-	err      error
-	done     *promise.Promise[struct{}] // is resolved when none is running; nil unless Wait is waiting for that
+	mu        sync.Mutex
+	line      line[func()]        // its permits are the functions that are running
+	routines  list.List[*routine] // of those
+	blocking  int                 // the others
+	used      bool                // a function has been added
+	keepGoing bool
+	stopped   bool // nothing more may start
+	awaited   bool // a search for a deadlock has reached it, so its routines have to search too
+	errs      []error
+	joined    error                      // errs as one error; or nil
+	room      *promise.Promise[struct{}] // is resolved when another could start; nil unless WaitForRoom is waiting for that
+	done      *promise.Promise[struct{}] // likewise, for Wait, when none is running
 }
 
 // NewScope returns a scope whose functions run on s, no more than limit of them at once. If limit is 0, there is no
 // limit. Their context ends with ctx, at the first error, and when [Scope.Wait] returns. If an argument is invalid,
 // nothing runs, and Wait returns the cause.
 func NewScope(ctx context.Context, s Service, limit int) *Scope {
-	sc := &Scope{service: s, limit: limit, err: setting.NotNegative("executor: the scope's limit", limit)}
+	sc := &Scope{service: s, parent: ctx, line: line[func()]{size: cmp.Or(limit, math.MaxInt)}}
+	err := setting.NotNegative("executor: the scope's limit", limit)
 	switch {
 	case s == nil:
-		sc.err = errNilService
+		err = errNilService
 	case ctx == nil:
-		sc.err = errNilContext
+		err = errNilContext
 	}
-	if sc.err != nil {
-		ctx = context.Background()
+	if err != nil {
+		sc.parent, sc.errs, sc.stopped = context.Background(), []error{err}, true
 	}
-	sc.ctx, sc.cancel = context.WithCancelCause(ctx)
+	sc.ctx, sc.cancel = context.WithCancelCause(sc.parent)
 	return sc
+}
+
+// KeepGoing makes an error end nothing, so that every function runs, and Wait returns all their errors. It returns sc.
+func (sc *Scope) KeepGoing() *Scope {
+	sc.mu.Lock()
+	defer sc.mu.Unlock()
+	sc.keepGoing = true
+	return sc
+}
+
+// Cancel ends the functions' context, and skips those that have not started. It does not wait for them. If that cuts
+// anything short, Wait returns an error that matches [context.Canceled]. Defer it where Wait may not be reached.
+func (sc *Scope) Cancel() {
+	sc.mu.Lock()
+	defer sc.mu.Unlock()
+	sc.stopLocked(promise.ErrCanceled)
 }
 
 // Async runs fn as a routine, as [Async] does. It never waits: at the limit, fn is queued. A function that would
@@ -61,9 +85,10 @@ type job = func(context.Context) (struct{}, error)
 
 func (sc *Scope) startRoutine(fn job) {
 	a := newAsync(sc.ctx, sc.service.NextExecutor(), fn)
-	node := &list.Node[waits.Node]{Value: &a.routine}
+	node := &list.Node[*routine]{Value: &a.routine}
 	sc.mu.Lock()
 	sc.routines.Push(node)
+	sc.blocking--
 	a.awaiting.awaited = sc.awaited
 	sc.mu.Unlock()
 	_ = a.submit() // the future has the error too
@@ -84,11 +109,15 @@ func (sc *Scope) add(start func(job), fn func(context.Context) error) {
 		})
 	}
 	sc.mu.Lock()
-	now := sc.err == nil && (sc.limit == 0 || sc.running < sc.limit)
-	if now {
-		sc.running++
-	} else if sc.err == nil {
-		sc.waiting.Push(&list.Node[func()]{Value: run})
+	sc.used = true
+	now := !sc.stopped && sc.line.take(1, 0)
+	switch {
+	case now:
+		sc.blocking++ // until it turns out to be a routine
+	case sc.stopped:
+		sc.noteSkipLocked()
+	default:
+		sc.line.join(&place[func()]{waiter: run, n: 1})
 	}
 	sc.mu.Unlock()
 	if now {
@@ -97,60 +126,76 @@ func (sc *Scope) add(start func(job), fn func(context.Context) error) {
 }
 
 // returned passes the place of a function to the next that is queued.
-func (sc *Scope) returned(routine *list.Node[waits.Node], err error) {
+func (sc *Scope) returned(routine *list.Node[*routine], err error) {
 	sc.mu.Lock()
 	if routine != nil {
 		sc.routines.Remove(routine)
+	} else {
+		sc.blocking--
 	}
-	next := sc.waiting.Front()
+	sc.line.used--
+	if err != nil {
+		sc.noteLocked(err)
+	}
+	if err != nil && !sc.keepGoing || len(sc.line.waiting) > 0 && sc.ctx.Err() != nil {
+		sc.stopLocked(err)
+	}
+	next := sc.line.next()
 	if next != nil {
-		err = cmp.Or(err, sc.ctx.Err()) // so that to skip it is not taken for success
+		sc.blocking++
+	} else {
+		release(&sc.room)
 	}
-	if sc.err = cmp.Or(sc.err, err); sc.err != nil {
-		sc.cancel(sc.err)
-		next, sc.waiting = nil, list.List[func()]{}
-	}
-	if next != nil {
-		sc.waiting.Remove(next)
-	} else if sc.running--; sc.running == 0 && sc.done != nil {
-		sc.done.Resolve(struct{}{})
-		sc.done = nil
+	if sc.line.used == 0 {
+		release(&sc.done)
 	}
 	sc.mu.Unlock()
 	if next != nil {
-		next.Value()
+		next.waiter()
 	}
 }
 
-// Wait returns the first error, once every function has returned. A panic is such an error, and so is a refusal.
-// Wait suspends a routine and blocks a goroutine. In any other callback it returns [promise.ErrWouldBlock] unless all
-// have returned.
-func (sc *Scope) Wait() error {
-	sc.mu.Lock()
-	if sc.running > 0 && sc.done == nil {
-		sc.done = promise.New[struct{}](nil)
-		*waits.SourceOf(sc.done.Future()) = (*scopeWork)(sc)
+func release(waiters **promise.Promise[struct{}]) {
+	if *waiters != nil {
+		(*waiters).Resolve(struct{}{})
+		*waiters = nil
 	}
-	done := sc.done
-	sc.mu.Unlock()
-	if done != nil {
-		_, err := done.Future().Await(context.Background())
-		if errors.Is(err, promise.ErrDeadlock) {
-			_ = sc.end(err) // which ends the wait that closes the circle
-			_, err = done.Future().Await(context.Background())
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return sc.end(nil)
 }
 
-// end cancels the scope's context, and returns its first error.
-func (sc *Scope) end(err error) error {
-	sc.mu.Lock()
-	defer sc.mu.Unlock()
-	sc.err = cmp.Or(sc.err, err)
-	sc.cancel(sc.err)
-	return sc.err
+func (sc *Scope) stopLocked(why error) {
+	sc.stopped = true
+	sc.cancel(why)
+	if len(sc.line.waiting) > 0 {
+		sc.line.waiting = nil
+		sc.noteSkipLocked()
+	}
+	release(&sc.room)
+}
+
+// noteSkipLocked keeps a function that never ran from being taken for a success.
+func (sc *Scope) noteSkipLocked() {
+	if err := cause.Of(sc.ctx); err != nil {
+		sc.noteLocked(err)
+	}
+}
+
+// noteLocked keeps err, unless an error is there already and this one only echoes the end of the scope's context.
+func (sc *Scope) noteLocked(err error) {
+	if len(sc.errs) == 0 || sc.ctx.Err() == nil || !isEcho(err, sc.ctx.Err(), context.Cause(sc.ctx)) {
+		sc.errs, sc.joined = append(sc.errs, err), nil
+	}
+}
+
+// isEcho reports whether err says nothing but that a context has ended, or why, however it is wrapped.
+func isEcho(err, ended, why error) bool {
+	if errors.Is(ended, err) || errors.Is(why, err) {
+		return true
+	}
+	switch err := err.(type) { //nolint:errorlint // this is the walk
+	case interface{ Unwrap() []error }:
+		return !slices.ContainsFunc(err.Unwrap(), func(part error) bool { return !isEcho(part, ended, why) })
+	case interface{ Unwrap() error }:
+		return err.Unwrap() != nil && isEcho(err.Unwrap(), ended, why)
+	}
+	return errors.Is(err, ended)
 }

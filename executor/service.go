@@ -83,7 +83,7 @@ type Report struct {
 	// Abandoned counts the routines and the functions of [Go] that had not returned, and the holds that were not released.
 	Abandoned int
 
-	// Dropped counts the accepted tasks that ShutdownNow did not run.
+	// Dropped counts the accepted tasks that ShutdownNow did not run, and the values that were left in a [Queue].
 	Dropped int
 }
 
@@ -94,11 +94,12 @@ var (
 	// ErrCutShort is the error of a graceful shutdown that did not finish all the work. Its text says what was cut.
 	ErrCutShort = errors.New("executor: the shutdown cut work short")
 
-	// ErrQueueFull is the reason for work refused by a bound: an executor's, an actor's or a pool's.
+	// ErrQueueFull is the reason for work refused by a bound: an executor's, an actor's, a pool's or a [Queue]'s.
 	ErrQueueFull = errors.New("executor: queue is full")
 
 	errNilTask    = errors.New("executor: task is nil")
 	errNilFn      = errors.New("executor: fn is nil")
+	errNilFuture  = errors.New("executor: the future is nil")
 	errNilContext = errors.New("executor: ctx is nil")
 	errNilService = errors.New("executor: the service is nil")
 )

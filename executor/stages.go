@@ -176,9 +176,10 @@ func (e *Executor) recheckLocked() {
 
 // stopAloneLocked begins the next step of stop hooks, if one is due, for an executor that waits for no other any more.
 func (e *Executor) stopAloneLocked() bool {
+	e.hooks.recall()
 	due := e.account.counts[stopWork] == 0 && e.hooks.haveStops()
 	if due {
-		beginStepLocked([]*Executor{e}, false)
+		beginStepLocked([]*Executor{e}, false, false)
 	}
 	return due
 }
@@ -292,10 +293,12 @@ func (e *Executor) terminate() {
 	e.mu.Lock()
 	report := e.shutdown.report
 	report.AbortedChannels, report.Dropped = aborted, int(e.meters.dropped.Load())
+	left := int(max(e.queued.Load(), 0))
 	report.CanceledTimers += canceled
 	report.TimedOut = report.TimedOut || e.shutdown.ioStage == seam.Aborting && aborted > 0 && !e.dropping.Load()
+	cut, err := e.outcomeLocked(report, e.shutdown.cut, left)
+	report.Dropped += left
 	e.shutdown.report = report
-	cut, err := e.outcomeLocked(report, e.shutdown.cut)
 	e.enterLocked(seam.Terminated)
 	finals := e.fireLocked(seam.Terminated)
 	e.mu.Unlock()

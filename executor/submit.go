@@ -22,7 +22,7 @@ func Submit[T any](s Service, fn func() (T, error)) *promise.Future[T] {
 		return promise.Rejected[T](e, errNilFn)
 	}
 	t := &submitted[T]{promise: *promise.New[T](e), fn: fn} // a promise that nobody has seen can still be moved
-	if err := e.submit(t, func() {}); err != nil {
+	if err := submitFor(e, t, &t.promise); err != nil {
 		t.Fail(err)
 	}
 	return t.promise.Future()

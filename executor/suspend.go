@@ -4,9 +4,8 @@ import (
 	"cmp"
 	"context"
 	"runtime"
-	"sync"
-	"sync/atomic"
 
+	"github.com/eddy/eddy/internal/core/cause"
 	"github.com/eddy/eddy/internal/core/goroutine"
 	"github.com/eddy/eddy/internal/core/seam"
 )
@@ -26,7 +25,26 @@ func Yield(ctx context.Context) error {
 	} else if err == nil {
 		runtime.Gosched()
 	}
-	return cmp.Or(err, ctx.Err())
+	return cmp.Or(err, cause.Of(ctx))
+}
+
+// maxStreak is how many calls that are ready a routine makes before it gives way, whatever the clock says. In a simulation
+// that stands still.
+const maxStreak = 1024
+
+// Pace implements [goroutine.Routine]. The clock is read for few of the calls, and never for one that follows a wait.
+func (r *routine) Pace() {
+	r.streak++
+	if r.streak < 2 || r.streak > 8 && r.streak%8 != 0 {
+		return
+	}
+	now := r.e.seams.Host.Elapsed()
+	if r.streak == 2 {
+		r.e.streakEnd = now + r.e.budget
+	} else if now >= r.e.streakEnd || r.streak >= maxStreak {
+		r.streak = 0
+		_ = r.yield() // the call itself fails if it has to wait
+	}
 }
 
 func (r *routine) yield() (err error) {
@@ -54,11 +72,12 @@ func WaitDone(ctx context.Context) error {
 // Receive is "v, ok := <-ch" for a routine. If ctx ends while it waits, it fails and takes nothing from ch. A value that is
 // ready is taken even if ctx has ended, so a loop empties ch before it stops, unless it checks ctx.Err itself.
 //
-// While it waits it has a goroutine, so between an executor's own routines a future is cheaper.
+// While it waits it has a goroutine, so between routines a [Queue] is cheaper.
 func Receive[T any](ctx context.Context, ch <-chan T) (v T, ok bool, err error) {
 	if ctx == nil {
 		return v, false, errNilContext
 	}
+	goroutine.Pace()
 	select {
 	case v, ok = <-ch:
 		if !ok {
@@ -67,68 +86,12 @@ func Receive[T any](ctx context.Context, ch <-chan T) (v T, ok bool, err error) 
 		return v, ok, nil
 	default:
 	}
-	p, err := goroutine.Park(nil)
-	switch r, inRoutine := p.(*routine); {
-	case err != nil:
-		return v, false, cmp.Or(ctx.Err(), err)
-	case ch == nil:
-		for err == nil {
-			err = p.Suspend(ctx)
-		}
-		return v, false, err
-	case inRoutine:
-		return receive(ctx, r, ch)
-	}
-	var crashed <-chan struct{}
-	if s := goroutine.Stepped(); s != nil {
-		crashed = s.Crashed()
-		defer s.Proceed()
-	}
-	select {
-	case <-crashed:
-		return v, false, ErrShutdown
-	case v, ok = <-ch:
-		return v, ok, nil
-	case <-ctx.Done():
-		return v, false, ctx.Err()
-	}
+	return receiveSlowly(ctx, ch)
 }
 
-// receive leaves the waiting to a goroutine. When the routine stops waiting it stops that goroutine, and waits the
-// moment that this takes: a value that was received meanwhile must not be lost.
-func receive[T any](ctx context.Context, r *routine, ch <-chan T) (v T, ok bool, err error) {
-	var (
-		receiving sync.Mutex // is held by the goroutine for as long as it may take from ch
-		received  bool
-		published atomic.Bool
-	)
-	stopped, stop := context.WithCancel(context.Background())
-	defer stop()
-	defer seam.OnCrash(r.e.seams.Host, stop)()
-	r.e.seams.Host.Go(stopped, func(rejoin func()) {
-		if receiving.Lock(); stopped.Err() == nil {
-			select {
-			case v, ok = <-ch:
-				received = true
-			case <-stopped.Done():
-			}
-		}
-		receiving.Unlock()
-		if rejoin(); stopped.Err() == nil {
-			published.Store(true)
-			r.Wake()
-		}
-	})
-	for err == nil && !published.Load() {
-		err = r.Suspend(ctx)
-	}
-	stop()
-	receiving.Lock()
-	defer receiving.Unlock()
-	if received {
-		return v, ok, nil
-	}
-	return v, false, err
+func receiveSlowly[T any](ctx context.Context, ch <-chan T) (v T, ok bool, err error) {
+	err = selectSlowly(ctx, OnReceive(ch, func(received T, open bool) { v, ok = received, open }))
+	return v, ok, err
 }
 
 // UntilShutdown returns a context that ends with ctx, or when s begins to shut down, with [ErrShutdown] as its cause.

@@ -166,7 +166,7 @@ func (c *Conn) releaseLocked(cause error) error {
 // reportClosed leaves the cause to the actions, which find it in the channel: nothing changes it any more.
 func (c *Conn) released(r *reactor) (parting bool) {
 	c.uncount(r)
-	if r.loop.State() >= executor.ShuttingDown && errors.Is(c.serveError(), executor.ErrShutdown) && !c.status.set(statusGivenUp) {
+	if errors.Is(c.serveError(), executor.ErrShutdown) && r.core.Stage() >= seam.Aborting && !c.status.set(statusGivenUp) {
 		r.aborted.Add(1) // its routine met the timeout a moment before it did
 	}
 	c.countHandshake(r, c.cause)

@@ -26,6 +26,7 @@ const (
 	recent            // Goroutines use it, so there is no telling. It is spared until it has been silent for a grace period,
 	awaited           // or if they seem to wait for a reply, for half the time that is left.
 	expected          // It is busy until its grace is over.
+	restless          // It is busy, since its routine is, which may come to rest with no word.
 	busy
 )
 
@@ -112,7 +113,10 @@ func (c *Conn) look(r *reactor, draining, outOfTime bool) {
 	case found == idle && draining && c.requested(requestPause): // it may be the source of another's transfer
 		found = spared
 	}
-	use := cmp.Or([...]seam.Use{expected: seam.Expected, busy: seam.Busy}[found], seam.Idle)
+	if found == restless {
+		c.setAlarm(r, r.now()+quickSamples)
+	}
+	use := cmp.Or([...]seam.Use{expected: seam.Expected, restless: seam.Busy, busy: seam.Busy}[found], seam.Idle)
 	if r.stage == seam.Serving || use == seam.Idle && c.cfg.front == nil {
 		use = seam.Uncounted
 	}

@@ -66,6 +66,7 @@ func (v *packetView) receive(p netpoll.Packet) {
 }
 
 func (v *packetView) ReadFrom(p []byte) (n int, from net.Addr, err error) {
+	goroutine.Pace()
 	defer noteFailure(&err)
 	v.mu.Lock()
 	defer v.mu.Unlock()

@@ -26,9 +26,9 @@ import (
 // ctx ends when the connection has closed, with the reason as its cause. For work that has to outlast the connection, use
 // [context.WithoutCancel].
 //
-// The connection is idle only while fn itself is waiting in nc.Read, so a drain or a shutdown lets it finish a request. When
-// they close the connection, Read fails with an error that matches [executor.ErrShutdown]. The routines that fn starts
-// hold a shutdown too; [executor.UntilShutdown] tells them when to stop.
+// The connection is idle only while fn is waiting in nc.Read or [executor.Queue.Take], or for a scope of routines that all are.
+// So a drain or a shutdown lets it finish a request. When they close the connection, Read fails with an error that matches
+// [executor.ErrShutdown]. Any other wait holds them up; [executor.UntilShutdown] tells it when to stop.
 //
 // The routine stays on the loop on which the connection opened, also after [Conn.MoveTo].
 //
@@ -121,7 +121,7 @@ func (v *view) isEchoLocked(err error) bool {
 	closed := errors.Is(err, net.ErrClosed) || errors.Is(err, executor.ErrShutdown)
 	canceled := errors.Is(err, context.Canceled)
 	switch _, cause := v.served.released.Future().Result(); {
-	case err == io.EOF || v.served.told && closed: //nolint:errorlint // a wrapped EOF is not a clean one
+	case err == io.EOF || errors.Is(err, goroutine.ErrQuiet) || v.served.told && closed && !canceled: //nolint:errorlint // a wrapped EOF is not a clean one
 		return true
 	case errors.Is(cause, promise.ErrPending):
 		return false

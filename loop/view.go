@@ -128,9 +128,13 @@ func (v *view) activity() activity {
 	defer v.mu.Unlock()
 	accepted, unread := v.conn.cfg.front != nil, v.filled > 0 || v.hasInputLocked()
 	switch s := v.served; {
-	case v.writes.taken, s != nil && (!s.reading || unread || v.readErr != nil):
+	case v.writes.taken, s != nil && s.reading && (unread || v.readErr != nil):
 		return busy
-	case s != nil && accepted && v.last == readWay:
+	case s != nil && !s.reading && (s.routine == nil || !s.routine.Rests()):
+		return restless
+	case s != nil && unread: // nothing reads it, and the routine ends with its queue
+		return spared
+	case s != nil && accepted && v.last == readWay && v.reads.taken:
 		return expected
 	case s != nil, !v.inCharge():
 		return idle
@@ -214,6 +218,7 @@ func (v *view) onData(c *Conn, in []byte) int {
 }
 
 func (v *view) Read(p []byte) (n int, err error) {
+	goroutine.Pace()
 	defer noteFailure(&err)
 	v.mu.Lock()
 	defer v.mu.Unlock()

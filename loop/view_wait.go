@@ -232,7 +232,8 @@ func (v *waiter) suspendLocked(p goroutine.Parker, d *side) error {
 	served := s != nil && p == goroutine.Parker(s.routine)
 	// A shutdown has its own rules for a connection, and ends this wait by closing it. If the connection has moved,
 	// its loop may be no part of the shutdown, and then nothing but the routine would make that wait for a transfer.
-	if r, ok := p.(goroutine.Routine); ok && (served && (d == &v.reads || v.ch.Loop().InLoop()) || v.listens && d == &v.reads && d.at.IsZero()) {
+	reader := d == &v.reads && (s != nil && s.home.InLoop() || v.listens && d.at.IsZero())
+	if r, ok := p.(goroutine.Routine); ok && (reader || served && v.ch.Loop().InLoop()) {
 		r.SetIdle(true)
 		defer r.SetIdle(false)
 	}

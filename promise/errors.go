@@ -19,7 +19,7 @@ var (
 	ErrWouldBlock = goroutine.ErrWouldBlock
 
 	// ErrDeadlock is returned by a wait for an actor that is itself waiting for the caller, as when an actor awaits
-	// its own reply, or two actors await each other's. It matches [ErrWouldBlock].
+	// its own reply, or two actors await each other's, and by a routine that locks a Mutex twice. It matches [ErrWouldBlock].
 	ErrDeadlock error = deadlockError{}
 
 	errNilReason     = errors.New("promise: rejected with a nil error")
@@ -37,7 +37,7 @@ type deadlockError struct{}
 
 func (deadlockError) Unwrap() error { return ErrWouldBlock }
 func (deadlockError) Error() string {
-	return "promise: deadlock: the future needs an actor that is waiting for this call to return"
+	return "promise: deadlock: what this call waits for is waiting for it to return"
 }
 
 // A PanicError reports a callback that panicked or called [runtime.Goexit].

@@ -16,6 +16,7 @@ import (
 //
 // A wait in eddy's own calls is known to the simulation, and ends in a step too. A wait on anything else ends by itself.
 type function struct {
+	goroutine.Life
 	ctx    context.Context
 	sim    *Sim
 	track  string
@@ -37,7 +38,7 @@ type function struct {
 }
 
 func (s *Sim) spawn(ctx context.Context, m *member, work func(rejoin func())) {
-	f := &function{ctx: ctx, sim: s, track: m.track, owner: m.life, origin: s.originOf("function")}
+	f := &function{Life: m, ctx: ctx, sim: s, track: m.track, owner: m.life, origin: s.originOf("function")}
 	f.gate, f.ended, f.woken = make(chan struct{}), make(chan struct{}), make(chan struct{}, 1)
 	f.doomed = make(chan struct{})
 	s.wake(&activity{owner: m.life, run: func() error { return f.start(work) }}, 0)

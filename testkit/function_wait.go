@@ -50,9 +50,6 @@ func (f *function) awaitStep(ready func() bool) bool {
 	}
 }
 
-// Crashed implements [goroutine.Stepper].
-func (f *function) Crashed() <-chan struct{} { return f.owner.over }
-
 // Proceed implements [goroutine.Stepper].
 func (f *function) Proceed() { f.Wait(func() bool { return !f.sim.isStopped(f.owner) }) }
 

@@ -111,6 +111,14 @@ func (m *member) WithTimeout(ctx context.Context, d time.Duration) (context.Cont
 	return m.sim.withTimeout(ctx, m, d)
 }
 
+func (m *member) Crashed() <-chan struct{} { return m.life.over }
+
+func (m *member) Choose(n int) int {
+	m.sim.mu.Lock()
+	defer m.sim.mu.Unlock()
+	return m.sim.chooser.tape.On(laneOrder).Uniform(n)
+}
+
 func (m *member) Float64() float64 {
 	const levels = 16
 	return float64(m.sim.Choose(levels)) / levels

@@ -17,16 +17,38 @@ type Local struct {
 
 	// Routine is the one that is running, or nil in any other callback.
 	Routine Routine
+	// Executor is the *executor.Executor, or nil for the listeners that outlive one.
+	Executor interface{ InLoop() bool }
+	// Life is nil outside a simulation.
+	Life Life
+}
+
+// A Life is a simulated host from its boot to its crash, as code on that host sees it.
+type Life interface {
+	// Crashed is closed when the host crashes.
+	Crashed() <-chan struct{}
+	// OnCrash has fn called then, unless stop is called first.
+	OnCrash(fn func()) (stop func())
+	// Choose returns a number below n, which goes on the tape.
+	Choose(n int) int
+}
+
+// Caller returns [Mine], and the calling goroutine's Life. Either may be nil.
+func Caller() (*Local, Life) {
+	entry, _ := callers.Load(Current())
+	if l, ok := entry.(*Local); ok {
+		return l, l.Life
+	}
+	life, _ := entry.(Life)
+	return nil, life
 }
 
 // A Stepper is a simulation, as a goroutine that it has started for blocking work sees it.
 type Stepper interface {
+	Life
 	// Wait returns true in a step of its own once ready is true, which the simulation asks between its steps. It returns
 	// false if the simulation has ended, and the caller then has to wait by itself.
 	Wait(ready func() bool) bool
-
-	// Crashed is closed when the goroutine's host crashes.
-	Crashed() <-chan struct{}
 
 	// Proceed follows a wait that the simulation does not know of. It returns once the host is neither paused nor crashed.
 	Proceed()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/eddy/eddy/internal/core/cause"
 	"github.com/eddy/eddy/internal/core/list"
 	"github.com/eddy/eddy/internal/core/waits"
 )
@@ -41,6 +42,10 @@ type Routine interface {
 	// SetIdle says whether the routine is about to wait for something that a shutdown ends by itself. If so, it
 	// does not hold the shutdown meanwhile.
 	SetIdle(idle bool)
+	// Rests reports whether it is in such a wait, as are all the routines that it waits for. Any goroutine may ask.
+	Rests() bool
+	// Pace comes before a call that may be ready every time. It gives way if the routine has had a turn's budget.
+	Pace()
 }
 
 // A Waker is a Parker or a listener that is waiting for something.
@@ -74,6 +79,26 @@ func NoteFailure() {
 	}
 }
 
+// Pace is [Routine.Pace] if the caller is a routine.
+func Pace() {
+	if r := Mine().Running(); r != nil {
+		r.Pace()
+	}
+}
+
+// A Waitable is a future, for a caller that waits for several things at once.
+type Waitable interface {
+	// AddWaiter has node woken when the future completes, unless it has. A quiet waiter holds no shutdown.
+	AddWaiter(node *list.Node[Waker], quiet bool)
+	RemoveWaiter(node *list.Node[Waker])
+}
+
+// WaitableOf is set by package promise, which exports no way to wait but Await.
+var WaitableOf func(future interface{ IsDone() bool }) Waitable
+
+// ErrQuiet is in the error of a wait that a shutdown has ended only because nothing more can come.
+var ErrQuiet = errors.New("no more is going to come")
+
 // A Sleeper is the Parker of a goroutine.
 type Sleeper struct {
 	node  list.Node[Waker]
@@ -82,7 +107,7 @@ type Sleeper struct {
 
 // Suspend implements [Parker]. A goroutine of a simulation goes on in a step of its own.
 func (s *Sleeper) Suspend(ctx context.Context) error {
-	if err := ctx.Err(); err != nil {
+	if err := cause.Of(ctx); err != nil {
 		return err
 	}
 	if stepper := Stepped(); stepper != nil {
@@ -102,6 +127,9 @@ func (s *Sleeper) Wake() {
 	default:
 	}
 }
+
+// Woken stands in for Suspend in a select.
+func (s *Sleeper) Woken() <-chan struct{} { return s.woken }
 
 // Node implements [Parker].
 func (s *Sleeper) Node() *list.Node[Waker] { return &s.node }
