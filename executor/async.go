@@ -77,7 +77,13 @@ func newAsync[T any](ctx context.Context, e *Executor, fn func(context.Context) 
 }
 
 func (a *async[T]) submit() error {
-	err := submitFor(a.e, (*routineStart)(&a.routine), &a.promise)
+	var start task = (*routineStart)(&a.routine)
+	if a.e.cfg.MaxPending > 0 {
+		b := &bounded{task: start, e: a.e}
+		a.promise.OnCancel(b.Withdraw)
+		start = b
+	}
+	err := a.e.submit(start, func() {})
 	if err != nil {
 		a.complete(err)
 	}

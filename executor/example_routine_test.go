@@ -145,8 +145,8 @@ func ExampleUntilShutdown() {
 	executor.Async(context.Background(), e, func(ctx context.Context) (struct{}, error) {
 		open, cancel := executor.UntilShutdown(ctx, e)
 		defer cancel()
-		fmt.Println(executor.WaitDone(open), "by", context.Cause(open))
+		fmt.Println(executor.WaitDone(open))
 		return struct{}{}, nil
 	})
-	// Output: context canceled by executor: shut down
+	// Output: context canceled: executor: shut down
 }

@@ -1,208 +1,188 @@
 package executor_test
 
 import (
-	"sync"
-	"sync/atomic"
+	"context"
+	"errors"
+	"io"
+	"runtime"
+	"slices"
 	"testing"
+	"testing/synctest"
 	"time"
+	"weak"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/eddy/eddy/executor"
+	"github.com/eddy/eddy/promise"
+	"github.com/eddy/eddy/scheduled"
+	"github.com/eddy/eddy/testkit"
 )
 
-// Guarantee E2.
-func TestExecuteQueuesEvenOnTheExecutor(t *testing.T) {
-	bubble(t, executor.Config{}, func(t *testing.T, e *executor.Executor) {
-		var log journal[string]
-		require.NoError(t, e.Execute(func() {
-			assert.NoError(t, e.Execute(log.task("queued")))
-			assert.NoError(t, e.RunInLoop(log.task("at once")))
-			log.add("returned")
-		}))
-		assert.Equal(t, []string{"at once", "returned", "queued"}, log.settled())
-	})
-}
-
-func TestRunInLoopQueuesFromElsewhere(t *testing.T) {
-	bubble(t, executor.Config{}, func(t *testing.T, e *executor.Executor) {
-		var inLoop journal[bool]
-		release := occupy(t, e)
-		require.NoError(t, e.RunInLoop(func() { inLoop.add(e.InLoop()) }))
-		assert.Empty(t, inLoop.settled())
-		release()
-		assert.Equal(t, []bool{true}, inLoop.settled())
-	})
-}
-
-// Guarantee E2.
-func TestTasksRunInTheOrderOfTheirCallsWhoeverMakesThem(t *testing.T) {
-	e := newExecutor(t, executor.Config{})
-	var (
-		mu   sync.Mutex // puts the calls in an order
-		next int
-		ran  []int
-		wg   sync.WaitGroup
-	)
-	submit := func() {
-		mu.Lock()
-		defer mu.Unlock()
-		n := next
-		next++
-		assert.NoError(t, e.Execute(func() { ran = append(ran, n) }))
+func newQueue(t testing.TB, s executor.Service, capacity int, values ...int) *executor.Queue[int] {
+	q, err := executor.NewQueue[int](s, capacity)
+	require.NoError(t, err)
+	for _, v := range values {
+		require.NoError(t, q.TryPut(v))
 	}
-	for range 4 {
-		wg.Go(func() {
-			for range 1000 {
-				submit()
-				assert.NoError(t, e.Execute(submit))
+	return q
+}
+
+// takeAll passes each value of q to use, and returns the error that ends that.
+func takeAll(ctx context.Context, q *executor.Queue[int], use func(int)) error {
+	for {
+		v, err := q.Take(ctx)
+		if err != nil {
+			return err
+		}
+		use(v)
+	}
+}
+
+// Guarantee R11.
+func TestAQueueHoldsBackItsProducerAndEndsAfterItsLastValue(t *testing.T) {
+	bubble(t, executor.Config{}, func(t *testing.T, e *executor.Executor) {
+		q := newQueue(t, e, 3)
+		var put, taken journal[int]
+		spawn(e, func(ctx context.Context) error {
+			defer q.Close()
+			for i := range 20 {
+				assert.NoError(t, q.Put(ctx, i))
+				put.add(i)
 			}
+			return nil
 		})
-	}
-	wg.Wait()
-	require.NoError(t, e.Shutdown(t.Context()))
-	assert.Equal(t, upTo(8000), ran)
-}
+		assert.Len(t, put.settled(), 3)
+		assert.ErrorIs(t, q.TryPut(0), executor.ErrQueueFull)
+		assert.ErrorIs(t, on(t, e, func() error { return q.Put(bg, 0) }), promise.ErrWouldBlock)
+		assert.Equal(t, io.EOF, takeAll(bg, q, taken.add))
+		assert.Equal(t, upTo(20), taken.all())
+		q.Close()
+		assert.ErrorIs(t, q.Put(bg, 0), executor.ErrQueueClosed)
 
-// Guarantees E2, E6.
-func TestOrderHoldsWhenABatchIsSpreadOverTurns(t *testing.T) {
-	bubble(t, executor.Config{}, func(t *testing.T, e *executor.Executor) {
-		var ran journal[int]
-		release := occupy(t, e)
-		for i := range 600 {
-			require.NoError(t, e.Execute(func() {
-				time.Sleep(time.Millisecond)
-				ran.add(i)
-				assert.NoError(t, e.Execute(ran.task(600+i)))
-			}))
-		}
-		release()
-		pass(time.Second)
-		assert.Equal(t, upTo(1200), ran.all())
+		assert.ErrorIs(t, on(t, e, func() error { return errOf(newQueue(t, e, 1).Take(bg)) }), promise.ErrWouldBlock)
+		assert.ErrorContains(t, errOf(executor.NewQueue[int](e, 0)), "at least 1, not 0")
+		assert.ErrorContains(t, new(executor.Queue[int]).TryPut(1), "NewQueue")
 	})
 }
 
-// Guarantees E3, S4.
-func TestAcceptedTasksRunOnceAndRefusedOnesNeverAcrossAShutdown(t *testing.T) {
-	for round := range 50 {
-		e := newExecutor(t, executor.Config{MaxPending: 64 * (round % 2)})
-		var runs, want [4][200]int
-		var wg sync.WaitGroup
-		for p := range runs {
-			submit := []func(func()) error{e.Execute, e.AfterTurn}[p%2]
-			wg.Go(func() {
-				for i := range runs[p] {
-					if p == 0 && i == 4*round {
-						e.ShutdownGracefully(0, 0)
-					}
-					if submit(func() { runs[p][i]++ }) == nil {
-						want[p][i] = 1
-					}
-				}
-			})
-		}
-		wg.Wait()
-		assert.Zero(t, value(t, e.Terminated()).Dropped)
-		require.Equal(t, want, runs)
-	}
-}
-
-func TestAfterTurnRunsAfterTheTurnsOtherCallbacks(t *testing.T) {
+// Guarantees R10, S11.
+func TestAQueueClosesInItsPlaceAmongTheStopHooks(t *testing.T) {
 	bubble(t, executor.Config{}, func(t *testing.T, e *executor.Executor) {
-		var log journal[string]
-		release := occupy(t, e)
-		require.NoError(t, e.AfterTurn(log.task("ending from outside")))
-		require.NoError(t, e.Execute(func() {
-			log.add("first")
-			assert.NoError(t, e.Execute(log.task("next turn")))
-			assert.NoError(t, e.AfterTurn(func() {
-				log.add("ending from a task")
-				assert.NoError(t, e.AfterTurn(log.task("next ending")))
-			}))
-		}))
-		require.NoError(t, e.Execute(log.task("second")))
-		release()
-		assert.Equal(t,
-			[]string{"first", "second", "ending from outside", "ending from a task", "next turn", "next ending"},
-			log.settled())
+		var log journal[any]
+		require.NoError(t, e.OnQuiet(log.task("the file closes")))
+		q := newQueue(t, e, 1)
+		require.NoError(t, errOf(e.OnStop(func(ctx context.Context) error { return q.Put(ctx, 7) })))
+		spawn(e, func(ctx context.Context) error {
+			err := takeAll(ctx, q, func(v int) { log.add(v) })
+			assert.ErrorIs(t, err, executor.ErrShutdown)
+			assert.ErrorIs(t, q.TryPut(0), executor.ErrShutdown)
+			log.add(sleep(ctx, e, time.Second))
+			return nil
+		})
+		synctest.Wait()
+		e.ShutdownGracefully(0, time.Hour)
+		assert.Zero(t, terminatesAfter(t, e, time.Second))
+		assert.Equal(t, []any{7, nil, "the file closes"}, log.all())
 	})
 }
 
-// Guarantee E6.
-func TestEndlessWorkOfEachKindGetsOneRunATurn(t *testing.T) {
+// Guarantee R10.
+func TestAQueueStaysOpenPastHalfwayWhileThereIsWork(t *testing.T) {
 	bubble(t, executor.Config{}, func(t *testing.T, e *executor.Executor) {
-		const turns = 50
-		var log journal[rune]
-		repeat := func(kind rune, queue func(func()) error) {
-			var again func()
-			runs := 0
-			again = func() {
-				log.add(kind)
-				if runs++; runs < turns {
-					assert.NoError(t, queue(again))
-				}
-			}
-			assert.NoError(t, queue(again))
-		}
-		require.NoError(t, e.AfterTurn(func() {
-			repeat('t', func(task func()) error { return errOf(e.Schedule(0, task)) })
-			repeat('x', e.Execute)
-			repeat('l', func(task func()) error { e.Dispatch(task); return nil })
-			repeat('e', e.AfterTurn)
-		}))
-		assert.Regexp(t, `^(txle){50}$`, string(log.settled()))
+		var taken journal[int]
+		require.NoError(t, e.OnQuiet(taken.task(-1)))
+		q := newQueue(t, e, 1)
+		spawn(e, func(ctx context.Context) error { return takeAll(ctx, q, taken.add) })
+		producer := spawn(e, func(ctx context.Context) error { return errors.Join(sleep(ctx, e, 50*time.Second), q.Put(ctx, 1)) })
+		e.ShutdownGracefully(0, time.Minute)
+		assert.Zero(t, terminatesAfter(t, e, 50*time.Second))
+		value(t, producer)
+		assert.Equal(t, []int{-1, 1}, taken.all())
 	})
 }
 
-// Guarantee E6.
-func TestALongBatchGivesWayToATimerAfterTwoMilliseconds(t *testing.T) {
+// Guarantees R10, S10.
+func TestValuesThatNobodyTookFailTheShutdown(t *testing.T) {
 	bubble(t, executor.Config{}, func(t *testing.T, e *executor.Executor) {
-		start, release := time.Now(), occupy(t, e)
-		for range 100 {
-			require.NoError(t, e.Execute(func() { time.Sleep(time.Millisecond) }))
-		}
-		fired := executor.SubmitAfter(e, time.Nanosecond, func() (time.Duration, error) { return time.Since(start), nil })
-		release()
-		assert.Equal(t, 2*time.Millisecond, value(t, fired))
+		q, drained := newQueue(t, e, 2, 1, 2), newQueue(t, e, 2, 3, 4)
+		assert.Equal(t, []int{3, 4}, drained.Drain())
+		blocked := make(chan error)
+		go func() { blocked <- q.Put(bg, 3) }()
+		synctest.Wait()
+		report, err := e.ShutdownGracefully(0, time.Minute).Await(bg)
+		assert.ErrorIs(t, err, executor.ErrCutShort)
+		assert.ErrorContains(t, err, "2 × value that nobody took")
+		assert.Equal(t, executor.Report{Dropped: 2}, report)
+		assert.ErrorIs(t, <-blocked, executor.ErrShutdown)
+		assert.ErrorIs(t, errOf(q.Take(bg)), executor.ErrShutdown)
 	})
 }
 
-// Guarantees E6, S3.
-func TestEndlessWorkCannotStarveShutdown(t *testing.T) {
+func TestAQueueThatNobodyWaitsForCanBeCollected(t *testing.T) {
 	e := newExecutor(t, executor.Config{})
-	var refusals atomic.Int32
-	for _, queue := range []func(func()) error{
-		e.Execute, e.AfterTurn, func(task func()) error { return errOf(e.Schedule(0, task)) },
-	} {
-		var again func()
-		again = func() {
-			if err := queue(again); err != nil {
-				assert.ErrorIs(t, err, executor.ErrShutdown)
-				refusals.Add(1)
-			}
-		}
-		again()
-	}
-	report := reportOf(t, e.ShutdownGracefully(0, time.Millisecond))
-	assert.True(t, report.TimedOut)
-	assert.Equal(t, 3, int(refusals.Load())+report.CanceledTimers)
+	q := newQueue(t, e, 1)
+	gone := weak.Make(q)
+	f := executor.Async(bg, e, q.Take)
+	on(t, e, func() error { return q.TryPut(1) })
+	value(t, f)
+	on(t, e, func() int { return 0 })
+	runtime.GC()
+	assert.Nil(t, gone.Value())
 }
 
-func TestRepeatingTimersKeepTheirSchedules(t *testing.T) {
-	bubble(t, executor.Config{}, func(t *testing.T, e *executor.Executor) {
-		other, start := newExecutor(t, executor.Config{}), e.Now()
-		var rate, delay journal[time.Duration]
-		slow := func(log *journal[time.Duration]) func() {
-			return func() {
-				log.add(time.Since(start))
-				time.Sleep(3 * time.Nanosecond)
-			}
+// Guarantee R8.
+func TestEveryValueIsTakenOnceOrRefusedInAnyOrder(t *testing.T) {
+	sizes := map[int]bool{}
+	testkit.Explore(t, testkit.Config{Runs: 300}, func(t testing.TB, s *testkit.Sim) {
+		home := s.Executor("home")
+		qs := []*executor.Queue[int]{newQueue(t, home, 1), newQueue(t, home, 2)}
+		var accepted, taken []int
+		var work []*done
+		for i, q := range qs {
+			e := s.Executor("producer")
+			work = append(work, executor.Spawn(bg, e, func(ctx context.Context) error {
+				for v := 10 * i; v < 10*i+4 && errors.Join(sleep(ctx, e, time.Second), q.Put(ctx, v)) == nil; v++ {
+					accepted = append(accepted, v)
+				}
+				return nil
+			}))
+			other := s.Executor("consumer")
+			work = append(work, executor.Spawn(bg, other, func(ctx context.Context) error {
+				for ended := false; !ended; {
+					take := func(v int, err error) {
+						if ended = err != nil; !ended {
+							taken = append(taken, v)
+						}
+					}
+					ctx, cancel := scheduled.WithTimeout(ctx, other, time.Second) // just as a value comes
+					_ = executor.Select(ctx, executor.OnTake(qs[i], take), executor.OnTake(qs[1-i], take))
+					cancel()
+				}
+				return nil
+			}))
+			_, err := s.Executor("closer").Schedule(time.Duration(1+s.Choose(4))*time.Second, q.Close)
+			require.NoError(t, err)
 		}
-		require.NoError(t, errOf(e.ScheduleAtFixedRate(5, 10, slow(&rate))))
-		require.NoError(t, errOf(other.ScheduleWithFixedDelay(5, 10, slow(&delay))))
-		pass(34)
-		assert.Equal(t, []time.Duration{5, 15, 25}, rate.all())
-		assert.Equal(t, []time.Duration{5, 18, 31}, delay.all())
+		require.NoError(t, errOf(testkit.Await(s, promise.All(home, work...))))
+		require.ElementsMatch(t, accepted, slices.Concat(taken, qs[0].Drain(), qs[1].Drain()))
+		sizes[len(accepted)] = true
 	})
+	assert.Greater(t, len(sizes), 4)
+}
+
+// Guarantee R8.
+func TestAValueThatACrashedHostWasWokenForGoesToTheNext(t *testing.T) {
+	s := testkit.New(t)
+	q := newQueue(t, s.Executor("home"), 1)
+	executor.Async(bg, s.Executor("doomed"), q.Take)
+	s.RunUntilIdle()
+	survivor := executor.Async(bg, s.Executor("survivor"), q.Take)
+	s.RunUntilIdle()
+	require.NoError(t, q.TryPut(7))
+	s.Crash("doomed")
+	v, err := testkit.Await(s, survivor)
+	require.NoError(t, err)
+	assert.Equal(t, 7, v)
 }

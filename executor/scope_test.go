@@ -2,8 +2,11 @@ package executor_test
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -131,5 +134,84 @@ func TestAScopeNamesAnInvalidArgument(t *testing.T) {
 			assert.ErrorContains(t, sc.Wait(), want)
 		}
 		assert.NoError(t, executor.NewScope(t.Context(), e, 0).Wait())
+	})
+}
+
+// Guarantee R6.
+func TestAScopeKeepsEveryErrorButTheEchoesOfItsEnd(t *testing.T) {
+	bubble(t, executor.Config{}, func(t *testing.T, e *executor.Executor) {
+		rollback := errors.New("rollback failed")
+		waitAnd := func(then error) func(context.Context) error {
+			return func(ctx context.Context) error {
+				return errors.Join(fmt.Errorf("waiting: %w", executor.WaitDone(ctx)), sleep(bg, e, time.Second), then)
+			}
+		}
+		scope := executor.NewScope(bg, e, 0)
+		scope.Async(waitAnd(nil))
+		scope.Go(func(ctx context.Context) error { return errOf(untilCanceled(ctx)) })
+		scope.Async(func(context.Context) error { return errBoom })
+		assert.Same(t, errBoom, scope.Wait())
+
+		ctx, cancel := context.WithTimeout(bg, time.Second)
+		defer cancel()
+		scope = executor.NewScope(ctx, e, 0)
+		scope.Async(executor.WaitDone)
+		scope.Async(waitAnd(rollback))
+		assert.ErrorIs(t, scope.Wait(), context.DeadlineExceeded)
+		assert.ErrorIs(t, scope.Wait(), rollback)
+		assert.ErrorIs(t, executor.NewScope(ctx, e, 0).Wait(), context.DeadlineExceeded, "an empty scope hears its context")
+
+		scope = executor.NewScope(bg, e, 1).KeepGoing()
+		for _, err := range []error{errBoom, nil, rollback} {
+			scope.Async(func(ctx context.Context) error { return errors.Join(sleep(ctx, e, time.Second), err) })
+		}
+		assert.EqualError(t, scope.Wait(), "boom\nrollback failed")
+	})
+}
+
+// Guarantee R6.
+func TestAScopeHoldsItsProducerBackUntilItIsCanceled(t *testing.T) {
+	eachCaller(t, func(t *testing.T, e *executor.Executor, start func(func(context.Context) error) *done) {
+		scope := executor.NewScope(bg, e, 2)
+		var added journal[int]
+		producer := start(func(context.Context) error {
+			for scope.WaitForRoom() == nil {
+				added.add(0)
+				scope.Async(func(ctx context.Context) error { return sleep(ctx, e, time.Second) })
+			}
+			return scope.Wait()
+		})
+		pass(1500 * time.Millisecond)
+		assert.Len(t, added.all(), 4)
+		scope.Cancel()
+		assert.ErrorIs(t, failure(producer), context.Canceled)
+
+		scope = executor.NewScope(bg, e, 0)
+		scope.Async(executor.Yield)
+		synctest.Wait()
+		scope.Cancel()
+		assert.NoError(t, scope.Wait(), "nothing was cut")
+		scope.Async(executor.Yield)
+		assert.ErrorIs(t, scope.Wait(), context.Canceled, "to skip is no success")
+	})
+}
+
+// Guarantees R4, R10.
+func TestARoutineThatWaitsForItsScopeHoldsAShutdownAsLongAsTheMembersDo(t *testing.T) {
+	bubble(t, executor.Config{}, func(t *testing.T, e *executor.Executor) {
+		q, elsewhere := newQueue(t, e, 1), newExecutor(t, executor.Config{})
+		wait := func(s executor.Service, member func(context.Context) error) *done {
+			return spawn(e, func(ctx context.Context) error {
+				scope := executor.NewScope(ctx, s, 0)
+				scope.Async(member)
+				return scope.Wait()
+			})
+		}
+		idle := wait(e, func(ctx context.Context) error { return errOf(q.Take(ctx)) })
+		foreign := wait(elsewhere, func(ctx context.Context) error { return sleep(ctx, elsewhere, time.Second) })
+		e.ShutdownGracefully(0, time.Hour)
+		assert.Zero(t, terminatesAfter(t, e, time.Second))
+		assert.ErrorIs(t, failure(idle), executor.ErrShutdown)
+		value(t, foreign)
 	})
 }

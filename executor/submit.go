@@ -7,6 +7,7 @@ import (
 
 	"github.com/eddy/eddy/internal/core/timers"
 	"github.com/eddy/eddy/internal/core/trap"
+	"github.com/eddy/eddy/internal/core/waits"
 	"github.com/eddy/eddy/promise"
 	"github.com/eddy/eddy/scheduled"
 )
@@ -21,8 +22,20 @@ func Submit[T any](s Service, fn func() (T, error)) *promise.Future[T] {
 	if fn == nil {
 		return promise.Rejected[T](e, errNilFn)
 	}
-	t := &submitted[T]{promise: *promise.New[T](e), fn: fn} // a promise that nobody has seen can still be moved
-	if err := submitFor(e, t, &t.promise); err != nil {
+	var t *submitted[T]
+	var queued task
+	if e.cfg.MaxPending == 0 {
+		t = &submitted[T]{promise: *promise.New[T](e), fn: fn} // a promise that nobody has seen can still be moved
+		queued = t
+	} else {
+		both := &struct {
+			submitted submitted[T]
+			bounded   bounded
+		}{submitted[T]{promise: *promise.New[T](e), fn: fn}, bounded{e: e}}
+		t, queued = &both.submitted, &both.bounded
+		both.bounded.task, *waits.SourceOf(t.promise.Future()) = t, &both.bounded
+	}
+	if err := e.submit(queued, func() {}); err != nil {
 		t.Fail(err)
 	}
 	return t.promise.Future()

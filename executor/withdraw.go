@@ -3,7 +3,7 @@ package executor
 import (
 	"sync/atomic"
 
-	"github.com/eddy/eddy/promise"
+	"github.com/eddy/eddy/internal/core/waits"
 )
 
 // This file is how work that is canceled while it waits gives back its place within a bound. What stays in the queue is a
@@ -28,32 +28,24 @@ func (e *Executor) uncount() {
 	e.accepted--
 }
 
-type withdrawable struct {
+// A bounded is a task of an executor that has MaxPending.
+type bounded struct {
 	task
+	e     *Executor
 	claim claim
 }
 
-func (w *withdrawable) Counted() bool { return w.claim.toRun() }
+func (b *bounded) Counted() bool             { return b.claim.toRun() }
+func (*bounded) WaitsFor(*waits.Search) bool { return false }
 
-func (w *withdrawable) Run() {
-	if !w.claim.withdrawn() {
-		w.task.Run()
+func (b *bounded) Run() {
+	if !b.claim.withdrawn() {
+		b.task.Run()
 	}
 }
 
-// submitFor submits t, whose result p is.
-func submitFor[T any](e *Executor, t task, p *promise.Promise[T]) error {
-	if e.cfg.MaxPending == 0 {
-		return e.submit(t, func() {})
+func (b *bounded) Withdraw() {
+	if b.claim.toWithdraw() {
+		b.e.uncount()
 	}
-	w := &withdrawable{task: t}
-	err := e.submit(w, func() {})
-	if err == nil {
-		p.OnCancel(func() {
-			if w.claim.toWithdraw() {
-				e.uncount()
-			}
-		})
-	}
-	return err
 }

@@ -83,6 +83,9 @@ func (f *Future[T]) cancelLocked() (rest cancellation, canceled bool) {
 		rest.onInterrupt = nil
 	}
 	rest.input, _ = (*waits.SourceOf(&f.origin)).(input)
+	if w, ok := (*waits.SourceOf(&f.origin)).(waits.Withdrawer); ok {
+		w.Withdraw()
+	}
 	var zero T
 	f.publishLocked(zero, ErrCanceled)
 	return rest, true

@@ -14,6 +14,7 @@ import (
 	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/loop"
 	"github.com/eddy/eddy/promise"
+	"github.com/eddy/eddy/scheduled"
 )
 
 var useCases = []func(*Rig){
@@ -29,6 +30,7 @@ var useCases = []func(*Rig){
 	aServedRoutinesContextEndsAtACleanCloseAndOnCloseFollowsIt,
 	workThatAServedRoutineLosesToACloseReachesOnClose,
 	aServedRoutineCanAwaitItsOwnClose,
+	aReaderAndAWriterThatAreBothIdleHoldUpNoStop,
 }
 
 // A stop is a drain or a shutdown that has begun.
@@ -260,4 +262,42 @@ func aServedRoutineCanAwaitItsOwnClose(r *Rig) {
 	r.Connect(server, client)
 	assert.NoError(r.T, r.Closed(server))
 	r.Got(client, "bye")
+}
+
+// Guarantees C19, R10.
+func aReaderAndAWriterThatAreBothIdleHoldUpNoStop(r *Rig) {
+	r.eachStop(func() loop.Handler {
+		return *loop.Serve(func(ctx context.Context, nc net.Conn) error {
+			q, err := executor.NewQueue[string](r.Home, 1)
+			if err != nil {
+				return err
+			}
+			scope := executor.NewScope(ctx, r.Home, 0)
+			scope.Async(func(ctx context.Context) (err error) {
+				for err == nil {
+					if err = readByte(nc); err == nil {
+						err = q.Put(ctx, "pushed")
+					}
+				}
+				return err
+			})
+			scope.Async(func(ctx context.Context) error {
+				for {
+					text, err := q.Take(ctx)
+					if err != nil {
+						return err
+					}
+					_, err = scheduled.Sleep(r.Home, 5*moment).Await(ctx)
+					if err = errors.Join(err, errOf(io.WriteString(nc, text))); err != nil {
+						return err
+					}
+				}
+			})
+			return scope.Wait()
+		})
+	}, func(k *crowd, begin func(time.Duration) stop) {
+		server, client := k.ask("?")
+		assert.NoError(r.T, errors.Join(begin(time.Hour).await(), r.Closed(server)))
+		r.Got(client, "pushed")
+	})
 }

@@ -119,7 +119,6 @@ func (s *shop) stop(drain bool, timeout time.Duration) (counted, lost int) {
 	return counted + report.AbortedChannels, int(s.begun.Load() - s.received.Load())
 }
 
-
 // Guarantees C13, C19, S10.
 func TestNoReplyIsCutThatIsNotCounted(t *testing.T) {
 	backends, total := backends(), tally{}

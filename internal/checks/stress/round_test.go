@@ -42,6 +42,7 @@ type round struct {
 	client      loop.ConnConfig
 	unlocked    map[*loop.Loop]*int // each touched by its loop alone, for the race detector to check
 	store       store
+	depot       depot
 	report      executor.Report
 	outcome     error       // of Terminated
 	graceless   atomic.Bool // a call that asked for no grace may have been the first on some loop
@@ -95,6 +96,7 @@ func (r *round) play() {
 	}
 	defer r.listen()()
 	r.openStore()
+	r.openDepot()
 	mood := r.rng.IntN(8)
 	r.stubborn, r.patient = mood == 0, mood > 5
 
@@ -186,7 +188,7 @@ func (r *round) awaitEnd() {
 	defer cancel()
 	r.report, r.outcome = r.loops.Terminated().Await(ctx)
 	_, planted := errors.AsType[*promise.PanicError](r.outcome) // in a quiet hook
-	excused := !r.report.TimedOut && (planted || r.report.AbortedChannels > 0)
+	excused := !r.report.TimedOut && (planted || r.report.AbortedChannels > 0 || r.report.Dropped > 0)
 	assert.True(r.t, r.outcome == nil || r.faulty || !r.patient || excused, r.outcome)
 	heard := make(chan struct{})
 	go func() {
@@ -237,7 +239,7 @@ func (r *round) audit(total tally) {
 	if r.loops == nil {
 		return
 	}
-	unrun, dropped := r.accepted.Load()-r.ran.Load(), int64(r.report.Dropped) // which counts those of Submit and Async too
+	unrun, dropped := r.accepted.Load()-r.ran.Load(), int64(r.report.Dropped)-r.emptyDepot() // which counts those of Submit and Async too
 	assert.True(r.t, 0 <= unrun && unrun <= dropped && dropped <= unrun+r.submitted.Load(), "%d tasks did not run, and %d were dropped", unrun, dropped)
 	assert.True(r.t, dropped == 0 || r.abrupt.Load(), "only ShutdownNow drops tasks")
 	assert.Equal(r.t, r.raised.Load(), r.reported.Load(), "panics raised, and reported")

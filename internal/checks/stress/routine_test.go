@@ -104,7 +104,9 @@ func (ro *routine) wait(ctx context.Context) (err error) {
 		ctx, cancel = scheduled.WithTimeout(ctx, other, moment(rng))
 		defer cancel()
 	}
-	switch n := rng.IntN(100); {
+	switch n := rng.IntN(130); {
+	case n >= 100:
+		return ro.visitDepot(ctx)
 	case n < 25:
 		return executor.Yield(ctx)
 	case n < 40:
@@ -135,7 +137,7 @@ func (ro *routine) wait(ctx context.Context) (err error) {
 
 func (ro *routine) sleep(ctx context.Context) error {
 	_, err := scheduled.Sleep(ro.loop, moment(ro.rng)).Await(ctx)
-	assert.False(ro.round.t, ro.round.patient && errors.Is(err, executor.ErrShutdown), "a shutdown did not wait for a routine")
+	assert.False(ro.round.t, ro.round.patient && ctx.Err() == nil && errors.Is(err, executor.ErrShutdown), "a shutdown did not wait for a routine")
 	return err
 }
 

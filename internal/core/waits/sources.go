@@ -41,3 +41,10 @@ func CloserOf(future interface{ source() *Node }) Closer {
 	closer, _ := (*future.source()).(Closer)
 	return closer
 }
+
+// A Withdrawer is the source of a future whose work has a place in a bounded queue. It spares that the allocations of OnCancel.
+type Withdrawer interface {
+	Node
+	// Withdraw is called with the future locked, as that is canceled.
+	Withdraw()
+}
