@@ -57,8 +57,11 @@ func (c *Context) Start(stopTimer func() bool, afterDone func(context.Context, f
 
 // Err does not wait to be told that the parent has ended. So it may call the functions that were given to Start.
 func (c *Context) Err() error {
+	if err := c.Context.Err(); err != nil {
+		return err
+	}
 	if err := c.source.Context.Err(); err != nil {
-		c.End(err)
+		c.end(err)
 	}
 	return c.Context.Err()
 }
@@ -66,9 +69,11 @@ func (c *Context) Err() error {
 // Expire ends c with [context.DeadlineExceeded].
 func (c *Context) Expire() { c.End(context.DeadlineExceeded) }
 
-// End ends c with err, unless it has ended. If the parent has, the parent's error comes first.
-func (c *Context) End(err error) {
-	err = cmp.Or(c.source.Context.Err(), err)
+// End ends c with err, unless it has ended. If the parent has, the parent's error and cause come first.
+func (c *Context) End(err error) { c.end(cmp.Or(c.Err(), err)) }
+
+// end must not ask the parent again, or each level of nesting would double the cost.
+func (c *Context) end(err error) {
 	c.ending.Do(func() { c.source.end(err) })
 	c.runCleanUp()
 }
