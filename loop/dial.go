@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/eddy/eddy/executor"
+	"github.com/eddy/eddy/internal/core/cause"
 	"github.com/eddy/eddy/internal/core/goroutine"
 	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/internal/core/timers"
@@ -129,8 +130,8 @@ func (d *dial[C]) start(ctx context.Context, network, address string, known []st
 
 // wanted fails the dial if its context has ended or its loop is closing channels, and reports whether it is still pending.
 func (d *dial[C]) wanted() bool {
-	if err := d.ctx.Err(); err != nil {
-		d.fail(err)
+	if err := cause.Of(d.ctx); err != nil {
+		d.fail(asTimeout(err))
 	} else if d.loop.reactor.core.Stage() >= seam.ClosingChannels { // it would open only to be closed
 		d.fail(executor.ErrShutdown)
 	}
@@ -156,8 +157,8 @@ func (d *dial[C]) contextEnded() {
 func (*dial[C]) WaitsFor(*waits.Search) bool { return false }
 
 func (d *dial[C]) Settle() {
-	if err := d.ctx.Err(); err != nil {
-		d.fail(err)
+	if err := cause.Of(d.ctx); err != nil {
+		d.fail(asTimeout(err))
 	}
 }
 

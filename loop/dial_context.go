@@ -55,7 +55,7 @@ func awaitDial[C Channel](ctx context.Context, to place, f *promise.Future[C]) (
 	c, err = f.Await(ctx)
 	taken = err == nil
 	if _, named := errors.AsType[*net.OpError](err); err != nil && !named {
-		err = to.opError("dial", err)
+		err = to.opError("dial", asTimeout(err))
 	}
 	return c, err
 }

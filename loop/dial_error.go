@@ -2,6 +2,8 @@ package loop
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"net"
 	"os"
 	"slices"
@@ -69,6 +71,20 @@ func joinAttempts(errs []error) error {
 	joined.Err = append(attemptErrors{first.Err}, errs[1:]...)
 	return &joined
 }
+
+// asTimeout keeps a deadline that has a cause a timeout for [net.OpError], which does not unwrap its error to find out.
+func asTimeout(err error) error {
+	if errors.Is(err, context.DeadlineExceeded) && !os.IsTimeout(err) {
+		return deadlineError{err}
+	}
+	return err
+}
+
+type deadlineError struct{ error }
+
+func (e deadlineError) Unwrap() error { return e.error }
+func (deadlineError) Timeout() bool   { return true }
+func (deadlineError) Temporary() bool { return true }
 
 // attemptErrors matches each of its errors, and is a timeout if any is.
 type attemptErrors []error

@@ -3,6 +3,7 @@ package promise
 import (
 	"context"
 
+	"github.com/eddy/eddy/internal/core/cause"
 	"github.com/eddy/eddy/internal/core/goroutine"
 	"github.com/eddy/eddy/internal/core/list"
 	"github.com/eddy/eddy/internal/core/seam"
@@ -12,8 +13,9 @@ import (
 // awaiters is shared by every Await in the process.
 var awaiters spin.Spinner
 
-// Await waits until f completes, and returns its result. If ctx ends first, it returns ctx's error and leaves f as
-// it is. The exception is a dial whose own context has ended too: Await fails that, so no connection is left open.
+// Await waits until f completes, and returns its result. If ctx ends first, it returns ctx's error, which matches
+// [context.Cause] too, and leaves f as it is. The exception is a dial whose own context has ended too: Await fails that, so
+// no connection is left open.
 //
 // In a routine, which executor.Async starts, it suspends the routine, and the executor does other work meanwhile. In
 // any other callback of any executor it does not wait: if f is pending, it returns [ErrWouldBlock]. Elsewhere it blocks.
@@ -53,6 +55,9 @@ func (f *Future[T]) Await(ctx context.Context) (T, error) {
 func (f *Future[T]) giveUp(ctx context.Context, err error) (T, error) {
 	if ctx != nil && ctx.Err() != nil {
 		f.settle()
+		if err == ctx.Err() { //nolint:errorlint // any other error is a reason of its own
+			err = cause.Of(ctx)
+		}
 	}
 	if f.IsDone() {
 		return f.value, f.err

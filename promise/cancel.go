@@ -3,6 +3,7 @@ package promise
 import (
 	"errors"
 
+	"github.com/eddy/eddy/internal/core/cause"
 	"github.com/eddy/eddy/internal/core/waits"
 )
 
@@ -30,6 +31,8 @@ type cancellation struct {
 // behind f has started. A derived future can be canceled for as long as it is pending. That also tries to cancel
 // the stage it waits on, and so on up the chain. But [Future.On], [WithContext] and a timeout take the result of an
 // input that has one, and so it is too late for them too.
+//
+// The error of a canceled retry, and of those three around one, also matches that of its last failed attempt.
 func (f *Future[T]) Cancel() bool {
 	rest, canceled := f.cancelOne()
 	rest.finish()
@@ -64,14 +67,22 @@ func (f *Future[T]) cancelOne() (rest cancellation, canceled bool) {
 	f.mu.Lock()
 	if f.inputLocked() == nil {
 		defer f.mu.Unlock()
-		return f.cancelLocked()
+		return f.cancelLocked(f.cancelErrorLocked())
 	}
 	f.mu.Unlock()
 	return cancelWrapped(f.unwrap(make([]wrapper[T], 0, 4)))
 }
 
+// cancelErrorLocked returns what f, and any wrapper around it, fails with if it is canceled now.
+func (f *Future[T]) cancelErrorLocked() error {
+	if r, retries := (*waits.SourceOf(&f.origin)).(cause.Retrier); retries {
+		return cause.Interrupted(ErrCanceled, r.LastError())
+	}
+	return ErrCanceled
+}
+
 // cancelLocked tries to cancel f alone.
-func (f *Future[T]) cancelLocked() (rest cancellation, canceled bool) {
+func (f *Future[T]) cancelLocked(err error) (rest cancellation, canceled bool) {
 	if f.state.Load() != pending {
 		if f.extras != nil {
 			rest.onInterrupt, f.extras.onInterrupt = f.extras.onInterrupt, nil
@@ -84,7 +95,7 @@ func (f *Future[T]) cancelLocked() (rest cancellation, canceled bool) {
 	}
 	rest.input, _ = (*waits.SourceOf(&f.origin)).(input)
 	var zero T
-	f.publishLocked(zero, ErrCanceled)
+	f.publishLocked(zero, err)
 	return rest, true
 }
 

@@ -3,6 +3,7 @@ package promise
 import (
 	"context"
 
+	"github.com/eddy/eddy/internal/core/cause"
 	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/internal/core/trap"
 	"github.com/eddy/eddy/internal/core/waits"
@@ -77,7 +78,8 @@ func (f *Future[T]) Shield() *Future[T] {
 }
 
 // WithContext returns a future with f's result, unless ctx ends first. Then it tries to cancel f, and
-// fails with ctx's error. Once f is complete, it is too late for that, and for a Cancel.
+// fails with ctx's error, which also matches [context.Cause] and, if f is a retry, its last error. Once f is complete, it
+// is too late for that, and for a Cancel.
 func WithContext[T any](ctx context.Context, f *Future[T]) *Future[T] {
 	switch {
 	case f == nil:
@@ -92,8 +94,12 @@ func WithContext[T any](ctx context.Context, f *Future[T]) *Future[T] {
 	waiting := p.listenTo(f)
 	giveUp := func() {
 		if !f.IsDone() && waiting.Remove() {
-			defer p.Reject(ctx.Err()) // last, so that whoever sees the failure finds f canceled
-			if !f.On(nil).Cancel() {  // unlike f.Cancel, this is false only if f has a result
+			input := f.On(nil) // unlike f's, its Cancel is false only if f has a result
+			defer func() {     // last, so that whoever sees the failure finds f canceled
+				_, canceled := input.Result()
+				p.Reject(cause.Restate(canceled, cause.Of(ctx)))
+			}()
+			if !input.Cancel() {
 				p.Complete(f.Result())
 			}
 		}

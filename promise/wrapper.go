@@ -65,13 +65,14 @@ func cancelWrapped[T any](inner *Future[T], wrappers []wrapper[T]) (rest cancell
 		catchUp(wrappers)
 		return rest, false
 	}
+	err := inner.cancelErrorLocked()
 	for i, w := range wrappers {
 		w.future.mu.Lock()
-		_, did := w.future.cancelLocked()
+		_, did := w.future.cancelLocked(err)
 		w.future.mu.Unlock()
 		canceled = canceled || did && i == 0
 	}
-	rest, stopped := inner.cancelLocked()
+	rest, stopped := inner.cancelLocked(err)
 	inner.mu.Unlock()
 	if !stopped {
 		inner.discard()
