@@ -6,14 +6,13 @@ import (
 	"time"
 
 	"github.com/eddy/eddy/internal/core/deadline"
-	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/internal/core/timers"
-	"github.com/eddy/eddy/promise"
 )
 
-// WithTimeout is [context.WithTimeout] on s's clock, so it is virtual in a simulation.
+// WithTimeout is [context.WithTimeout] on s's clock, so it is virtual in a simulation. On the clock of an executor, a
+// loop or a group, it ends on time even if that is stuck or has shut down.
 //
-// A group, or a Scheduler of your own, keeps the time with a timer. If that is refused or cut short by a shutdown, the
+// A Scheduler of your own keeps the time with a timer. If that is refused or cut short by a shutdown, the
 // context is canceled, since nobody is left to end it. So it is if an argument is nil.
 func WithTimeout(ctx context.Context, s Scheduler, d time.Duration) (context.Context, context.CancelFunc) {
 	if ctx == nil || s == nil {
@@ -21,8 +20,8 @@ func WithTimeout(ctx context.Context, s Scheduler, d time.Duration) (context.Con
 		cancel(errors.New("scheduled: ctx or the scheduler is nil"))
 		return ctx, func() {}
 	}
-	if ex, ok := s.(promise.Executor); ok && seam.HostOf(ex) != nil {
-		return seam.HostOf(ex).WithTimeout(ctx, d)
+	if host := hostOf(s); host != nil {
+		return host.WithTimeout(ctx, d)
 	}
 	c := deadline.New(ctx, s.Now(), d)
 	timer := schedule(s, nil, d, c.Expire)

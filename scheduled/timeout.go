@@ -7,7 +7,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/eddy/eddy/internal/core/cause"
+	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/internal/core/timers"
+	"github.com/eddy/eddy/internal/core/trap"
 	"github.com/eddy/eddy/internal/core/waits"
 	"github.com/eddy/eddy/promise"
 )
@@ -33,7 +36,9 @@ func Sleep(s Scheduler, d time.Duration) *promise.Future[struct{}] {
 
 // Timeout returns a future with f's result, unless d passes first. Then it tries to cancel f, and fails with
 // [ErrTimeout]. If s shuts down first, nobody is left to keep the time, so it fails with that reason in the same way.
-// Once f is complete, it is too late for either, and for a Cancel.
+// Once f is complete, it is too late for either, and for a Cancel. If f is a [Retry], the error also matches its last one.
+//
+// An executor keeps the time with a timer, which is late if that executor is stuck. A group is on time whatever its members do.
 //
 // The result's listeners run on f's executor, so they wait if that is stuck. To hear the timeout even then, move f to
 // the executor that keeps the time, as in Timeout(e, f.On(e), d), or await it in a routine under [WithTimeout].
@@ -48,21 +53,23 @@ func Timeout[T any](s Scheduler, f *promise.Future[T], d time.Duration) *promise
 	}
 	p := promise.Derive[T](f)
 	*waits.SourceOf(p.Future()) = waits.Limit{}
-	var gaveUp atomic.Bool // f's result no longer counts
+	var gaveUp atomic.Bool // whoever set it completes p
 	giveUp := func(reason error) {
-		switch {
-		case p.Future().IsDone():
-		case f.IsDone(): // in time, though its listener has yet to run
+		if p.Future().IsDone() || !gaveUp.CompareAndSwap(false, true) {
+			return
+		}
+		input := f.On(nil) // unlike f's, its Cancel is false only if f has a result
+		defer func() {     // last, so that whoever sees the failure finds f canceled
+			_, canceled := input.Result()
+			p.Reject(cause.Restate(canceled, reason))
+		}()
+		if !input.Cancel() { // in time, though its listener has yet to run
 			p.Complete(f.Result())
-		default:
-			gaveUp.Store(true)
-			defer p.Reject(reason)   // last, so that whoever sees the failure finds f canceled
-			if !f.On(nil).Cancel() { // unlike f.Cancel, this is false only if f has a result
-				p.Complete(f.Result())
-			}
 		}
 	}
-	timer := schedule(s, p.Future().Executor(), d, func() { giveUp(ErrTimeout) })
+	expire := func() { giveUp(ErrTimeout) }
+	timer := schedule(s, f.Executor(), d, expire)
+	stopBackUp := backUp(s, f.Executor(), d, expire)
 	(*timers.Timer)(timer).SetOwn()
 	timer.Future().OnComplete(func(_ struct{}, err error) {
 		if err != nil {
@@ -77,7 +84,22 @@ func Timeout[T any](s Scheduler, f *promise.Future[T], d time.Duration) *promise
 	})
 	p.Future().OnComplete(func(T, error) {
 		timer.Cancel()
+		stopBackUp()
 		waiting.Remove()
 	})
 	return p.Future()
+}
+
+// backUp calls expire after d if s is a group, since the member that has the timer may be stuck, and the caller did not
+// choose it. A panic, which comes from an OnCancel function, is reported on ex.
+func backUp(s Scheduler, ex promise.Executor, d time.Duration, expire func()) (stop func() bool) {
+	host := seam.HostOfGroup(s)
+	if host == nil {
+		return func() bool { return false }
+	}
+	return host.AfterFunc(d, func() {
+		trap.Run(expire, func(err *promise.PanicError) {
+			promise.Resolved(ex, err).OnComplete(func(err *promise.PanicError, _ error) { panic(err) })
+		})
+	})
 }

@@ -140,7 +140,8 @@ var places = map[string][]Place{
 	"promise.Then":                {Listener},
 
 	"scheduled.Retry":                            {Callback},
-	"scheduled.RetryConfig.RetryAfter":           {Elsewhere}, // RetryFunc calls these two on any goroutine
+	"scheduled.RetryConfig.OnRetry":              {Elsewhere}, // RetryFunc calls these three on any goroutine
+	"scheduled.RetryConfig.RetryAfter":           {Elsewhere},
 	"scheduled.RetryConfig.Retryable":            {Elsewhere},
 	"scheduled.RetryFunc":                        {Inline},
 	"scheduled.Scheduler.Schedule":               {Callback},

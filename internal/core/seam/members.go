@@ -1,14 +1,29 @@
 package seam
 
 // Members is the executors of a group, which embeds it as an executor does a [Door]. E is *executor.Executor.
-type Members[E any] struct{ executors []E }
+type Members[E executor] struct{ executors []E }
 
 func (m *Members[E]) all() *[]E { return &m.executors }
 
 // MembersOf returns the place of a group's executors, or nil for any other service.
-func MembersOf[E any](service Clock) *[]E {
+func MembersOf[E executor](service Clock) *[]E {
 	if group, ok := service.(interface{ all() *[]E }); ok {
 		return group.all()
+	}
+	return nil
+}
+
+func (m *Members[E]) firstHost() Host {
+	if len(m.executors) == 0 {
+		return nil
+	}
+	return HostOf(m.executors[0])
+}
+
+// HostOfGroup returns the Host whose clock is a group's, or nil for any other service.
+func HostOfGroup(service Clock) Host {
+	if group, ok := service.(interface{ firstHost() Host }); ok {
+		return group.firstHost()
 	}
 	return nil
 }
