@@ -14,22 +14,42 @@ import (
 	"time"
 
 	"github.com/eddy/eddy/executor"
+	"github.com/eddy/eddy/promise"
 	"github.com/eddy/eddy/scheduled"
 )
 
-// A busyError is a reply that says when to come back.
-type busyError struct{ wait time.Duration }
+// A statusError is a reply that is no success. It may say when to come back.
+type statusError struct {
+	code int
+	wait time.Duration
+}
 
-func (busyError) Error() string { return "the server is busy" }
+func (e statusError) Error() string { return fmt.Sprint("the server replied ", e.code) }
+
+var policy = scheduled.RetryConfig{
+	Attempts:   scheduled.Forever,
+	MaxElapsed: time.Minute, // Give up at once if the server asks for longer than is left.
+	Jitter:     0.5,
+	Retryable: func(err error) bool {
+		if status, replied := errors.AsType[statusError](err); replied {
+			return status.code >= 500 || status.code == http.StatusTooManyRequests
+		}
+		_, panicked := errors.AsType[*promise.PanicError](err)
+		return !panicked
+	},
+	RetryAfter: func(err error) time.Duration {
+		status, _ := errors.AsType[statusError](err)
+		return status.wait
+	},
+	OnRetry: func(attempt int, err error, wait time.Duration) {
+		log.Printf("attempt %d: %v; trying again in %v", attempt, err, wait)
+	},
+}
 
 // get must be called in a routine.
 func get(ctx context.Context, e *executor.Executor, url string) (string, error) {
-	ctx, cancel := scheduled.WithTimeout(ctx, e, time.Minute) // for all the attempts
+	ctx, cancel := scheduled.WithTimeout(ctx, e, policy.MaxElapsed) // for all the attempts
 	defer cancel()
-	policy := scheduled.RetryConfig{Attempts: scheduled.Forever, Jitter: 0.5, RetryAfter: func(err error) time.Duration {
-		busy, _ := errors.AsType[busyError](err)
-		return busy.wait
-	}}
 	return scheduled.RetryFunc(ctx, e, policy, func(ctx context.Context) (string, error) {
 		ctx, cancel := scheduled.WithTimeout(ctx, e, 10*time.Second) // for this attempt
 		defer cancel()
@@ -48,9 +68,9 @@ func fetch(ctx context.Context, url string) (string, error) {
 		return "", err
 	}
 	defer reply.Body.Close()
-	if reply.StatusCode == http.StatusServiceUnavailable {
+	if reply.StatusCode < 200 || reply.StatusCode > 299 {
 		seconds, _ := strconv.Atoi(reply.Header.Get("Retry-After")) // Zero asks for the usual back-off.
-		return "", busyError{time.Duration(seconds) * time.Second}
+		return "", statusError{reply.StatusCode, time.Duration(seconds) * time.Second}
 	}
 	body, err := io.ReadAll(reply.Body)
 	return string(body), err

@@ -41,3 +41,31 @@ func TestRetryAfterAndBothLimitsAreKept(t *testing.T) {
 	assert.GreaterOrEqual(t, attempts[1], 45*time.Second)
 	assert.InDelta(t, 10*time.Second, attempts[2]-attempts[1], float64(200*time.Millisecond))
 }
+
+func TestAnErrorPageIsNoSuccessAndOnlySomeAreTriedAgain(t *testing.T) {
+	for code, c := range map[int]struct {
+		retryAfter string
+		again      bool
+	}{
+		http.StatusInternalServerError: {"", true},
+		http.StatusTooManyRequests:     {"1", true},
+		http.StatusNotFound:            {"", false},
+		http.StatusServiceUnavailable:  {"3600", false},
+	} {
+		t.Run(http.StatusText(code), func(t *testing.T) {
+			s := testkit.New(t)
+			e, start, attempts := s.Executor("client"), s.Now(), 0
+			defer func() { http.DefaultClient.Transport = nil }()
+			http.DefaultClient.Transport = transport(func(*http.Request) (*http.Response, error) {
+				attempts++
+				return &http.Response{StatusCode: code, Header: http.Header{"Retry-After": {c.retryAfter}}, Body: http.NoBody}, nil
+			})
+			_, err := testkit.Await(s, executor.Async(t.Context(), e, func(ctx context.Context) (string, error) { return get(ctx, e, "http://localhost") }))
+			var status statusError
+			require.ErrorAs(t, err, &status)
+			assert.Equal(t, code, status.code)
+			assert.Equal(t, c.again, attempts > 1)
+			assert.Equal(t, c.again, s.Now().After(start))
+		})
+	}
+}
