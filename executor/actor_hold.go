@@ -40,7 +40,7 @@ func (a *Actor[S]) occupy(r *routine) {
 	h := a.hold()
 	h.busy = true
 	if r != nil {
-		r.awaiting.awaited = true
+		r.markAwaited()
 		a.holder.Store(r)
 	} else {
 		h.waiting = &workEntry{work: unnamed}

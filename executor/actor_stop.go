@@ -123,9 +123,9 @@ func (a *Actor[S]) dropState(cause error, done func(error)) {
 	}
 	a.work(func(ctx context.Context) error {
 		if r := a.holder.Load(); len(children) > 0 {
-			r.awaiting.insists.Store(true)
+			r.insist(true)
 			_, _ = promise.Settled(a.e, children...).Await(ctx) // if it cannot wait, the hook must run all the same
-			r.awaiting.insists.Store(false)
+			r.insist(false)
 		}
 		if !hooked {
 			return nil

@@ -93,20 +93,11 @@ func (r *routine) doom(future waits.Node) {
 	r.Wake()
 }
 
-// A replier is an actor as what its futures wait for.
-type replier[S any] Actor[S]
+// markAwaited says that an actor waits for r, which has yet to start.
+func (r *routine) markAwaited() { r.awaiting.awaited = true }
 
-func (a *replier[S]) WaitsFor(s *waits.Search) bool {
-	if r := a.holder.Load(); r != nil {
-		return s.Visit(r)
-	}
-	if a.entry != nil {
-		if earlier := a.entry.predecessor.Load(); earlier != nil {
-			return s.Visit((*replier[S])(&earlier.Actor))
-		}
-	}
-	return false
-}
+// insist says whether r is about to await the actors that its own owns.
+func (r *routine) insist(on bool) { r.awaiting.insists.Store(on) }
 
 // A scopeWork is a scope as what its Wait waits for.
 type scopeWork Scope

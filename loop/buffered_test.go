@@ -63,6 +63,9 @@ func TestMaxOutputBoundsTheMemoryOfAnyKindOfPiece(t *testing.T) {
 				assert.Less(t, held, 5*limit/2+256<<10, name)
 				assert.Greater(t, held, limit/4, name)
 			})
+			c.Abort(nil) // so that its memory is not freed during the next measurement
+			assert.Error(t, conformance.Failure(r, c.Closed()))
+			r.On(r.Home, func() {})
 		}
 	}
 }

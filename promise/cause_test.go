@@ -12,7 +12,7 @@ import (
 	"github.com/eddy/eddy/promise"
 )
 
-// Guarantee R2.
+// Guarantees R2, R7.
 func TestAContextsErrorMatchesItsCause(t *testing.T) {
 	type wait func(context.Context, *executor.Executor, *future) (int, error)
 	forEach(t, map[string]wait{

@@ -19,7 +19,7 @@ import (
 
 var errWhy = errors.New("the cause")
 
-// Guarantee P5.
+// Guarantees P5, R7.
 func TestARetryThatIsStoppedKeepsItsLastError(t *testing.T) {
 	type future = promise.Future[int]
 	wrappers := map[string]func(*rig, *future) *future{
@@ -78,6 +78,7 @@ func TestARetryThatIsStoppedBeforeAnyFailureHasOnlyTheReason(t *testing.T) {
 	})
 }
 
+// Guarantee R7.
 func TestRetryFuncBeginsNoAttemptOnceItsContextHasEnded(t *testing.T) {
 	for name, attempts := range map[string]int{"at the call": 0, "as a wait ends": 1} {
 		t.Run(name, func(t *testing.T) {
@@ -106,6 +107,7 @@ func TestRetryFuncBeginsNoAttemptOnceItsContextHasEnded(t *testing.T) {
 	}
 }
 
+// Guarantee R7.
 func TestRetryFuncKeepsTheCauseAndTheLastErrorWhereverItsContextEnds(t *testing.T) {
 	for name, c := range map[string]struct {
 		delay time.Duration
