@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/eddy/eddy/internal/core/list"
-	"github.com/eddy/eddy/internal/core/seam"
+	"github.com/eddy/eddy/internal/core/timers"
 	"github.com/eddy/eddy/promise"
 	"github.com/eddy/eddy/scheduled"
 )
@@ -25,19 +27,24 @@ var ErrActorStopped = errors.New("executor: actor is stopped")
 type Actor[S any] struct {
 	// Fixed at construction.
 	e          *Executor
-	maxMailbox int
-	life       *life[S]  // nil for an actor that needs none
-	entry      *entry[S] // nil unless it is in a directory
+	keeper     keeper[S]
+	maxMailbox int32
+	watched    bool // its keeper wants to hear of each message
+	guarded    bool // it has a stop hook
+	rationed   bool // its messages count toward a bound of its keeper's
 
 	mailbox mailbox
-	slot    func(*S)                // belongs to whoever has taken it in mailbox
-	holder  atomic.Pointer[routine] // that keeps the actor busy; written by the executor
+	slot    func(*S)               // belongs to whoever has taken it in mailbox
+	holder  atomic.Pointer[errand] // that keeps the actor busy; written by the executor
 
 	// The executor's own.
-	init     func(self *Actor[S]) *S // nil if life has one that can wait
+	init     func(self *Actor[S]) *S // nil if its keeper has one that can wait
 	state    *S
-	restarts int   // left
 	held     *held // nil unless messages are being set aside
+	restarts int32 // left
+	used     bool  // a message has run, since its keeper last cleared this
+	touched  bool  // a message or a timer has, likewise
+	why      StopReason
 	ready    bool  // init has made state
 	tries    uint8 // calls of init since one succeeded, counted no further than one past maxTriesInPlace
 	inSlot   bool  // the message that is running came from the slot
@@ -50,6 +57,8 @@ type Actor[S any] struct {
 	ties    *ties // made on first use
 }
 
+func (a *Actor[S]) core() actorSeam { return actorSeam{a.e} }
+
 type actorStage uint8
 
 const (
@@ -57,13 +66,6 @@ const (
 	actorEnding                   // no message will run again, but those that it owns and its hook have yet to finish
 	actorEnded
 )
-
-// life is what an actor needs to have a name, to be supervised over time, and to wait. Those of a directory share one.
-type life[S any] struct {
-	ActorConfig
-	init   func(context.Context, *Actor[S]) (*S, error)
-	onStop func(context.Context, *Actor[S], *S, error) error
-}
 
 // ties is what most actors do without.
 type ties struct {
@@ -73,10 +75,15 @@ type ties struct {
 	fault    error                      // what ended the actor, if not Stop
 	stopped  *promise.Promise[struct{}] // made on first use
 
-	owner relative // or nil
-	order uint64   // its turn in a shutdown, or its owner's; zero if neither has one
+	forgetStopped func() // undoes what fails that when the executor terminates; or nil
 
-	stop, final *hook // or nil; stop is fixed at construction
+	owner relative  // or nil
+	order uint64    // its turn in a shutdown, or its owner's; zero if neither has one
+	turn  *stopTurn // fixed at construction; or nil
+
+	cutAt   time.Duration // when a shutdown gives up on the present backlog; or zero
+	hurry   *timers.Timer // for that; or nil
+	dropped int           // messages that the log has yet to hear of
 }
 
 func (a *Actor[S]) tiesLocked() *ties {
@@ -95,15 +102,12 @@ var (
 //
 // If an argument is invalid or s is closed, the actor is born stopped, and every send returns the cause.
 func NewActor[S any](s Service, init func(self *Actor[S]) *S, cfg ActorConfig) *Actor[S] {
-	a, err := newActor[S](s, init == nil, cfg)
-	if err != nil {
-		a.end(err)
-		return a
+	var k *solo[S]
+	if cfg != (ActorConfig{MaxMailbox: cfg.MaxMailbox, MaxRestarts: cfg.MaxRestarts}) {
+		k = &solo[S]{cfg: cfg}
 	}
-	if a.init = init; cfg != (ActorConfig{MaxMailbox: cfg.MaxMailbox, MaxRestarts: cfg.MaxRestarts}) {
-		a.life = &life[S]{ActorConfig: cfg}
-	}
-	a.Post(func(*S) {}) // any message runs init first
+	a := &Actor[S]{keeper: k, init: init}
+	a.start(s, init == nil, cfg)
 	return a
 }
 
@@ -114,51 +118,51 @@ func NewActor[S any](s Service, init func(self *Actor[S]) *S, cfg ActorConfig) *
 //
 // onStop may be nil. It is called once for each state that init made: after the last message, with a nil cause, or
 // after a panic, with that as the cause, even if a restart follows. The actors that this one owns have stopped by
-// then. Its error is logged, and fails [Actor.Stopped] unless a restart follows.
+// then. Its error is logged, and fails [Actor.Stopped] unless a restart follows. [WhyStopping] tells it more.
 //
 // A shutdown stops an actor that has an onStop in its turn, as [Executor.OnStop] describes. Actors that were made one
-// after another stop side by side. If onStop fails during a shutdown, so does [Executor.Terminated].
+// after another stop side by side. If onStop fails during a shutdown, so does [Executor.Terminated]. So that onStop has time,
+// the messages that are left three quarters of the way to the timeout fail, and with them the shutdown.
 func NewActorAsync[S any](
 	s Service,
 	init func(ctx context.Context, self *Actor[S]) (*S, error),
 	onStop func(ctx context.Context, state *S, cause error) error,
 	cfg ActorConfig,
 ) *Actor[S] {
-	a, err := newActor[S](s, init == nil, cfg)
-	if err != nil {
-		a.end(err)
-		return a
-	}
-	a.life = &life[S]{ActorConfig: cfg, init: init}
-	if onStop != nil {
-		a.life.onStop = func(ctx context.Context, _ *Actor[S], state *S, cause error) error { return onStop(ctx, state, cause) }
-		order := a.e.seams.Order.NextShared()
-		a.ties = &ties{order: order, stop: &hook{stage: seam.Stopping, order: order, run: dispatched(a.windDown), name: a.hookName}}
-	}
-	a.posted++
-	if onStop != nil && !a.e.addHook(a.ties.stop) {
-		a.Stop()
-	}
-	a.e.Dispatch(func() {
-		a.load()
-		a.unpost()
-	})
+	a := &Actor[S]{keeper: &solo[S]{cfg, init, onStop}, guarded: onStop != nil}
+	a.start(s, init == nil, cfg)
 	return a
 }
 
-func newActor[S any](s Service, nilInit bool, cfg ActorConfig) (*Actor[S], error) {
-	a := &Actor[S]{maxMailbox: cfg.MaxMailbox, restarts: cfg.MaxRestarts}
-	if s == nil {
-		return a, errNilService
+// start has the actor make its state, or ends it if it cannot live.
+func (a *Actor[S]) start(s Service, nilInit bool, cfg ActorConfig) {
+	a.maxMailbox, a.restarts = clamp(cfg.MaxMailbox), clamp(cfg.MaxRestarts)
+	err := errors.New("executor: the service is nil")
+	if s != nil {
+		a.e, err = s.NextExecutor(), cfg.check()
 	}
-	switch a.e = s.NextExecutor(); {
-	case nilInit:
-		return a, errNilInit
-	case a.e.State() >= Closed:
-		return a, cmp.Or(cfg.check(), ErrShutdown)
+	switch {
+	case s != nil && nilInit:
+		err = errNilInit
+	case err == nil && a.e.State() >= Closed:
+		err = ErrShutdown
 	}
-	return a, cfg.check()
+	if err != nil {
+		a.end(err)
+		return
+	}
+	if a.guarded {
+		order := a.core().nextOrder(true)
+		a.ties = &ties{order: order, turn: newStopTurn(order, a.hookName, a.windDown)}
+	}
+	a.post(nil)
+	if a.guarded && !a.core().addTurn(a.ties.turn) {
+		a.Stop()
+	}
 }
+
+// clamp is for a bound that no actor could reach.
+func clamp(n int) int32 { return int32(min(n, math.MaxInt32)) } //nolint:gosec // it is in range
 
 // Executor returns the executor on which the actor lives.
 func (a *Actor[S]) Executor() *Executor { return a.e }
@@ -172,17 +176,7 @@ func (a *Actor[S]) listeners() promise.Executor {
 }
 
 // name returns what reports call the actor, which may be nothing.
-func (a *Actor[S]) name() string {
-	switch {
-	case a.life == nil:
-		return ""
-	case a.entry == nil:
-		return a.life.Name
-	case a.life.Name == "":
-		return a.entry.key
-	}
-	return a.life.Name + "/" + a.entry.key
-}
+func (a *Actor[S]) name() string { return a.keeper.name() }
 
 func (a *Actor[S]) hookName() string { return fmt.Sprintf("the stop hook of actor %q", a.name()) }
 

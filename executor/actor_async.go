@@ -3,6 +3,7 @@ package executor
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"github.com/eddy/eddy/internal/core/cause"
 	"github.com/eddy/eddy/promise"
@@ -24,7 +25,7 @@ func AskAsync[S, T any](ctx context.Context, a *Actor[S], msg func(context.Conte
 func askAsync[S, T any](ctx context.Context, to address[S], msg func(context.Context, *S) (T, error)) *promise.Future[T] {
 	switch {
 	case ctx == nil:
-		return promise.Rejected[T](to.listeners(), errNilContext)
+		return promise.Rejected[T](to.listeners(), errNoContext)
 	case msg == nil:
 		return promise.Rejected[T](to.listeners(), errNilMsg)
 	}
@@ -32,7 +33,7 @@ func askAsync[S, T any](ctx context.Context, to address[S], msg func(context.Con
 	m := new(message[S])
 	if ctx.Done() != nil {
 		m.aside = func() {
-			stopWatching := m.actor.e.seams.Host.AfterDone(ctx, func() {
+			stopWatching := m.actor.core().afterDone(ctx, func() {
 				if m.withdraw() {
 					p.Reject(cause.Of(ctx))
 				}
@@ -40,41 +41,95 @@ func askAsync[S, T any](ctx context.Context, to address[S], msg func(context.Con
 			p.Future().OnComplete(func(T, error) { stopWatching() })
 		}
 	}
-	m.fn = func(state *S) {
+	m.fn = func(*S) {
 		if err := cause.Of(ctx); err != nil {
 			p.Reject(err)
 			return
 		}
-		r := &replying[S, T]{Actor: m.actor, reply: p, msg: msg, state: state}
-		r.routine.init(m.actor.e, ctx, r)
-		m.inRoutine = true
-		r.occupy(&r.routine)
-		r.start()
+		r := &replying[S, T]{actor: m.actor, reply: p, msg: msg}
+		m.becomeRoutine(ctx, &r.errand, r)
 	}
 	request(to, p, m)
 	return p.Future()
 }
 
-// replying is the routine of an AskAsync.
-type replying[S, T any] struct {
-	*Actor[S]
-	routine
-	reply *promise.Promise[T]
-	msg   func(context.Context, *S) (T, error)
-	state *S
-	value T
-	err   error
+var errNoContext = errors.New("executor: ctx is nil")
+
+func (m *message[S]) becomeRoutine(ctx context.Context, w *errand, body errandBody) {
+	w.prepare(ctx, m.actor.e, body)
+	m.inRoutine = true
+	m.actor.occupy(w, withMessage)
+	w.start()
 }
 
-func (r *replying[S, T]) begin() bool      { return begin(&r.routine, r.reply) }
-func (r *replying[S, T]) call()            { r.value, r.err = r.msg(r.ctx, r.state) }
-func (r *replying[S, T]) function() string { return nameOf(r.msg) }
+// endRoutine is the end of such a message, but for a call of advance.
+func (a *Actor[S]) endRoutine(w *errand, fault error) {
+	a.vacate()
+	if w.panicked() {
+		a.crash(fault)
+	}
+}
+
+// replying is the routine of an AskAsync.
+type replying[S, T any] struct {
+	errand errand
+	actor  *Actor[S]
+	reply  *promise.Promise[T]
+	msg    func(context.Context, *S) (T, error)
+	value  T
+	err    error
+}
+
+func (r *replying[S, T]) begin() bool                     { return beginErrand(&r.errand, r.reply) }
+func (r *replying[S, T]) call()                           { r.value, r.err = r.msg(r.errand.context(), r.actor.state) }
+func (r *replying[S, T]) function() string                { return functionName(r.msg) }
+func (r *replying[S, T]) blame(fault *promise.PanicError) { r.actor.blame(fault) }
 
 func (r *replying[S, T]) complete(fault error) {
-	r.vacate()
-	if r.fault != nil {
-		r.crash(fault)
+	r.actor.endRoutine(&r.errand, fault)
+	r.reply.Complete(r.value, cmp.Or(fault, errandError(&r.errand, r.err)))
+	r.actor.advance()
+}
+
+// telling is the routine of a TellAsync.
+type telling[S any] struct {
+	errand errand
+	actor  *Actor[S]
+	msg    func(context.Context, *S) error
+	err    error
+}
+
+func (*telling[S]) begin() bool                       { return true }
+func (t *telling[S]) call()                           { t.err = t.msg(t.errand.context(), t.actor.state) }
+func (t *telling[S]) function() string                { return functionName(t.msg) }
+func (t *telling[S]) blame(fault *promise.PanicError) { t.actor.blame(fault) }
+
+func (t *telling[S]) complete(fault error) {
+	a := t.actor
+	a.endRoutine(&t.errand, fault)
+	if t.err != nil {
+		a.core().logFailure("eddy: an actor's message failed", t.err, "actor", a.name())
 	}
-	r.reply.Complete(r.value, cmp.Or(fault, explainCancel(r.ctx, r.err)))
-	r.advance()
+	a.advance()
+}
+
+func tellAsync[S any](ctx context.Context, to address[S], msg func(context.Context, *S) error) error {
+	switch {
+	case ctx == nil:
+		return errNoContext
+	case msg == nil:
+		return errNilMsg
+	case ctx.Err() != nil:
+		return cause.Of(ctx)
+	}
+	a, t, err := to.reserve(plainTicket)
+	if err != nil {
+		return err
+	}
+	m := &message[S]{actor: a}
+	m.fn = func(*S) {
+		r := &telling[S]{actor: a, msg: msg}
+		m.becomeRoutine(context.WithoutCancel(ctx), &r.errand, r)
+	}
+	return a.send(m, t)
 }

@@ -2,8 +2,7 @@ package executor
 
 import (
 	"context"
-
-	"github.com/eddy/eddy/internal/core/seam"
+	"fmt"
 )
 
 // This file is how an actor makes its messages wait while the executor's other work goes on.
@@ -20,13 +19,29 @@ import (
 
 // held is the state of an actor that is not open.
 type held struct {
-	tasks   fifo
-	busy    bool
-	next    task       // was passed back, and has yet to start; or nil
-	waiting *workEntry // while it is busy with no routine; or nil
+	tasks   tray
+	busy    business
+	next    letter // was passed back, and has yet to start; or nil
+	release func() // of the executor, while the actor is busy with no routine; or nil
 }
 
-func (a *Actor[S]) busy() bool { return a.held != nil && a.held.busy }
+// A business is what an actor is busy with.
+type business uint8
+
+const (
+	withNothing business = iota
+	withMessage
+	withInit
+	withHook
+	withPause // no routine
+)
+
+func (a *Actor[S]) busy() bool { return a.held != nil && a.held.busy != withNothing }
+
+// engaged reports whether something of the actor's is running or about to, and so is going to call advance.
+func (a *Actor[S]) engaged() bool {
+	return a.held != nil && (a.held.busy != withNothing || a.held.next != nil)
+}
 
 func (a *Actor[S]) hold() *held {
 	if a.held == nil {
@@ -35,29 +50,26 @@ func (a *Actor[S]) hold() *held {
 	return a.held
 }
 
-// occupy makes the actor busy with r, which may be nil.
-func (a *Actor[S]) occupy(r *routine) {
+// occupy makes the actor busy. w is nil for a pause.
+func (a *Actor[S]) occupy(w *errand, with business) {
 	h := a.hold()
-	h.busy = true
-	if r != nil {
-		r.markAwaited()
-		a.holder.Store(r)
+	h.busy = with
+	if w != nil {
+		a.holder.Store(w)
 	} else {
-		h.waiting = &workEntry{work: unnamed}
-		a.e.open(h.waiting, seam.Terminated)
+		h.release = a.core().hold()
 	}
-	if a.entry != nil {
-		a.entry.occupied()
-	}
+	a.keeper.occupied()
 }
 
 // vacate undoes occupy. A call of advance must follow.
 func (a *Actor[S]) vacate() {
-	a.held.busy = false
+	h := a.held
+	h.busy = withNothing
 	a.holder.Store(nil)
-	if w := a.held.waiting; w != nil {
-		a.held.waiting = nil
-		a.e.settle(w)
+	if release := h.release; release != nil {
+		h.release = nil
+		release()
 	}
 }
 
@@ -65,10 +77,12 @@ func (a *Actor[S]) vacate() {
 func (a *Actor[S]) needsLoad() bool { return !a.ready && a.init == nil && a.stage == actorAlive }
 
 // admits reports whether t may start now.
-func (a *Actor[S]) admits(t task) bool { return (a.held == nil || a.held.next == t) && !a.needsLoad() }
+func (a *Actor[S]) admits(t letter) bool {
+	return (a.held == nil || a.held.next == t) && !a.needsLoad()
+}
 
 // enter is the first step of a message. If it returns false, t has been set aside.
-func (a *Actor[S]) enter(t task) bool {
+func (a *Actor[S]) enter(t letter) bool {
 	if a.admits(t) {
 		a.arrived(t)
 		return true
@@ -79,7 +93,7 @@ func (a *Actor[S]) enter(t task) bool {
 }
 
 // arrived notes that t is starting, or was dropped.
-func (a *Actor[S]) arrived(t task) {
+func (a *Actor[S]) arrived(t letter) {
 	if a.held != nil && a.held.next == t {
 		a.held.next = nil
 	}
@@ -88,35 +102,70 @@ func (a *Actor[S]) arrived(t task) {
 // advance does whatever the actor is due for. It is called on the executor after anything that may have changed that,
 // and to call it again is harmless.
 func (a *Actor[S]) advance() {
+	if a.watched && !a.engaged() {
+		a.keeper.between()
+	}
 	switch h := a.held; {
 	case h == nil:
-	case h.busy || h.next != nil:
+	case a.engaged():
+		if h.busy == withInit && a.unwanted() {
+			a.holder.Load().interrupt(errUnwanted)
+		}
 		return
-	case h.tasks.len == 0:
+	case h.tasks.len() == 0, a.needsLoad() && a.unwanted(): // no message is among them then
 		a.held = nil
 	case a.needsLoad():
 		a.load()
 		return
 	default:
 		h.next = h.tasks.pop()
-		a.e.runNext(h.next)
-	}
-	if a.held == nil && a.mailbox.drained() {
-		a.endIfDone()
+		a.core().runNext(h.next)
 		return
 	}
-	if a.entry != nil {
-		a.entry.rested()
+	if a.mailbox.drained() {
+		a.endIfDone()
 	}
 }
 
+var errUnwanted = fmt.Errorf("%w, and no message waits for its state", ErrActorStopped)
+
+// unwanted reports whether the actor is stopping, and has no message left.
+func (a *Actor[S]) unwanted() bool {
+	if !a.mailbox.drained() {
+		return false
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.posted == 0
+}
+
 // work makes the actor busy with fn, as a routine, and then calls done.
-func (a *Actor[S]) work(fn func(context.Context) error, done func(error)) {
-	c := a.e.newChore(context.Background(), a.name, fn, func(err error) {
+func (a *Actor[S]) work(with business, why StopReason, fn func(context.Context) error, done func(error)) {
+	w, queue := a.core().newErrand(reasonContexts[why], a.name, fn, func(err error) {
 		a.vacate()
 		done(err)
 		a.advance()
 	})
-	a.occupy(&c.routine)
-	c.queue()
+	a.occupy(w, with)
+	queue()
+}
+
+// An interlude is a task that has its turn among the messages, but is none, and needs no state.
+type interlude[S any] struct {
+	actor *Actor[S]
+	fn    func()
+}
+
+func (*interlude[S]) Counted() bool { return false }
+func (*interlude[S]) Fail(error)    {}
+
+func (i *interlude[S]) Run() {
+	a := i.actor
+	if a.held != nil && a.held.next != letter(i) {
+		a.held.tasks.push(i)
+		return
+	}
+	a.arrived(i)
+	defer a.advance()
+	i.fn()
 }

@@ -13,17 +13,17 @@ type message[S any] struct {
 	fn        func(*S)
 	reply     interface{ Reject(error) bool } // nil for Tell
 	aside     func()                          // is called when it is first set aside; or nil
-	claim     claim
+	stamp     stamp
 	started   bool
 	inRoutine bool // a routine has taken it over, with its panics
 }
 
 // Counted is false for a message that is about to be set aside, which therefore keeps its place within MaxPending.
-func (m *message[S]) Counted() bool { return !m.started && m.actor.admits(m) && m.claim.toRun() }
+func (m *message[S]) Counted() bool { return !m.started && m.actor.admits(m) && m.stamp.toRun() }
 
 func (m *message[S]) Run() {
 	a := m.actor
-	if m.claim.withdrawn() {
+	if m.stamp.withdrawn() {
 		a.arrived(m)
 		a.advance()
 		return
@@ -37,10 +37,16 @@ func (m *message[S]) Run() {
 	}
 	if !m.started {
 		m.started = true
-		a.mailbox.leave(plainTicket)
+		a.leaveMailbox(plainTicket)
 	}
 	switch {
+	case a.guarded && a.overdue():
+		a.noteDropped(errOverdue)
+		if m.reply != nil {
+			m.reply.Reject(errOverdue)
+		}
 	case a.hasState():
+		a.used, a.touched = true, true
 		m.fn(a.state)
 	case a.stage == actorAlive:
 		a.held.tasks.pushFront(m)
@@ -56,27 +62,35 @@ func (m *message[S]) Fail(err error) {
 		return
 	case m.started:
 		a.crash(err) // first, so that whoever sees the failure finds the actor restarted or stopped
-	default: // dropped
+	default: // dropped, which the executor has counted
 		a.arrived(m)
-		a.mailbox.leave(plainTicket)
+		a.leaveMailbox(plainTicket)
+		if m.reply == nil {
+			a.logDropped(err)
+		}
 	}
-	m.reject(err)
+	if m.reply != nil {
+		m.reply.Reject(err)
+	}
 	m.actor.advance()
 }
 
 // withdraw gives back the place of a message, and reports true, unless it has started.
 func (m *message[S]) withdraw() bool {
-	ok := m.claim.toWithdraw()
+	ok := m.stamp.toWithdraw()
 	if ok {
-		m.actor.e.uncount()
+		m.actor.core().uncount()
 		m.actor.withdraw(plainTicket)
 	}
 	return ok
 }
 
+// reject is for a message that will never run.
 func (m *message[S]) reject(err error) {
 	if m.reply != nil {
 		m.reply.Reject(err)
+	} else {
+		m.actor.noteDropped(err)
 	}
 }
 
@@ -93,11 +107,17 @@ func (s *slotted[S]) Run() {
 		return
 	}
 	fn := s.take()
-	switch a.inSlot = true; {
+	a.inSlot = true
+	switch {
+	case a.guarded && a.overdue():
+		a.noteDropped(errOverdue)
 	case a.ready || a.hasState():
+		a.used, a.touched = true, true
 		fn(a.state)
 	case a.stage == actorAlive:
 		a.held.tasks.pushFront(&message[S]{actor: a, fn: fn, started: true})
+	default:
+		a.noteDropped(a.refused())
 	}
 	a.inSlot = false
 	a.advance()
@@ -111,6 +131,7 @@ func (s *slotted[S]) Fail(err error) {
 	} else { // dropped
 		a.arrived(s)
 		s.take()
+		a.logDropped(err)
 	}
 	a.advance()
 }
@@ -118,7 +139,7 @@ func (s *slotted[S]) Fail(err error) {
 // take frees the slot for the next sender.
 func (s *slotted[S]) take() (fn func(*S)) {
 	fn, s.slot = s.slot, nil
-	s.mailbox.leave(slotTicket)
+	(*Actor[S])(s).leaveMailbox(slotTicket)
 	return fn
 }
 
@@ -127,7 +148,7 @@ func (s *slotted[S]) blame(fault *promise.PanicError) { (*Actor[S])(s).blame(fau
 // A posted is the task of a Post. It may run after the executor has terminated, when nobody would call Fail.
 type posted[S any] struct {
 	actor *Actor[S]
-	fn    func(*S)
+	fn    func(*S) // nil for the one that only has the state made
 }
 
 func (*posted[S]) Counted() bool { return false }
@@ -135,6 +156,14 @@ func (*posted[S]) Fail(error)    {}
 
 func (p *posted[S]) Run() {
 	a := p.actor
+	if p.fn == nil && a.init == nil { // it is not to count as waiting for the state
+		a.arrived(p)
+		if a.needsLoad() && !a.engaged() {
+			a.load()
+		}
+		a.unpost()
+		return
+	}
 	if !a.enter(p) {
 		return
 	}
@@ -145,9 +174,12 @@ func (p *posted[S]) Run() {
 		}
 	}()
 	trap.Pass(func() {
-		if a.hasState() {
+		switch ready := a.hasState(); {
+		case ready && p.fn != nil:
+			a.used, a.touched = true, true
 			p.fn(a.state)
-		} else if postponed = a.stage == actorAlive; postponed {
+		case !ready && a.stage == actorAlive:
+			postponed = true
 			a.held.tasks.pushFront(p)
 		}
 	}, a.crashed)

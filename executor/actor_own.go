@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -58,7 +59,7 @@ func Own[S, C any](owner *Actor[S], child *Actor[C], onFailure func(state *S, er
 				onFailure(state, err)
 			default:
 				err = fmt.Errorf("executor: the owned actor %q failed: %w", child.name(), err)
-				owner.e.logFailure("eddy: an actor failed with one that it owns", err, "actor", owner.name())
+				owner.core().logFailure("eddy: an actor failed with one that it owns", err, "actor", owner.name())
 				owner.crash(err)
 			}
 		})
@@ -72,8 +73,8 @@ func (a *Actor[S]) takeTurnOf(order uint64) {
 	a.mu.Lock()
 	if t := a.tiesLocked(); t.order != order {
 		t.order, children = order, slices.Collect(t.children.All())
-		if t.stop != nil {
-			a.e.reorderHook(t.stop, order)
+		if t.turn != nil {
+			a.core().moveTurn(t.turn, order)
 		}
 	}
 	a.mu.Unlock()
@@ -115,3 +116,14 @@ func (a *Actor[S]) stopChildren() (stopped []*promise.Future[struct{}]) {
 	}
 	return stopped
 }
+
+// awaitChildren is for the routine that has the actor, after stopChildren. If it cannot wait, it must go on all the same.
+func (a *Actor[S]) awaitChildren(ctx context.Context, stopped []*promise.Future[struct{}]) {
+	if w := a.holder.Load(); len(stopped) > 0 {
+		w.insist(true)
+		defer w.insist(false)
+		_, _ = promise.Settled(a.e, stopped...).Await(ctx)
+	}
+}
+
+func (a *Actor[S]) hasChildrenLocked() bool { return a.ties != nil && a.ties.children.Front() != nil }

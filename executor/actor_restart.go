@@ -35,7 +35,7 @@ func (a *Actor[S]) hasState() bool {
 			trap.Run(a.makeState, func(err *promise.PanicError) { fault = err })
 			if fault != nil { // a panic: after a Goexit, the caller does this
 				a.blame(fault)
-				a.e.report(fault)
+				a.core().report(fault)
 				a.crash(fault)
 			}
 		}
@@ -44,7 +44,7 @@ func (a *Actor[S]) hasState() bool {
 }
 
 func (a *Actor[S]) retryNextTurn() {
-	a.occupy(nil)
+	a.occupy(nil, withPause)
 	a.e.Dispatch(func() {
 		defer func() {
 			if !a.ready && a.stage == actorAlive && !a.busy() {
@@ -65,25 +65,29 @@ func (a *Actor[S]) makeState() {
 
 // load is makeState for an init that can wait.
 func (a *Actor[S]) load() {
-	if a.entry != nil && !a.entry.mayLoad() {
+	if !a.keeper.mayLoad() {
 		return
 	}
 	a.tries = min(a.tries, maxTriesInPlace) + 1
-	a.work(func(ctx context.Context) (err error) {
-		if a.e.dropping.Load() {
+	interrupted := false
+	a.work(withInit, NotStopping, func(ctx context.Context) (err error) {
+		if a.core().dropping() {
 			return ErrShutdown
 		}
-		a.state, err = a.life.init(ctx, a)
+		a.state, err = a.keeper.load(ctx, a)
+		interrupted = errors.Is(err, context.Canceled) && errors.Is(context.Cause(ctx), errUnwanted)
 		return err
 	}, func(err error) {
-		if err == nil {
+		switch {
+		case err == nil:
 			a.ready, a.tries = true, 0
-			return
+		case interrupted && a.unwanted():
+		case a.core().dropping():
+			a.crash(err)
+		default:
+			a.core().logFailure("eddy: an actor's init failed", err, "actor", a.name())
+			a.crash(err)
 		}
-		if !a.e.dropping.Load() {
-			a.e.logFailure("eddy: an actor's init failed", err, "actor", a.name())
-		}
-		a.crash(err)
 	})
 }
 
@@ -95,21 +99,10 @@ func (a *Actor[S]) onLastTry() bool {
 
 // mayRestartLocked reports whether the actor survives a failure. failedInits counts those in a row, with this one.
 func (a *Actor[S]) mayRestartLocked(failedInits uint8) bool {
-	patience := uint8(maxTriesInPlace)
-	if a.life != nil && a.life.RestartDelay > 0 {
-		patience = 0
+	if waits := a.init == nil || a.hasChildrenLocked(); waits && a.core().aborting() {
+		return false // its restart could keep a closed executor from terminating
 	}
-	switch waits := a.init == nil || a.ties != nil && a.ties.children.Front() != nil; {
-	case waits && a.e.routines.aborting.Load(): // its restart could keep a closed executor from terminating
-		return false
-	case a.entry != nil:
-		return failedInits == 0
-	case failedInits > patience && a.stoppingLocked():
-		return false
-	case a.life != nil && a.life.RestartWindow > 0:
-		return a.tiesLocked().history.within(a.life.RestartWindow, a.e.seams.Host.Elapsed()) < a.life.MaxRestarts
-	}
-	return a.restarts > 0
+	return a.keeper.survives(a, failedInits)
 }
 
 // stoppingLocked reports whether Stop was called or a shutdown has begun. Once it is true, it stays so.
@@ -123,8 +116,9 @@ func (a *Actor[S]) stopping() bool {
 
 // crashed is crash for a fault that goes on to be reported by the executor.
 func (a *Actor[S]) crashed(fault *promise.PanicError) {
-	if a.blame(fault); fault.Value == nil {
-		a.e.exiting = fault.Actor
+	a.blame(fault)
+	if fault.Value == nil {
+		a.core().noteExit(fault.Actor)
 	}
 	a.crash(fault)
 }
@@ -135,14 +129,15 @@ func (a *Actor[S]) crash(fault error) {
 	a.mu.Lock()
 	a.cancelTimersLocked()
 	last := !a.mayRestartLocked(a.tries)
-	if a.restarts--; last {
+	a.restarts--
+	if cfg := a.keeper.config(); last {
 		a.stage = actorEnding
 		a.refuseLocked(fmt.Errorf("%w: %w", ErrActorStopped, fault))
-	} else if a.life != nil && a.entry == nil {
-		delay = a.tiesLocked().history.add(a.life.ActorConfig, a.e.seams.Host.Elapsed())
+	} else if cfg.RestartWindow > 0 || cfg.RestartDelay > 0 {
+		delay = a.tiesLocked().history.add(cfg, a.core().now())
 	}
 	a.mu.Unlock()
-	a.dropState(fault, func(err error) {
+	a.dropState(StoppedByFailure, fault, func(err error) {
 		switch {
 		case last && err != nil:
 			a.end(errors.Join(fault, err))
@@ -156,14 +151,8 @@ func (a *Actor[S]) crash(fault error) {
 
 // restart makes the state again. Where it does not, the next message does.
 func (a *Actor[S]) restart() {
-	switch {
-	case a.held != nil && a.held.tasks.len > 0:
-	case a.entry != nil:
-		a.entry.stopIfUnused()
-	case a.init != nil:
-		a.Post(func(*S) {})
-	case !a.stopping():
-		a.load()
+	if a.held == nil || a.held.tasks.len() == 0 {
+		a.keeper.restart(a)
 	}
 }
 
@@ -172,11 +161,12 @@ func (a *Actor[S]) backOff(delay time.Duration) bool {
 	if a.stopping() {
 		return false
 	}
-	timer, forget := a.e.nap(delay)
+	timer := a.core().after(delay, func() {})
+	forget := a.core().whenDraining(func() { timer.Cancel() })
 	if _, err := a.addTimer(new(timerNode), func() (*timers.Timer, error) { return timer, nil }); err != nil {
 		timer.Cancel()
 	}
-	a.occupy(nil)
+	a.occupy(nil, withPause)
 	timer.Future().OnComplete(func(struct{}, error) {
 		forget()
 		a.vacate()

@@ -19,22 +19,39 @@ type address[S any] interface {
 }
 
 func (a *Actor[S]) reserve(wanted ticket) (*Actor[S], ticket, error) {
-	t := a.mailbox.enter(wanted, a.maxMailbox)
-	if t == noTicket {
-		return nil, t, a.notAdmitted()
+	if a.rationed {
+		if err := a.keeper.admit(); err != nil {
+			return nil, noTicket, err
+		}
 	}
-	return a, t, nil
+	t := a.mailbox.enter(wanted, a.maxMailbox)
+	if t != noTicket {
+		return a, t, nil
+	}
+	if a.rationed {
+		a.keeper.dismiss()
+	}
+	return nil, t, a.notAdmitted()
+}
+
+// leaveMailbox reports whether it has drained the mailbox.
+func (a *Actor[S]) leaveMailbox(t ticket) bool {
+	if a.rationed {
+		a.keeper.dismiss()
+	}
+	return a.mailbox.leave(t)
 }
 
 // Tell queues msg. It is refused as Execute would be, when the mailbox is full, and once the actor is stopped.
-// An accepted message runs unless a panic or a failed init stops the actor first.
+// An accepted message runs unless a panic or a failed init stops the actor first, or a shutdown has no time for it. It is then
+// logged, and counted in [Stats.Dropped].
 func (a *Actor[S]) Tell(msg func(*S)) error {
 	if msg == nil {
 		return errNilMsg
 	}
-	t := a.mailbox.enter(slotTicket, a.maxMailbox)
-	if t == noTicket {
-		return a.notAdmitted()
+	_, t, err := a.reserve(slotTicket)
+	if err != nil {
+		return err
 	}
 	return a.tell(msg, t)
 }
@@ -78,7 +95,7 @@ func request[S, T any](to address[S], p *promise.Promise[T], m *message[S]) {
 	}
 	if err != nil {
 		p.Reject(err)
-	} else if a.maxMailbox > 0 || a.e.cfg.MaxPending > 0 {
+	} else if a.maxMailbox > 0 || a.rationed || a.core().bounded() {
 		p.OnCancel(func() { m.withdraw() })
 	}
 }
@@ -86,20 +103,22 @@ func request[S, T any](to address[S], p *promise.Promise[T], m *message[S]) {
 // Post queues a message that must not be refused, such as clean-up: no bound and no shutdown stands in its way, as
 // with [Executor.Dispatch]. It returns false only if msg is nil, or the actor has run its last message and so has no
 // state left to clean up.
-func (a *Actor[S]) Post(msg func(*S)) bool {
+func (a *Actor[S]) Post(msg func(*S)) bool { return msg != nil && a.post(msg) }
+
+func (a *Actor[S]) post(msg func(*S)) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if msg == nil || a.stage != actorAlive {
+	if a.stage != actorAlive {
 		return false
 	}
 	a.posted++
-	a.e.dispatchListener(&posted[S]{a, msg})
+	a.core().post(&posted[S]{a, msg})
 	return true
 }
 
 // send queues a message that the mailbox has counted. It holds no lock, since the executor's policy may make it wait.
-func (a *Actor[S]) send(m task, t ticket) error {
-	return a.e.submit(m, func() { a.withdraw(t) })
+func (a *Actor[S]) send(m letter, t ticket) error {
+	return a.core().submit(m, func() { a.withdraw(t) })
 }
 
 func (a *Actor[S]) notAdmitted() error {
@@ -114,9 +133,9 @@ func (a *Actor[S]) withdraw(t ticket) {
 	if t == slotTicket {
 		a.slot = nil
 	}
-	if a.mailbox.leave(t) {
+	if a.leaveMailbox(t) {
 		a.e.Dispatch(a.advance) // a Stop may be waiting for this message alone, and only the executor may end the actor
-	} else if a.entry != nil {
-		a.entry.forgetIfUnused()
+	} else {
+		a.keeper.refused()
 	}
 }

@@ -1,16 +1,17 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
-	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/internal/core/waits"
 	"github.com/eddy/eddy/promise"
 )
 
 // Stop cancels the actor's timers and refuses further sends. The messages already queued still run. Then the actors
-// that it owns are stopped, its hook runs, and the state is let go. Stop returns [Actor.Stopped].
+// that it owns are stopped, its hook runs, and the state is let go. An init that no message waits for has its context
+// ended. Stop returns [Actor.Stopped].
 func (a *Actor[S]) Stop() *promise.Future[struct{}] {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -59,12 +60,14 @@ func (a *Actor[S]) stoppedLocked(stopping bool) *promise.Future[struct{}] {
 	}
 	p := promise.New[struct{}](a.listeners())
 	p.SetUncancelable()
-	t.stopped, t.final = p, inlineHook(seam.Terminated, func() { p.Reject(ErrShutdown) })
+	t.stopped = p
 	*waits.SourceOf(p.Future()) = (*replier[S])(a)
-	switch {
-	case a.stage == actorEnded:
+	if a.stage == actorEnded {
 		p.Complete(struct{}{}, t.fault)
-	case !a.e.addHook(t.final) && !stopping: // a Stop is carried out even after termination, as a listener is
+		return p.Future()
+	}
+	t.forgetStopped = a.core().whenTerminated(func() { p.Reject(ErrShutdown) })
+	if t.forgetStopped == nil && !stopping { // a Stop is carried out even after termination, as a listener is
 		p.Reject(ErrShutdown)
 	}
 	return p.Future()
@@ -79,7 +82,7 @@ func (a *Actor[S]) endIfDone() {
 	}
 	a.mu.Unlock()
 	if done {
-		a.dropState(nil, a.end)
+		a.dropState(cmp.Or(a.why, StoppedByCall), nil, a.end)
 	}
 }
 
@@ -88,9 +91,15 @@ func (a *Actor[S]) endIfDone() {
 func (a *Actor[S]) windDown() {
 	a.mu.Lock()
 	owner := a.ties.owner
+	if wait, limited := lastCall(a.core()); limited && a.stage != actorEnded {
+		a.ties.hurry = a.core().after(wait, a.hurry)
+	}
+	if a.refusal == nil {
+		a.why = StoppedByShutdown
+	}
 	a.mu.Unlock()
 	switch {
-	case owner == nil || owner.Executor().State() != ShuttingDown || a.e.routines.aborting.Load():
+	case owner == nil || owner.Executor().State() != ShuttingDown || a.core().aborting():
 		a.Stop()
 	case owner.stopOrder() > 0:
 		owner.Stop()
@@ -101,8 +110,8 @@ func (a *Actor[S]) windDown() {
 
 // stopOrder returns the actor's place among the stop hooks, or zero if a shutdown does not stop it.
 func (a *Actor[S]) stopOrder() uint64 {
-	if a.entry != nil && a.entry.shard.ward != nil {
-		return a.entry.shard.ward.order
+	if order := a.keeper.turn(); order > 0 {
+		return order
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -113,30 +122,26 @@ func (a *Actor[S]) stopOrder() uint64 {
 }
 
 // dropState stops the actors that this one owns, gives the state to the hook, and calls done with the hook's error.
-func (a *Actor[S]) dropState(cause error, done func(error)) {
+func (a *Actor[S]) dropState(why StopReason, cause error, done func(error)) {
 	state, children := a.state, a.stopChildren()
-	hooked := a.ready && a.life != nil && a.life.onStop != nil
+	hooked := a.ready && a.keeper.unloads()
 	a.state, a.ready = nil, false
 	if !hooked && len(children) == 0 {
 		done(nil)
 		return
 	}
-	a.work(func(ctx context.Context) error {
-		if r := a.holder.Load(); len(children) > 0 {
-			r.insist(true)
-			_, _ = promise.Settled(a.e, children...).Await(ctx) // if it cannot wait, the hook must run all the same
-			r.insist(false)
-		}
+	a.work(withHook, why, func(ctx context.Context) error {
+		a.awaitChildren(ctx, children)
 		if !hooked {
 			return nil
 		}
-		return a.life.onStop(ctx, a, state, cause)
+		return a.keeper.unload(ctx, state, cause)
 	}, func(err error) {
 		if !hooked {
 			err = nil
 		} else if err != nil {
-			a.e.logFailure("eddy: an actor's stop hook failed", err, "actor", a.name())
-			a.e.noteLoss(fmt.Errorf("%s: %w", a.hookName(), err))
+			a.core().logFailure("eddy: an actor's stop hook failed", err, "actor", a.name())
+			a.core().noteLoss(fmt.Errorf("%s: %w", a.hookName(), err))
 		}
 		done(err)
 	})
@@ -145,11 +150,7 @@ func (a *Actor[S]) dropState(cause error, done func(error)) {
 // end is the actor's last step. The fault is nil after a clean stop.
 func (a *Actor[S]) end(fault error) {
 	a.init = nil
-	if a.entry != nil {
-		defer a.entry.retire()
-	} else if a.life != nil {
-		a.life.init, a.life.onStop = nil, nil
-	}
+	defer a.keeper.ended()
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.stage = actorEnded
@@ -159,14 +160,24 @@ func (a *Actor[S]) end(fault error) {
 	}
 	if t := a.ties; t != nil && a.e != nil {
 		t.owner = nil
-		if t.stop != nil {
-			a.e.endHook(t.stop)
+		if t.turn != nil {
+			a.core().endTurn(t.turn)
 		}
-		if t.final != nil {
-			a.e.removeHook(t.final)
+		if t.hurry != nil {
+			t.hurry.Cancel()
 		}
-		if t.stopped != nil {
-			t.stopped.Complete(struct{}{}, fault)
-		}
+		a.announceStopLocked(fault)
+	}
+}
+
+// announceStopLocked completes the future of Stopped, if anyone has asked for that.
+func (a *Actor[S]) announceStopLocked(fault error) {
+	t := a.ties
+	if t.forgetStopped != nil {
+		t.forgetStopped()
+		t.forgetStopped = nil
+	}
+	if t.stopped != nil {
+		t.stopped.Complete(struct{}{}, fault)
 	}
 }

@@ -14,21 +14,21 @@ import (
 // a panic in one counts as a panic in a message. Otherwise they are like its executor's.
 func (a *Actor[S]) Schedule(delay time.Duration, msg func(*S)) (*scheduled.Timer, error) {
 	return a.schedule(msg, func(task func()) (*timers.Timer, error) {
-		return a.e.timers.Once(delay, timers.Policy{Gate: a.admitsTimer}, task)
+		return a.core().timers().Once(delay, timers.Policy{Gate: a.admitsTimer}, task)
 	})
 }
 
 // ScheduleAtFixedRate runs msg at initial + n × period. See [Actor.Schedule].
 func (a *Actor[S]) ScheduleAtFixedRate(initial, period time.Duration, msg func(*S), opts ...scheduled.Option) (*scheduled.Timer, error) {
 	return a.schedule(msg, func(task func()) (*timers.Timer, error) {
-		return a.e.repeat(initial, timers.Policy{Period: period, FixedRate: true, Gate: a.admitsTimer}, task, opts)
+		return a.core().repeat(initial, timers.Policy{Period: period, FixedRate: true, Gate: a.admitsTimer}, task, opts)
 	})
 }
 
 // ScheduleWithFixedDelay runs msg after initial, and again delay after each run ends. See [Actor.Schedule].
 func (a *Actor[S]) ScheduleWithFixedDelay(initial, delay time.Duration, msg func(*S), opts ...scheduled.Option) (*scheduled.Timer, error) {
 	return a.schedule(msg, func(task func()) (*timers.Timer, error) {
-		return a.e.repeat(initial, timers.Policy{Period: delay, Gate: a.admitsTimer}, task, opts)
+		return a.core().repeat(initial, timers.Policy{Period: delay, Gate: a.admitsTimer}, task, opts)
 	})
 }
 
@@ -38,7 +38,7 @@ func (a *Actor[S]) schedule(msg func(*S), start func(task func()) (*timers.Timer
 	node := new(timerNode)
 	return a.addTimer(node, func() (*timers.Timer, error) {
 		if msg == nil {
-			return a.e.timers.Refuse(errNilMsg)
+			return a.core().timers().Refuse(errNilMsg)
 		}
 		return start(func() {
 			trap.Pass(func() { a.runFired(msg) }, func(err *promise.PanicError) {
@@ -59,9 +59,9 @@ func (a *Actor[S]) addTimer(node *timerNode, start func() (*timers.Timer, error)
 		if e == nil {
 			e, _ = New(Config{}) // only to own the failed timer; the zero Config is valid
 		}
-		return handle(e.timers.Refuse(a.refusal))
+		return timerOf(actorSeam{e}.timers().Refuse(a.refusal))
 	}
-	timer, err := handle(start())
+	timer, err := timerOf(start())
 	if err == nil {
 		node.Value = timer
 		a.tiesLocked().timers.Push(node)
@@ -82,7 +82,7 @@ func (a *Actor[S]) admitsTimer(t *timers.Timer) bool {
 	if a.held == nil && !a.needsLoad() {
 		return true
 	}
-	a.e.dispatch(&parkedTimer[S]{a, t})
+	a.core().dispatch(&parkedTimer[S]{a, t})
 	return false
 }
 
@@ -106,7 +106,11 @@ func (p *parkedTimer[S]) Run() {
 func (a *Actor[S]) runFired(msg func(*S)) {
 	switch {
 	case a.hasState():
+		a.touched = true
 		msg(a.state)
+		if a.watched && a.held == nil {
+			a.advance()
+		}
 	case a.stage == actorAlive:
 		a.held.tasks.pushFront(&posted[S]{a, msg})
 		a.mu.Lock()
@@ -122,3 +126,5 @@ func (a *Actor[S]) cancelTimersLocked() {
 		}
 	}
 }
+
+func timerOf(t *timers.Timer, err error) (*scheduled.Timer, error) { return (*scheduled.Timer)(t), err }

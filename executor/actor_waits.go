@@ -6,13 +6,8 @@ import "github.com/eddy/eddy/internal/core/waits"
 type replier[S any] Actor[S]
 
 func (a *replier[S]) WaitsFor(s *waits.Search) bool {
-	if r := a.holder.Load(); r != nil {
-		return s.Visit(r)
+	if w := a.holder.Load(); w != nil {
+		return s.Visit(w.node())
 	}
-	if a.entry != nil {
-		if earlier := a.entry.predecessor.Load(); earlier != nil {
-			return s.Visit((*replier[S])(&earlier.Actor))
-		}
-	}
-	return false
+	return s.Visit(a.keeper.ahead())
 }

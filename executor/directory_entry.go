@@ -7,17 +7,19 @@ import (
 	"sync/atomic"
 
 	"github.com/eddy/eddy/internal/core/list"
+	"github.com/eddy/eddy/internal/core/waits"
 	"github.com/eddy/eddy/promise"
 )
 
-// An entry is one actor of a key. When that begins to stop, the next message makes its successor, which waits for it.
+// An entry is one actor of a key, and its keeper. Once that refuses messages, the next makes its successor, which waits for it.
 //
 //	            the first message     its predecessor         a place
 //	            reaches the executor  has retired             is free
-//	unborn ---------------> following ---------> queued -----------------> working <---> resting
-//	                                               |                         ^  |           | idle, or its place is needed
-//	                                               '--> needed --------------'  |           v
-//	                                       a live actor awaits it               '------> leaving ---> retired
+//	unborn ---------------> following ---------> queued -----------------> working <---> resting <--- kept, unsaved
+//	                                             ^ |                         ^  |           | idle, or its place   ^
+//	                                             | '--> needed --------------'  |           v is needed            |
+//	                                             |  a live actor awaits it      '------> leaving ------------------'
+//	                                             '------ messages have come meanwhile ------' '---> retired
 type entry[S any] struct {
 	Actor[S]
 	shard *shard[S]
@@ -28,9 +30,10 @@ type entry[S any] struct {
 
 	// Written by the executor.
 	phase atomic.Uint32        // an entryPhase; it leaves unborn under the shard's mu
-	tick  uint16               // the shard's, when the actor last came to rest
-	round wardRound            // in which it got its place
+	tick  uint16               // the shard's, when the actor last had a message
+	round uint16               // of the shard's turns, in which it got its place
 	node  list.Node[*entry[S]] // in the shard's list for its phase
+	store storing
 }
 
 type entryPhase uint32
@@ -42,6 +45,8 @@ const (
 	entryNeeded
 	entryWorking // from here to entryLeaving it has a place
 	entryResting
+	entryKept    // its place is needed, but it is in use
+	entryUnsaved // it was to leave, and waits to try its hooks again
 	entryLeaving
 	entryRetired
 )
@@ -66,22 +71,40 @@ func (k *entry[S]) moveTo(phase entryPhase) {
 func (to keyed[S]) listeners() promise.Executor { return to.e }
 
 func (to keyed[S]) reserve(wanted ticket) (*Actor[S], ticket, error) {
+	if to.cfg.MaxPending == 0 {
+		return to.enter(wanted)
+	}
+	if err := to.cfg.admit(); err != nil {
+		return nil, noTicket, err
+	}
+	a, t, err := to.enter(wanted)
+	if err != nil {
+		to.cfg.pending.Add(-1)
+	}
+	return a, t, err
+}
+
+func (to keyed[S]) enter(wanted ticket) (*Actor[S], ticket, error) {
 	s := to.shard
 	s.mu.Lock()
 	last := s.entries[to.key]
-	if last != nil {
+	if last != nil && !s.refusing {
 		if t := last.mailbox.enter(wanted, last.maxMailbox); t != noTicket {
 			s.mu.Unlock()
 			return &last.Actor, t, nil
 		}
 	}
 	defer s.mu.Unlock()
-	if last != nil && !last.mailbox.closed() {
+	switch {
+	case s.refusing:
+		return nil, noTicket, fmt.Errorf("%w: the directory has had its last turn to save", ErrShutdown)
+	case last != nil && !last.mailbox.closed():
 		return nil, noTicket, fmt.Errorf("%w: the actor of %q has DirectoryConfig.MaxMailbox (%d) messages waiting",
 			ErrQueueFull, to.key, last.maxMailbox)
 	}
 	k := &entry[S]{shard: s, key: strings.Clone(to.key)} // the key may be part of something large
-	k.e, k.life, k.maxMailbox, k.entry, k.node.Value = s.e, &s.life, s.life.MaxMailbox, k, k
+	k.e, k.keeper, k.maxMailbox, k.node.Value = s.e, (*keeping[S])(k), clamp(s.cfg.MaxMailbox), k
+	k.watched, k.guarded, k.rationed = true, s.cfg.hasHooks(), s.cfg.MaxPending > 0
 	if last != nil {
 		last.successor = k
 		k.predecessor.Store(last)
@@ -91,12 +114,37 @@ func (to keyed[S]) reserve(wanted ticket) (*Actor[S], ticket, error) {
 	return &k.Actor, k.mailbox.enter(wanted, 0), nil
 }
 
-// forgetIfUnused follows a message that the executor refused, which must leave nothing behind.
-func (k *entry[S]) forgetIfUnused() {
+// keeping is an entry as its actor's [keeper].
+type keeping[S any] entry[S]
+
+func (k *keeping[S]) entry() *entry[S]                      { return (*entry[S])(k) }
+func (k *keeping[S]) turn() uint64                          { return k.shard.cfg.order }
+func (k *keeping[S]) admit() error                          { return k.shard.cfg.admit() }
+func (k *keeping[S]) dismiss()                              { k.shard.cfg.pending.Add(-1) }
+func (*keeping[S]) config() ActorConfig                     { return ActorConfig{} }
+func (*keeping[S]) survives(_ *Actor[S], failed uint8) bool { return failed == 0 }
+func (k *keeping[S]) restart(*Actor[S])                     { k.entry().stopIfUnused() }
+
+func (k *keeping[S]) name() string {
+	if name := k.shard.cfg.Name; name != "" {
+		return name + "/" + k.key
+	}
+	return k.key
+}
+
+func (k *keeping[S]) ahead() waits.Node {
+	if earlier := k.predecessor.Load(); earlier != nil {
+		return (*replier[S])(&earlier.Actor)
+	}
+	return nil
+}
+
+// refused leaves nothing behind of a key that has had no other message.
+func (k *keeping[S]) refused() {
 	s := k.shard
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !k.is(entryUnborn) || !k.mailbox.closeIfEmpty() {
+	if !k.entry().is(entryUnborn) || !k.mailbox.closeIfEmpty() {
 		return
 	}
 	if earlier := k.predecessor.Load(); earlier != nil {
@@ -106,13 +154,18 @@ func (k *entry[S]) forgetIfUnused() {
 	}
 }
 
-// mayLoad reports whether k has a place. If not, the actor is busy until it has one, and then loads.
-func (k *entry[S]) mayLoad() bool {
-	if !k.is(entryUnborn) {
+func (k *keeping[S]) mayLoad() bool {
+	if !k.entry().is(entryUnborn) {
 		return true
 	}
+	k.entry().queueUp()
+	return false
+}
+
+// queueUp makes the actor busy until it has a place.
+func (k *entry[S]) queueUp() {
 	s := k.shard
-	k.occupy(nil)
+	k.occupy(nil, withPause)
 	s.mu.Lock()
 	if k.predecessor.Load() != nil {
 		k.moveTo(entryFollowing)
@@ -121,78 +174,64 @@ func (k *entry[S]) mayLoad() bool {
 	}
 	s.mu.Unlock()
 	s.balance()
-	return false
 }
 
-func (k *entry[S]) admit() {
-	k.shard.live.Add(1)
-	if w := k.shard.ward; w != nil {
-		k.round, _ = w.add() // once it is too late, no state is made
-	}
+func (k *entry[S]) takePlace() {
+	k.shard.addLive(k)
 	k.moveTo(entryWorking)
 	k.vacate()
 	k.load()
 }
 
-func (k *entry[S]) occupied() {
-	if k.is(entryResting) {
-		k.moveTo(entryWorking)
+// occupied leaves a key that is only being saved where it is in the order of use.
+func (k *keeping[S]) occupied() {
+	if e := k.entry(); !k.store.saving && (e.is(entryResting) || e.is(entryKept)) {
+		e.moveTo(entryWorking)
 	}
 }
 
-// rested is called between two messages.
-func (k *entry[S]) rested() {
-	s := k.shard
-	if resting := k.is(entryResting); resting && (k.tick != s.tick || s.limit > 0) || !resting && k.is(entryWorking) {
-		k.moveTo(entryResting)
-		if k.tick = s.tick; s.closing || s.crowded() {
+func (k *keeping[S]) between() {
+	e, s, used := k.entry(), k.shard, k.used
+	k.used = false
+	if k.touched && s.cfg.Save != nil {
+		e.seeToSaving()
+	}
+	moves := e.is(entryWorking) || used && (e.is(entryResting) && (k.tick != s.tick || s.limit > 0) || e.is(entryKept))
+	if used || moves {
+		k.tick = s.tick
+	}
+	if moves {
+		e.moveTo(entryResting)
+		if s.closing || s.crowded() {
 			s.balance()
 		}
 	}
 }
 
-// stop lets the queued messages finish, and leaves later ones to a successor.
-func (k *entry[S]) stop() {
-	k.mu.Lock()
-	k.closeLocked()
-	k.mu.Unlock()
-	k.moveTo(entryLeaving)
-	k.advance()
-}
-
-// stopIfUnused is stop unless a message is on its way. A call of advance must follow.
-func (k *entry[S]) stopIfUnused() {
+// stopIfUnused stops the actor unless a message is on its way, and reports whether it did. A call of advance must follow.
+func (k *entry[S]) stopIfUnused() bool {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if k.mailbox.closeIfEmpty() {
+	unused := k.mailbox.closeIfEmpty() || k.mailbox.drained()
+	if unused {
 		k.closeLocked()
 		k.moveTo(entryLeaving)
 	}
+	return unused
 }
 
-// expire deals with an actor that has rested for IdleTimeout.
-func (k *entry[S]) expire() {
-	if inUse := k.shard.inUse; inUse == nil {
-		k.stopIfUnused()
-	} else {
-		k.Post(func(state *S) { // so that its panic is the actor's
-			if !inUse(state) {
-				k.stopIfUnused()
-			}
-		})
+// ended retires the entry. One that was refused its only message has never been there.
+func (k *keeping[S]) ended() {
+	e, s := k.entry(), k.shard
+	if e.is(entryUnborn) {
+		return
 	}
-	k.advance() // if it stays, it goes to the back of the list
-}
-
-// retire follows the actor's end.
-func (k *entry[S]) retire() {
-	s := k.shard
-	s.live.Add(-1)
-	k.moveTo(entryRetired)
+	e.moveTo(entryRetired)
 	s.mu.Lock()
 	if next := k.successor; next != nil {
 		k.successor = nil
-		if next.predecessor.Store(nil); next.is(entryFollowing) {
+		next.predecessor.Store(nil)
+		if next.is(entryFollowing) {
 			next.moveTo(entryQueued)
 		}
 	} else {
@@ -202,9 +241,6 @@ func (k *entry[S]) retire() {
 		s.entries, s.peak = maps.Collect(maps.All(s.entries)), len(s.entries)
 	}
 	s.mu.Unlock()
-	s.jamDelay = 0
-	if s.ward != nil {
-		s.ward.remove(k.round)
-	}
+	s.removeLive(e)
 	s.balance()
 }

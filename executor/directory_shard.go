@@ -2,8 +2,6 @@ package executor
 
 import (
 	"cmp"
-	"context"
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,27 +15,28 @@ import (
 // A shard is the part of a directory that is on one executor. It decides which actors start and which stop.
 type shard[S any] struct {
 	// Fixed at construction.
-	e           *Executor
-	life        life[S]
-	inUse       func(*S) bool
-	idleTimeout time.Duration
-	limit       int   // its share of MaxLive
-	ward        *ward // has the entries that have a place; nil if there is no OnStop
+	e     *Executor
+	cfg   *shared[S]
+	limit int // its share of MaxLive
 
 	live atomic.Int64 // entries that have a place; written by the executor
 
 	// Guarded by mu.
-	mu      sync.Mutex
-	entries map[string]*entry[S] // the last of each key
-	peak    int                  // of its length
+	mu       sync.Mutex
+	entries  map[string]*entry[S] // the last of each key
+	refusing bool                 // it has had its last turn in a shutdown
+	peak     int                  // of its length
 
 	// The executor's own.
-	lists     [entryRetired]list.List[*entry[S]] // by phase, oldest first
-	counts    [entryRetired]int
-	tick      uint16
-	ticker    *timers.Timer // nil while no actor is live
-	jamWatch  *timers.Timer // nil while no key waits for a place
-	jamDelay  time.Duration
+	lists    [entryRetired]list.List[*entry[S]] // by phase, oldest first
+	counts   [entryRetired]int
+	tick     uint16
+	ticker   *timers.Timer // nil while no actor is live
+	jamWatch *timers.Timer // nil while no key waits for a place
+	jamDelay time.Duration
+	giveUpAt time.Duration // when a shutdown stops trying again
+	saver    saver[S]
+	turns
 	balancing bool
 	closing   bool // every actor is to stop as soon as it rests
 }
@@ -46,26 +45,20 @@ const (
 	// ticksPerIdle is how finely idle time is measured. An actor notes the tick of each message, which costs much less
 	// than the time would.
 	ticksPerIdle = 8
-	// maxLeaving bounds the actors that stop at once without being in the way. Each may be a routine and a call to a store.
+	// maxLeaving bounds the actors that stop at once without being in the way, and those that save at once. Each may be a routine and a call to a store.
 	maxLeaving = 4096
 	// maxSteps bounds one call of balance.
 	maxSteps = 1024
 )
 
-func newShard[S any](e *Executor, cfg *DirectoryConfig[S], order uint64, limit int) *shard[S] {
-	s := &shard[S]{e: e, inUse: cfg.InUse, idleTimeout: cfg.IdleTimeout, limit: limit, entries: map[string]*entry[S]{}}
-	s.life.Name, s.life.MaxMailbox = cfg.Name, cfg.MaxMailbox
-	s.life.init = func(ctx context.Context, a *Actor[S]) (*S, error) { return cfg.Init(ctx, a.entry.key, a) }
-	if cfg.OnStop != nil {
-		s.ward = &ward{e: e, order: order, begin: s.close}
-		s.ward.name = func() string { return fmt.Sprintf("a stop hook of directory %q", cfg.Name) }
-		s.life.onStop = func(ctx context.Context, a *Actor[S], state *S, cause error) error {
-			return cfg.OnStop(ctx, a.entry.key, state, cause)
-		}
-	}
-	e.addHook(inlineHook(seam.Terminated, s.close))
+func newShard[S any](e *Executor, cfg *shared[S], limit int) *shard[S] {
+	s := &shard[S]{e: e, cfg: cfg, limit: limit, entries: map[string]*entry[S]{}, giveUpAt: seam.Never}
+	s.saver = saver[S]{shard: s, slots: map[time.Duration]*slot[S]{}}
+	s.core().whenTerminated(s.close)
 	return s
 }
+
+func (s *shard[S]) core() actorSeam { return actorSeam{s.e} }
 
 func (s *shard[S]) close() {
 	s.closing = true
@@ -83,7 +76,7 @@ func (s *shard[S]) waiting() int { return s.counts[entryQueued] + s.counts[entry
 
 // crowded reports whether more actors want a place than there will be once those that are leaving have left.
 func (s *shard[S]) crowded() bool {
-	return s.limit > 0 && s.waiting()+s.counts[entryWorking]+s.counts[entryResting] > s.limit
+	return s.limit > 0 && s.waiting()+s.counts[entryWorking]+s.counts[entryResting]+s.counts[entryKept]+s.counts[entryUnsaved] > s.limit
 }
 
 // balance starts and stops whichever actors are due for that.
@@ -104,31 +97,39 @@ func (s *shard[S]) balance() {
 
 // step starts or stops one actor, and returns false if none is due.
 func (s *shard[S]) step() bool {
-	switch oldest := s.first(entryResting); {
+	switch victim := s.victim(); {
 	case s.waiting() > 0 && (s.limit == 0 || int(s.live.Load()) < s.limit):
-		cmp.Or(s.first(entryNeeded), s.first(entryQueued)).admit()
-	case oldest == nil:
+		cmp.Or(s.first(entryNeeded), s.first(entryQueued)).takePlace()
+	case s.closing && s.counts[entryLeaving] < maxLeaving && cmp.Or(victim, s.first(entryUnsaved)) != nil:
+		cmp.Or(victim, s.first(entryUnsaved)).leave(StoppedByShutdown)
+	case victim == nil:
 		return false
 	case s.crowded():
-		oldest.stop()
+		victim.leave(StoppedForRoom)
 	case s.counts[entryLeaving] >= maxLeaving:
 		return false
-	case s.closing:
-		oldest.stop()
-	case s.tick-oldest.tick > ticksPerIdle:
-		oldest.expire()
+	case s.isIdle(victim):
+		victim.leave(StoppedWhenIdle)
+	case s.isIdle(s.first(entryKept)):
+		s.first(entryKept).leave(StoppedWhenIdle)
 	default:
 		return false
 	}
 	return true
 }
 
+// victim returns the actor that is the first to make room, or nil.
+func (s *shard[S]) victim() *entry[S] { return cmp.Or(s.first(entryResting), s.first(entryKept)) }
+
+// isIdle may be asked of nil.
+func (s *shard[S]) isIdle(k *entry[S]) bool { return k != nil && s.tick-k.tick > ticksPerIdle }
+
 // setTimers keeps each timer only for as long as it is needed. A shutdown refuses them when they no longer are.
 func (s *shard[S]) setTimers() {
 	switch live := s.live.Load() > 0; {
-	case live && s.ticker == nil && s.idleTimeout > 0:
-		period := (s.idleTimeout-1)/ticksPerIdle + 1
-		s.ticker, _ = s.e.timers.Repeat(period, timers.Policy{Period: period, Own: true}, func() {
+	case live && s.ticker == nil && s.cfg.IdleTimeout > 0:
+		period := (s.cfg.IdleTimeout-1)/ticksPerIdle + 1
+		s.ticker, _ = s.core().timers().Repeat(period, timers.Policy{Period: period, Own: true}, func() {
 			s.tick++
 			s.balance()
 		})
@@ -139,7 +140,7 @@ func (s *shard[S]) setTimers() {
 	switch waiting := s.waiting() > 0 && s.limit > 0; {
 	case waiting && s.jamWatch == nil:
 		s.jamDelay = min(max(2*s.jamDelay, time.Millisecond), time.Second)
-		s.jamWatch, _ = s.e.timers.Once(s.jamDelay, timers.Policy{Own: true}, s.unjam)
+		s.jamWatch = s.core().after(s.jamDelay, s.unjam)
 	case !waiting && s.jamWatch != nil:
 		s.jamWatch.Cancel()
 		s.jamWatch = nil
@@ -151,10 +152,10 @@ func (s *shard[S]) setTimers() {
 func (s *shard[S]) unjam() {
 	s.jamWatch = nil
 	defer s.balance()
-	if idle := s.first(entryResting); idle != nil { // balance has spared it, counting on the places of those that leave
+	if idle := s.victim(); idle != nil { // balance has spared it, counting on the places of those that leave
 		for k := range s.lists[entryLeaving].All() {
 			if waits.Reaches((*replier[S])(&k.Actor), needsPlace) {
-				idle.stop()
+				idle.leave(StoppedForRoom)
 				return
 			}
 		}
@@ -168,7 +169,8 @@ func (s *shard[S]) unjam() {
 	}
 	s.e.Dispatch(func() { // after the tasks of needsPlace
 		for k := s.first(entryNeeded); k != nil; k = s.first(entryNeeded) {
-			k.admit()
+			s.jamDelay = 0
+			k.takePlace()
 		}
 		s.balance()
 	})
@@ -181,7 +183,8 @@ func needsPlace(n waits.Node) bool {
 }
 
 func (a *replier[S]) expedite() bool {
-	k := a.entry
+	keeper, _ := a.keeper.(*keeping[S])
+	k := keeper.entry()
 	if k == nil || !k.is(entryQueued) && !k.is(entryNeeded) {
 		return false
 	}

@@ -398,6 +398,8 @@ func TestBadDirectoryConfigurationNamesTheField(t *testing.T) {
 		"Init is nil":                          {},
 		"IdleTimeout -1ns":                     {Init: init, IdleTimeout: -1},
 		"MaxLive -1":                           {Init: init, MaxLive: -1},
+		"MaxPending -1":                        {Init: init, MaxPending: -1},
+		"SaveEvery is set, but Save is nil":    {Init: init, SaveEvery: 1},
 		"MaxMailbox -1":                        {Init: init, MaxMailbox: -1},
 		"MaxLive 1 is less than the group's 2": {Init: init, MaxLive: 1},
 		"InUse is set, but IdleTimeout is not": {Init: init, InUse: func(*int) bool { return true }},
@@ -441,5 +443,30 @@ func TestAnIdleActorMakesRoomForAKeyThatALeavingOneAwaits(t *testing.T) {
 		require.NoError(t, errors.Join(d.Tell("b", increment), d.Tell("c", increment)))
 		release()
 		assert.Equal(t, 1, value(t, f))
+	})
+}
+
+// Guarantee A9.
+func TestADirectoryOnAWrappedGroupUsesEveryMember(t *testing.T) {
+	g, err := group.NewExecutors(3, executor.Config{})
+	require.NoError(t, err)
+	d := newVault(t, g, 0, 0).directory(disguised{g}, executor.DirectoryConfig[int]{})
+	for i := range 20 {
+		key := strconv.Itoa(i)
+		require.NoError(t, d.Tell(key, func(*int) { assert.True(t, g.At(g.Index(key)).InLoop()) }))
+	}
+	require.NoError(t, g.Shutdown(t.Context()))
+}
+
+// Guarantee R7.
+func TestAKeyWhoseOnlyRequestIsWithdrawnLeavesNothingBehind(t *testing.T) {
+	bubble(t, executor.Config{}, func(t *testing.T, e *executor.Executor) {
+		d, release := newVault(t, e, 0, 0).directory(e, executor.DirectoryConfig[int]{MaxMailbox: 1, MaxPending: 1}), occupy(t, e)
+		require.True(t, executor.AskKey(d, "k", next).Cancel())
+		second := executor.AskKey(d, "k", next)
+		release()
+		assert.Equal(t, 1, value(t, second))
+		assert.Equal(t, 2, value(t, executor.AskKey(d, "k", next)))
+		assert.Equal(t, 1, d.Len())
 	})
 }

@@ -120,7 +120,7 @@ func New(cfg Config) (*Executor, error) {
 	if e.seams.Order == nil {
 		e.seams.Order = &order
 	}
-	e.shutdown.horizon = seam.Never
+	e.shutdown.horizon, e.shutdown.halfway = seam.Never, seam.Never
 	if e.seams.IO == nil {
 		e.pollAt = seam.Never
 	}

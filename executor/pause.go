@@ -74,6 +74,9 @@ func (e *Executor) limitPausesLocked(timeout time.Duration) {
 		return
 	}
 	horizon := seam.After(e.seams.Host.Elapsed(), finite(timeout))
+	if timeout != seam.Never {
+		s.halfway = min(s.halfway, horizon-timeout/2)
+	}
 	if horizon >= s.horizon {
 		return
 	}

@@ -28,7 +28,7 @@ type Pool struct {
 	cfg PoolConfig
 
 	mu   sync.Mutex
-	line line[func() (started bool)]
+	line *line[func() (started bool)]
 }
 
 type poolPlace = place[func() (started bool)]
@@ -40,13 +40,16 @@ func NewPool(cfg PoolConfig) (*Pool, error) {
 		return nil, err
 	}
 	cfg.MaxRunning = cmp.Or(cfg.MaxRunning, 64)
-	return &Pool{cfg: cfg, line: line[func() bool]{size: cfg.MaxRunning}}, nil
+	return &Pool{cfg: cfg, line: &line[func() bool]{size: cfg.MaxRunning}}, nil
 }
 
 // Load returns how many functions are running, and how many are waiting.
 func (p *Pool) Load() (running, waiting int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if p.line == nil { // it was not made by NewPool
+		return 0, 0
+	}
 	return p.line.used, len(p.line.waiting)
 }
 

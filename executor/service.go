@@ -83,7 +83,7 @@ type Report struct {
 	// Abandoned counts the routines and the functions of [Go] that had not returned, and the holds that were not released.
 	Abandoned int
 
-	// Dropped counts the accepted tasks that ShutdownNow did not run, and the values that were left in a [Queue].
+	// Dropped counts the accepted tasks that ShutdownNow did not run, the messages to actors that did not run, and the values that were left in a [Queue].
 	Dropped int
 }
 

@@ -44,6 +44,7 @@ type shutdown struct {
 	graceful     bool           // the first call had a timeout above zero
 	recheck      bool           // a step of stop hooks may be due, though the executor is not idle
 	horizon      time.Duration  // a pause that is due by then is waited for
+	halfway      time.Duration  // to the timeout, if there is one
 	coordinators []*coordinator // one for each set of executors that it was shut down with; only appended to
 	lastActive   time.Time      // kept only while ShuttingDown
 
@@ -52,6 +53,7 @@ type shutdown struct {
 	cut            census
 	losses         []error // of stop hooks and flushes; no more than maxNamed
 	moreLosses     int
+	lostMessages   int         // to actors
 	stopStuckWatch func() bool // or nil
 }
 
@@ -297,7 +299,7 @@ func (e *Executor) terminate() {
 	report.CanceledTimers += canceled
 	report.TimedOut = report.TimedOut || e.shutdown.ioStage == seam.Aborting && aborted > 0 && !e.dropping.Load()
 	cut, err := e.outcomeLocked(report, e.shutdown.cut, left)
-	report.Dropped += left
+	report.Dropped += left + e.shutdown.lostMessages
 	e.shutdown.report = report
 	e.enterLocked(seam.Terminated)
 	finals := e.fireLocked(seam.Terminated)

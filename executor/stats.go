@@ -17,6 +17,10 @@ type Stats struct {
 	// Rejected counts the tasks that were refused for a full queue or a shutdown.
 	Rejected uint64
 
+	// Dropped counts the messages to actors that were accepted and never ran, and the tasks that ShutdownNow did not run. A
+	// request whose future has failed is counted only if a shutdown had no time for it.
+	Dropped uint64
+
 	// Panics counts the callbacks of any kind that panicked or called Goexit.
 	Panics uint64
 
@@ -57,6 +61,7 @@ func (e *Executor) Stats() Stats {
 	started := e.started
 	e.mu.Unlock()
 	s.Completed, s.Panics = m.tasks.ended(), m.panics.Load()
+	s.Dropped = m.dropped.Load() + m.lost.Load()
 	s.QueueDelay, s.MaxQueueDelay = time.Duration(m.delay.Load()), time.Duration(m.maxDelay.Load())
 	s.Routines = int(e.routines.count.Load())
 	s.Timers, _ = e.timers.Counts()
@@ -73,6 +78,7 @@ func (e *Executor) Stats() Stats {
 type meters struct {
 	tasks           tally
 	queuedOwn       atomic.Uint64 // counted tasks that were accepted without the lock
+	lost            atomic.Uint64 // messages to actors
 	dropped, panics atomic.Uint64
 	delay, maxDelay atomic.Int64
 	uptime, busy    stopwatch

@@ -27,5 +27,6 @@ func addStats(sum *executor.Stats, s executor.Stats) {
 		sum.BusyFraction = float64(sum.Busy) / float64(sum.Uptime)
 	}
 	sum.QueueDelay = max(sum.QueueDelay, s.QueueDelay)
+	sum.Dropped += s.Dropped
 	sum.MaxQueueDelay = max(sum.MaxQueueDelay, s.MaxQueueDelay)
 }

@@ -30,10 +30,12 @@ func ExampleServer_NetListener() {
 	if err != nil {
 		log.Fatal(err)
 	}
+	server := &http.Server{ReadHeaderTimeout: time.Minute, Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, "hello from net/http")
+	})}
 	go func() {
-		log.Print(http.Serve(ln, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-			fmt.Fprint(w, "hello from net/http")
-		})))
+		log.Print(server.Serve(ln))        // It returns when the loops begin to shut down.
+		server.SetKeepAlivesEnabled(false) // They wait for its connections.
 	}()
 
 	response, err := http.Get("http://" + ln.Addr().String())

@@ -44,8 +44,8 @@ func missing(lines, from []string) []string {
 	return slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return slices.Contains(from, line) })
 }
 
-// exported returns one line for each thing that a program could depend on. Package netpoll has the most on Linux.
-func exported(t *testing.T) (lines []string) {
+// linuxImporter reads the public packages, and those that they import, as compiled for Linux.
+func linuxImporter(t *testing.T) types.Importer {
 	list := exec.CommandContext(t.Context(), "go", "list", "-export", "-deps", "-f", "{{.ImportPath}}={{.Export}}")
 	for _, name := range public {
 		list.Args = append(list.Args, module+name)
@@ -59,7 +59,12 @@ func exported(t *testing.T) (lines []string) {
 		files[path] = file
 	}
 
-	imports := importer.ForCompiler(token.NewFileSet(), "gc", func(path string) (io.ReadCloser, error) { return os.Open(files[path]) })
+	return importer.ForCompiler(token.NewFileSet(), "gc", func(path string) (io.ReadCloser, error) { return os.Open(files[path]) })
+}
+
+// exported returns one line for each thing that a program could depend on. Package netpoll has the most on Linux.
+func exported(t *testing.T) (lines []string) {
+	imports := linuxImporter(t)
 	for _, name := range public {
 		pkg, err := imports.Import(module + name)
 		require.NoError(t, err)

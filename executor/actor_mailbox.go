@@ -24,7 +24,7 @@ const (
 
 // enter counts a message, unless the mailbox is closed or has limit of them. It gives the ticket that is wanted, or
 // else a plain one.
-func (m *mailbox) enter(wanted ticket, limit int) ticket {
+func (m *mailbox) enter(wanted ticket, limit int32) ticket {
 	for {
 		word, t := m.word.Load(), wanted
 		if word&mailboxClosed != 0 || limit > 0 && word&^mailboxSlot >= uint64(limit) {
@@ -42,6 +42,7 @@ func (m *mailbox) enter(wanted ticket, limit int) ticket {
 // leave reports whether it has drained the mailbox.
 func (m *mailbox) leave(t ticket) bool { return m.word.Add(-uint64(t)) == mailboxClosed }
 
+func (m *mailbox) len() int     { return int(m.word.Load() &^ (mailboxClosed | mailboxSlot)) } //nolint:gosec // it counts tasks
 func (m *mailbox) close()       { m.word.Or(mailboxClosed) }
 func (m *mailbox) closed() bool { return m.word.Load()&mailboxClosed != 0 }
 
