@@ -53,7 +53,7 @@ func forwardTo(peer *loop.Conn) *loop.Handler {
 
 		// A shutdown closes an idle connection cleanly, and only the two ends know whether a silent stream is complete.
 		// So this one is held until it closes.
-		OnShutdown: func(c *loop.Conn) { c.Hold() },
+		OnShutdown: func(c *loop.Conn) { c.Hold() }, //eddyvet:ignore the hold ends with the connection
 	}
 }
 

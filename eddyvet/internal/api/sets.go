@@ -24,6 +24,8 @@ func set(names ...string) Set {
 var (
 	// Awaits suspend a routine, and fail with ErrWouldBlock in any other callback.
 	Awaits = set("promise.Future.Await", "executor.Receive", "executor.WaitDone", "executor.Yield", "executor.Scope.Wait",
+		"executor.Scope.WaitForRoom", "executor.Block", "executor.Select", "executor.Queue.Put", "executor.Queue.Take",
+		"executor.Mutex.Lock", "executor.Semaphore.Acquire", "executor.Semaphore.AcquireAt",
 		"scheduled.RetryFunc", "loop.Loop.DialContext")
 
 	// Suspends may suspend a routine, and are legal in any other callback.
@@ -85,7 +87,7 @@ var (
 
 	// Keepers keep an argument after they have returned.
 	Keepers = set("promise.Promise.Resolve", "promise.Promise.Complete", "promise.Resolved", "executor.Batcher.Add",
-		"loop.Key.Set")
+		"executor.Queue.TryPut", "loop.Key.Set")
 
 	// ConnState returns what a connection keeps between its callbacks.
 	ConnState = set("loop.Key.Get")

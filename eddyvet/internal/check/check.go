@@ -98,7 +98,7 @@ func (c *checker) checkEffect(root source.Root, fn *source.Func, e effect.Effect
 		c.report("await", pos, "%s cannot wait in a callback that is not a routine, and fails with ErrWouldBlock; %s", what, e.Advice)
 	case e.Kind == effect.WaitsLocked && routine:
 		c.report("mutex", pos, "%s suspends the routine while it holds %s (%s), so the executor stops for good if it wants that "+
-			"lock meanwhile; wait outside the lock, or take turns with a Scope whose limit is 1", what, e.Lock.Name, c.Where(e.Lock.Pos))
+			"lock meanwhile; wait outside the lock, or use an executor.Mutex", what, e.Lock.Name, c.Where(e.Lock.Pos))
 	case e.Kind == effect.WaitsPinned && routine:
 		c.report("thread", pos, "%s suspends the routine after runtime.LockOSThread (%s), which ends the process; "+
 			"call runtime.UnlockOSThread before the wait, or drop both, since the executor's thread is locked already", what, c.Where(e.Lock.Pos))

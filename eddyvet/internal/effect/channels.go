@@ -14,7 +14,7 @@ import (
 const (
 	adviceSend    = "give the channel a buffer, or complete a promise instead"
 	adviceReceive = "use executor.Receive in a routine, or a select with a default"
-	adviceSelect  = "add a default, or in a routine use executor.Receive or await promise.Race"
+	adviceSelect  = "add a default, or in a routine use executor.Select"
 	adviceFuture  = "add a listener with OnComplete, or in a routine use Await"
 	adviceContext = "use context.AfterFunc, or in a routine executor.WaitDone"
 )

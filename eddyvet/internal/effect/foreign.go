@@ -11,11 +11,11 @@ import (
 )
 
 const (
-	adviceGo    = "move it into executor.Go, and listen to or await that future"
+	adviceGo    = "move it into executor.Block in a routine, or into executor.Go in a callback"
 	adviceSleep = "use Schedule, or in a routine scheduled.Sleep(e, d).Await(ctx)"
 	adviceJoin  = "use an executor.Scope in a routine, or listen to promise.All"
-	adviceDial  = "use Loop.Dial, or move it into executor.Go"
-	adviceAdopt = "give the socket to package loop with an Adopt call, or move this into executor.Go"
+	adviceDial  = "use Loop.Dial, or move it into executor.Block or Go"
+	adviceAdopt = "give the socket to package loop with an Adopt call, or move this into executor.Block or Go"
 	adviceAwait = "add a listener with OnComplete, or start the work with executor.Async"
 	adviceAsync = "start the work with executor.Async, or for an actor with AskAsync"
 )

@@ -28,7 +28,7 @@ func blocking(e *executor.Executor, wg *sync.WaitGroup, db *sql.DB, client *http
 	e.Execute(func() {
 		time.Sleep(time.Second)    // want `^time.Sleep blocks the executor; use Schedule, or in a routine scheduled.Sleep`
 		wg.Wait()                  // want `sync.WaitGroup.Wait blocks the executor; use an executor.Scope`
-		os.ReadFile("a")           // want `os.ReadFile blocks the executor; move it into executor.Go`
+		os.ReadFile("a")           // want `os.ReadFile blocks the executor; move it into executor.Block`
 		net.Dial("tcp", "a:1")     // want `net.Dial blocks the executor; use Loop.Dial`
 		net.LookupHost("a")        // want `net.LookupHost blocks`
 		client.Do(r)               // want `http.Client.Do blocks`

@@ -26,7 +26,7 @@ func files(e *executor.Executor, s *store, unseen io.Writer) {
 	lines := bufio.NewScanner(os.Stdin)
 	_, pipe, _ := os.Pipe()
 	e.Execute(func() {
-		s.file.Sync()                     // want `os.File.Sync on a file blocks the executor; move it into executor.Go`
+		s.file.Sync()                     // want `os.File.Sync on a file blocks the executor; move it into executor.Block`
 		fmt.Fprintln(s.file, "a")         // want `fmt.Fprintln on a file`
 		json.NewEncoder(s.file).Encode(1) // want `json.Encoder.Encode on a file`
 		io.Copy(unseen, s.file)           // want `io.Copy on a file`
