@@ -36,6 +36,7 @@ type Program struct {
 	t   *testing.T
 	cmd *exec.Cmd
 	log *bufio.Reader
+	out *strings.Builder
 }
 
 func command(t *testing.T, args []string) *exec.Cmd {
@@ -54,11 +55,13 @@ func Environment() []string { return append(os.Environ(), asProgram+"=1", "GORAC
 // Run runs main with args. The test's end kills it.
 func Run(t *testing.T, args ...string) *Program {
 	cmd := command(t, args)
+	out := new(strings.Builder)
+	cmd.Stdout = out
 	stderr, err := cmd.StderrPipe()
 	require.NoError(t, err)
 	require.NoError(t, cmd.Start())
 	t.Cleanup(func() { _ = cmd.Wait() }) // it was killed, or Wait has looked at the result
-	return &Program{t: t, cmd: cmd, log: bufio.NewReader(stderr)}
+	return &Program{t: t, cmd: cmd, log: bufio.NewReader(stderr), out: out}
 }
 
 // Start is [Run] for a server, and returns once that is listening.
@@ -91,6 +94,9 @@ func (p *Program) Wait() string {
 	assert.NoError(p.t, p.cmd.Wait(), "%s", rest)
 	return string(rest)
 }
+
+// Output returns the program's standard output. Call it after [Program.Wait].
+func (p *Program) Output() string { return p.out.String() }
 
 // EachSignal runs test once for each signal that shuts a program down.
 func EachSignal(t *testing.T, test func(t *testing.T, sig os.Signal)) {
