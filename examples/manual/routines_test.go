@@ -2,18 +2,22 @@ package manual
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"fmt"
 	"net"
 	"net/textproto"
 	"os"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/eddy/eddy/examples/internal/servetest"
 	"github.com/eddy/eddy/executor"
+	"github.com/eddy/eddy/group"
 	"github.com/eddy/eddy/loop"
 	"github.com/eddy/eddy/promise"
 	"github.com/eddy/eddy/scheduled"
@@ -25,7 +29,7 @@ func cacheFile(ctx context.Context, e *executor.Executor, name string, cache map
 		ctx, cancel := scheduled.WithTimeout(ctx, e, time.Minute)
 		defer cancel()
 		read := func(context.Context) ([]byte, error) { return os.ReadFile(name) }
-		text, err := executor.Go(ctx, e, read).Await(ctx) // e does other work meanwhile.
+		text, err := executor.Block(ctx, read) // e does other work meanwhile.
 		if err != nil {
 			return 0, err
 		}
@@ -48,21 +52,35 @@ func sumSlowly(ctx context.Context, e *executor.Executor, numbers []int) (int, e
 	return total, err
 }
 
-func numberLines() *loop.Handler {
-	count := 0 // The connections of one loop share it, with no lock.
-	return loop.Serve(func(_ context.Context, nc net.Conn) error {
-		in := bufio.NewReader(nc)
-		for {
-			line, err := in.ReadSlice('\n') // The loop serves the others meanwhile.
-			if err != nil {
-				return err
-			}
-			count++
-			if _, err := fmt.Fprintf(nc, "%d: %s", count, line); err != nil {
-				return err
-			}
+var lineCount = executor.NewLocal(func(*executor.Executor) *int { return new(int) })
+
+func numberLines(_ context.Context, nc net.Conn) error {
+	count := lineCount.Get() // The connections of this loop share it, with no lock.
+	in := bufio.NewReader(nc)
+	for {
+		line, err := in.ReadSlice('\n') // The loop serves the others meanwhile.
+		if err != nil {
+			return err
 		}
-	})
+		*count++
+		if _, err := fmt.Fprintf(nc, "%d: %s", *count, line); err != nil {
+			return err
+		}
+	}
+}
+
+func linesByLoop(ctx context.Context, loops *group.Loops) ([]int, error) {
+	return executor.Each(loops, func() (int, error) { return *lineCount.Get(), nil }).Await(ctx)
+}
+
+func nextJob(ctx context.Context, e *executor.Executor, jobs *executor.Queue[string]) (job string, err error) {
+	idle := scheduled.Sleep(e, time.Minute)
+	defer idle.Cancel()
+	selectErr := executor.Select(ctx,
+		executor.OnTake(jobs, func(j string, takeErr error) { job, err = j, takeErr }),
+		executor.OnDone(idle, func(_ struct{}, sleepErr error) { job, err = "tidy up", sleepErr }),
+	)
+	return job, cmp.Or(selectErr, err)
 }
 
 // ask suspends a routine, and blocks a goroutine.
@@ -99,11 +117,42 @@ func TestAScopeRunsTwoAtATime(t *testing.T) {
 
 func TestConnectionsShareTheCount(t *testing.T) {
 	s := testkit.New(t)
-	_, err := s.Loop("server").Listen("tcp", ":80", numberLines(), loop.ConnConfig{})
+	_, err := s.Loop("server").Listen("tcp", ":80", loop.Serve(numberLines), loop.ConnConfig{})
 	require.NoError(t, err)
 	l := s.Loop("client")
 	for _, want := range []string{"1: hi", "2: hi"} {
 		reply := executor.Async(t.Context(), l, func(ctx context.Context) (string, error) { return ask(ctx, l, "server:80", "hi") })
 		assert.Equal(t, want, valueOf(t, s, reply))
 	}
+}
+
+func TestEachLoopOfAServerHasItsOwnCount(t *testing.T) {
+	loops := servetest.Loops(t, 2)
+	ln, err := group.Server{Workers: loops, Handler: loop.Serve(numberLines)}.Listen("tcp", servetest.AnyPort)
+	require.NoError(t, err)
+	var clients []*servetest.Peer
+	for range 4 {
+		clients = append(clients, servetest.Dial(t, ln.Addr().String()))
+	}
+	for _, client := range clients {
+		client.Send(strings.Repeat("hi\n", 500))
+		require.NoError(t, client.CloseWrite())
+	}
+	for _, client := range clients {
+		assert.Equal(t, 500, strings.Count(client.Rest(), ": hi\n"))
+	}
+	counts, err := linesByLoop(t.Context(), loops)
+	require.NoError(t, err)
+	assert.Equal(t, []int{1000, 1000}, counts)
+}
+
+func TestTheNextJobIsOneFromTheQueueOrElseToTidyUp(t *testing.T) {
+	s := testkit.New(t)
+	e := s.Executor("e")
+	jobs, err := executor.NewQueue[string](e, 1)
+	require.NoError(t, err)
+	next := func(ctx context.Context) (string, error) { return nextJob(ctx, e, jobs) }
+	assert.Equal(t, "tidy up", valueOf(t, s, executor.Async(t.Context(), e, next)))
+	require.NoError(t, jobs.TryPut("print"))
+	assert.Equal(t, "print", valueOf(t, s, executor.Async(t.Context(), e, next)))
 }

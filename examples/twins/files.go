@@ -13,16 +13,15 @@ import (
 	"github.com/eddy/eddy/executor"
 )
 
-// files is a store with a JSON file for each device. Files block, so it leaves them to [executor.GoIn].
+// files is a store with a JSON file for each device. Files block, so it leaves them to [executor.Block].
 type files struct {
-	s    executor.Service
-	pool *executor.Pool
+	open *executor.Semaphore // bounds the files that are open at once
 	dir  string
 }
 
-func newFiles(s executor.Service, dir string) (files, error) {
-	pool, err := executor.NewPool(executor.PoolConfig{MaxRunning: 8})
-	return files{s, pool, dir}, errors.Join(err, os.MkdirAll(dir, 0o750))
+func newFiles(dir string) (files, error) {
+	open, err := executor.NewSemaphore(8)
+	return files{open, dir}, errors.Join(err, os.MkdirAll(dir, 0o750))
 }
 
 func (f files) path(device string) string {
@@ -30,7 +29,11 @@ func (f files) path(device string) string {
 }
 
 func (f files) Load(ctx context.Context, device string) (*twin, error) {
-	return executor.GoIn(ctx, f.s, f.pool, func(context.Context) (*twin, error) {
+	if err := f.open.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer f.open.Release(1)
+	return executor.Block(ctx, func(context.Context) (*twin, error) {
 		t := &twin{Device: device, Readings: map[string]float64{}}
 		data, err := os.ReadFile(f.path(device))
 		if err == nil {
@@ -40,16 +43,20 @@ func (f files) Load(ctx context.Context, device string) (*twin, error) {
 			return nil, fmt.Errorf("loading %s: %w", f.path(device), err)
 		}
 		return t, nil
-	}).Await(ctx)
+	})
 }
 
 func (f files) Save(ctx context.Context, twins []*twin) error {
-	_, err := executor.GoIn(ctx, f.s, f.pool, func(context.Context) (_ struct{}, err error) {
+	if err := f.open.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer f.open.Release(1)
+	_, err := executor.Block(ctx, func(context.Context) (_ struct{}, err error) {
 		for _, t := range twins {
 			err = errors.Join(err, f.save(t))
 		}
 		return struct{}{}, err
-	}).Await(ctx)
+	})
 	return err
 }
 

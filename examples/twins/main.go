@@ -46,7 +46,7 @@ func run(ctx context.Context, dir string, in io.Reader, out *log.Logger) error {
 		return err
 	}
 	defer g.ShutdownNow() // in case of an early return
-	db, err := newFiles(g, dir)
+	db, err := newFiles(dir)
 	if err != nil {
 		return err
 	}

@@ -20,7 +20,6 @@ import (
 type catalog struct {
 	e     *executor.Executor
 	db    *sql.DB
-	pool  *executor.Pool
 	sizes map[string]int64
 }
 
@@ -28,13 +27,13 @@ func (c *catalog) size(ctx context.Context, table string) (int64, error) {
 	if size, ok := c.sizes[table]; ok {
 		return size, nil
 	}
-	ctx, cancel := scheduled.WithTimeout(ctx, c.e, 5*time.Second) // It counts the wait for the pool too.
+	ctx, cancel := scheduled.WithTimeout(ctx, c.e, 5*time.Second) // It counts the wait for a connection too.
 	defer cancel()
-	size, err := executor.GoIn(ctx, c.e, c.pool, func(ctx context.Context) (size int64, err error) {
+	size, err := executor.Block(ctx, func(ctx context.Context) (size int64, err error) {
 		// This is another goroutine: it may block, and must not touch c.sizes.
 		err = c.db.QueryRowContext(ctx, "SELECT pg_relation_size($1)", table).Scan(&size)
 		return size, err
-	}).Await(ctx)
+	})
 	if err == nil {
 		c.sizes[table] = size
 	}
@@ -43,17 +42,16 @@ func (c *catalog) size(ctx context.Context, table string) (int64, error) {
 
 func main() {
 	db, dbErr := sql.Open("postgres", os.Getenv("DATABASE_URL"))
-	pool, poolErr := executor.NewPool(executor.PoolConfig{MaxRunning: 8, MaxWaiting: 1000})
 	e, err := executor.New(executor.Config{})
-	if err := errors.Join(dbErr, poolErr, err); err != nil {
+	if err := errors.Join(dbErr, err); err != nil {
 		log.Fatal(err)
 	}
 	db.SetMaxOpenConns(8)
-	c := &catalog{e, db, pool, map[string]int64{}}
+	c := &catalog{e, db, map[string]int64{}}
 
 	ctx := context.Background()
 	size, err := executor.Async(ctx, e, func(ctx context.Context) (int64, error) { return c.size(ctx, "pg_class") }).Await(ctx)
-	_, shutdownErr := e.ShutdownGracefully(0, 10*time.Second).Await(ctx) // A query may outlast its context.
+	_, shutdownErr := e.ShutdownGracefully(0, 10*time.Second).Await(ctx)
 	if err := errors.Join(err, shutdownErr, db.Close()); err != nil {
 		log.Fatal(err)
 	}

@@ -23,11 +23,9 @@ func TestASizeIsAskedForOnceAndAFailureAgain(t *testing.T) {
 	failure := errors.New("the server is starting up")
 	mock.ExpectQuery("pg_relation_size").WithArgs("users").WillReturnError(failure)
 	mock.ExpectQuery("pg_relation_size").WithArgs("users").WillReturnRows(sqlmock.NewRows([]string{"size"}).AddRow(8192))
-	pool, err := executor.NewPool(executor.PoolConfig{})
-	require.NoError(t, err)
 	e, err := executor.New(executor.Config{})
 	require.NoError(t, err)
-	c := &catalog{e, db, pool, map[string]int64{}}
+	c := &catalog{e, db, map[string]int64{}}
 	ask := func(ctx context.Context) (int64, error) { return c.size(ctx, "users") }
 
 	_, err = executor.Async(t.Context(), e, ask).Await(t.Context())

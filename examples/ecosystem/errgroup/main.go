@@ -3,7 +3,7 @@
 //
 //	go run ./errgroup
 //
-// From inside an executor, use an executor.Scope, or call the group's Wait through executor.Go.
+// From inside an executor, use an executor.Scope, or call the group's Wait through executor.Block.
 package main
 
 import (

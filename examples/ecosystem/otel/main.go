@@ -1,5 +1,5 @@
 // Otel traces a request through a routine, an actor and a blocking call with OpenTelemetry. It needs no glue: Async,
-// AskAsync and Go pass on the context that they are given.
+// AskAsync and Block pass on the context that they are given.
 //
 //	go run ./otel
 package main
@@ -26,11 +26,11 @@ func deposit(ctx context.Context, tracer trace.Tracer, e *executor.Executor, a *
 		return executor.AskAsync(ctx, a, func(ctx context.Context, state *account) (int, error) {
 			ctx, span := tracer.Start(ctx, "account")
 			defer span.End()
-			_, err := executor.Go(ctx, e, func(ctx context.Context) (struct{}, error) {
+			_, err := executor.Block(ctx, func(ctx context.Context) (struct{}, error) {
 				_, span := tracer.Start(ctx, "database") // as an instrumented driver would
 				defer span.End()
 				return struct{}{}, nil
-			}).Await(ctx)
+			})
 			if err == nil {
 				state.balance += amount
 			}

@@ -17,19 +17,13 @@ import (
 
 // newJournal takes over file, and a shutdown of g closes it.
 func newJournal(g *group.Group[*executor.Executor], file io.WriteCloser) (*executor.Batcher[string], error) {
-	blocking := func(ctx context.Context, fn func() error) error {
-		_, err := executor.Go(ctx, g, func(context.Context) (struct{}, error) { return struct{}{}, fn() }).Await(ctx)
-		return err
-	}
 	// This comes before the batcher, so it runs after the last flush.
-	if _, err := g.OnStop(func(ctx context.Context) error { return blocking(ctx, file.Close) }); err != nil {
+	if _, err := g.OnStop(func(context.Context) error { return file.Close() }); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
 	return executor.NewBatcher(g, executor.BatcherConfig{MaxAge: time.Second}, func(ctx context.Context, lines []string) error {
-		return blocking(ctx, func() error {
-			_, err := fmt.Fprintln(file, strings.Join(lines, "\n"))
-			return err
-		})
+		_, err := executor.Block(ctx, func(context.Context) (int, error) { return fmt.Fprintln(file, strings.Join(lines, "\n")) })
+		return err
 	})
 }
 

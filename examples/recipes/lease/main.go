@@ -49,7 +49,7 @@ func lead(e *executor.Executor, l lease, work func(context.Context) error) error
 	return err
 }
 
-// pretend stands in for a client of a real service. One that blocks would wrap each call in executor.Go.
+// pretend stands in for a client of a real service. One that blocks would wrap each call in executor.Block.
 type pretend struct{ *log.Logger }
 
 func (p pretend) Renew(context.Context) error   { return p.Output(1, "renewed") }

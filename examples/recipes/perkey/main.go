@@ -24,20 +24,20 @@ func newVisits(s executor.Service, dir string) (*executor.Directory[int], error)
 		IdleTimeout: time.Minute,
 		MaxLive:     100_000,
 		Init: func(ctx context.Context, user string, _ *executor.Actor[int]) (*int, error) {
-			return executor.Go(ctx, s, func(context.Context) (*int, error) {
+			return executor.Block(ctx, func(context.Context) (*int, error) {
 				text, err := os.ReadFile(file(user))
 				if errors.Is(err, fs.ErrNotExist) {
 					return new(0), nil
 				}
 				n, parseErr := strconv.Atoi(string(text))
 				return &n, cmp.Or(err, parseErr)
-			}).Await(ctx)
+			})
 		},
 		OnStop: func(ctx context.Context, user string, n *int, _ error) error {
 			text := []byte(strconv.Itoa(*n))
-			_, err := executor.Go(ctx, s, func(context.Context) (struct{}, error) {
+			_, err := executor.Block(ctx, func(context.Context) (struct{}, error) {
 				return struct{}{}, os.WriteFile(file(user), text, 0o600)
-			}).Await(ctx)
+			})
 			return err
 		},
 	})

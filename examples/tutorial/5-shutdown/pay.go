@@ -20,8 +20,8 @@ func (o *office) pay(ctx context.Context, b bank, name, seat string) (string, er
 	}
 	ctx, cancel := scheduled.WithTimeout(ctx, o.e, 5*time.Second)
 	defer cancel()
-	charge := executor.Go(ctx, o.e, func(ctx context.Context) (string, error) { return b(ctx, name) })
-	receipt, err := charge.Await(ctx) // The executor does other work meanwhile.
+	// The executor does other work meanwhile.
+	receipt, err := executor.Block(ctx, func(ctx context.Context) (string, error) { return b(ctx, name) })
 	if err != nil {
 		return "", err
 	}
