@@ -63,7 +63,7 @@ func (k *entry[S]) reconsider() {
 	case k.why == StoppedForRoom && !k.store.wasKept && k.inUse():
 		k.why = NotStopping
 		k.moveTo(entryKept)
-	case !k.ready: // InUse has panicked
+	case k.why == NotStopping: // InUse has panicked
 	case !k.guarded:
 		k.stop()
 	case k.why == StoppedByShutdown:
@@ -79,6 +79,7 @@ func (k *entry[S]) inUse() (inUse bool) {
 		return false
 	}
 	if err := k.core().protect(k.name, func() error { inUse = ask(k.state); return nil }); err != nil {
+		k.why = NotStopping
 		k.moveTo(entryWorking)
 		k.crash(err)
 	}

@@ -178,7 +178,8 @@ func (k *entry[S]) look() {
 		}
 		s.balance()
 	}
-	if k.touched && k.ready && s.cfg.Save != nil && !k.store.saving && !(k.is(entryLeaving) && k.mailbox.len() == 0) {
+	aboutToBeSaved := k.store.saving || k.is(entryLeaving) && k.mailbox.len() == 0
+	if k.touched && k.ready && s.cfg.Save != nil && !aboutToBeSaved {
 		k.store.due = true
 		k.advance()
 	}

@@ -78,13 +78,13 @@ func TestAQueueClosesInItsPlaceAmongTheStopHooks(t *testing.T) {
 			err := takeAll(ctx, q, func(v int) { log.add(v) })
 			assert.ErrorIs(t, err, executor.ErrShutdown)
 			assert.ErrorIs(t, q.TryPut(0), executor.ErrShutdown)
-			log.add(sleep(ctx, e, time.Second))
+			log.add(sleep(ctx, e, time.Second) == nil)
 			return nil
 		})
 		synctest.Wait()
 		e.ShutdownGracefully(0, time.Hour)
 		assert.Zero(t, terminatesAfter(t, e, time.Second))
-		assert.Equal(t, []any{7, nil, "the file closes"}, log.all())
+		assert.Equal(t, []any{7, true, "the file closes"}, log.all())
 	})
 }
 
@@ -125,7 +125,7 @@ func TestAQueueThatNobodyWaitsForCanBeCollected(t *testing.T) {
 	q := newQueue(t, e, 1)
 	gone := weak.Make(q)
 	f := executor.Async(bg, e, q.Take)
-	on(t, e, func() error { return q.TryPut(1) })
+	require.NoError(t, on(t, e, func() error { return q.TryPut(1) }))
 	value(t, f)
 	on(t, e, func() int { return 0 })
 	runtime.GC()

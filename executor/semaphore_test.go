@@ -200,7 +200,7 @@ func TestAMutexExcludesRoutinesAndGoroutinesThatKeepGivingUp(t *testing.T) {
 				cancel()
 				runtime.Gosched()
 			}
-			return nil
+			return ctx.Err()
 		}
 		if i < 2 {
 			all.Go(func() { _ = work(bg) })

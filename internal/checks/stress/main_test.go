@@ -28,7 +28,7 @@ const patience = 2 * time.Minute
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-// Guarantees E1, E3, E5, P2, P3, T4, S4, C2, C4, C8, C12, C13, S8, R1, R2, R3, R4, R5, R6, R8, R10, R12, A7, A9, B1, B2.
+// Guarantees E1, E3, E5, P2, P3, T4, S4, C2, C4, C8, C12, C13, S8, R1, R2, R3, R4, R5, R6, R8, R10, R12, A7, A9, A11, A12, B1, B2.
 func TestBooksBalanceAfterRandomWork(t *testing.T) {
 	stress(t, func(*round) func() { return func() {} })
 }

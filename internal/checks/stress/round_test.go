@@ -241,7 +241,8 @@ func (r *round) audit(total tally) {
 	}
 	unrun, dropped := r.accepted.Load()-r.ran.Load(), int64(r.report.Dropped)-r.emptyDepot() // which counts those of Submit and Async too
 	assert.True(r.t, 0 <= unrun && unrun <= dropped && dropped <= unrun+r.submitted.Load(), "%d tasks did not run, and %d were dropped", unrun, dropped)
-	assert.True(r.t, dropped == 0 || r.abrupt.Load(), "only ShutdownNow drops tasks")
+	assert.True(r.t, unrun == 0 || r.abrupt.Load(), "only ShutdownNow drops tasks")
+	assert.LessOrEqual(r.t, r.store.told.Load()-r.store.heard.Load(), int64(r.loops.Stats().Dropped), "a Tell runs or is counted")
 	assert.Equal(r.t, r.raised.Load(), r.reported.Load(), "panics raised, and reported")
 	assert.Zero(r.t, r.loops.Stats().Channels)
 	assert.Zero(r.t, r.loops.Stats().Routines, "routines")

@@ -63,15 +63,7 @@ func (r *round) openStore() {
 		return nil
 	})
 	require.NoError(r.t, err)
-	s.keyed, err = executor.NewDirectory(r.loops, executor.DirectoryConfig[int]{
-		MaxLive: pick(r.rng, 0, 3), IdleTimeout: pick(r.rng, 0, 2*time.Millisecond),
-		Init: func(ctx context.Context, key string, self *executor.Actor[int]) (*int, error) {
-			return s.load(ctx, self.Executor(), key)
-		},
-		OnStop: func(ctx context.Context, key string, n *int, _ error) error {
-			return s.save(ctx, r.loops.At(r.loops.Index(key)), key, *n)
-		},
-	})
+	s.keyed, err = executor.NewDirectory(r.loops, r.directoryConfig())
 	require.NoError(r.t, err)
 	r.enter("stores", func() error {
 		s.mu.Lock()
@@ -82,21 +74,52 @@ func (r *round) openStore() {
 	})
 }
 
-func (s *store) load(ctx context.Context, on executor.Service, key string) (*int, error) {
-	return executor.Go(ctx, on, func(context.Context) (*int, error) {
+// directoryConfig has a store that fails now and then in some rounds.
+func (r *round) directoryConfig() executor.DirectoryConfig[int] {
+	s, outages := &r.store, r.rng.IntN(4) == 0
+	var calls atomic.Int32
+	down := func() bool { return outages && calls.Add(1)%16 == 0 }
+	save := func(ctx context.Context, key string, n *int) error {
+		if down() {
+			return errPlanted
+		}
+		return s.save(ctx, key, *n)
+	}
+	cfg := executor.DirectoryConfig[int]{
+		MaxLive: pick(r.rng, 0, 3), IdleTimeout: pick(r.rng, 0, 2*time.Millisecond), MaxPending: pick(r.rng, 0, 8),
+		Init: func(ctx context.Context, key string, _ *executor.Actor[int]) (*int, error) {
+			if down() {
+				return nil, errPlanted
+			}
+			return s.load(ctx, key)
+		},
+	}
+	if cfg.MaxLive > 0 {
+		cfg.InUse = func(n *int) bool { return *n%3 == 0 }
+	}
+	if r.rng.IntN(2) == 0 {
+		cfg.Save, cfg.SaveEvery = save, pick(r.rng, 0, time.Millisecond)
+	} else {
+		cfg.OnStop = func(ctx context.Context, key string, n *int, _ error) error { return save(ctx, key, n) }
+	}
+	return cfg
+}
+
+func (s *store) load(ctx context.Context, key string) (*int, error) {
+	return executor.Block(ctx, func(context.Context) (*int, error) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		return new(s.saved[key]), nil
-	}).Await(ctx)
+	})
 }
 
-func (s *store) save(ctx context.Context, on executor.Service, key string, n int) error {
-	_, err := executor.Go(ctx, on, func(context.Context) (struct{}, error) {
+func (s *store) save(ctx context.Context, key string, n int) error {
+	_, err := executor.Block(ctx, func(context.Context) (struct{}, error) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.saved[key] = n
 		return struct{}{}, nil
-	}).Await(ctx)
+	})
 	return err
 }
 
@@ -117,11 +140,18 @@ func (s *store) tell(key string, send func(func(*int)) error) {
 	}
 }
 
-// useKey sends a key one of the three kinds of message.
+// useKey sends a key one of the four kinds of message.
 func (r *round) useKey(rng *rand.Rand) {
 	s, key, dice, delay := &r.store, "key "+strconv.Itoa(rng.IntN(8)), rng.IntN(30), moment(rng)
 	r.submitted.Add(1)
-	switch rng.IntN(3) {
+	switch rng.IntN(4) {
+	case 3:
+		s.tell(key, func(msg func(*int)) error {
+			return s.keyed.TellAsync(context.Background(), key, func(ctx context.Context, n *int) error {
+				defer msg(n)
+				return executor.Yield(ctx)
+			})
+		})
 	case 0:
 		s.tell(key, func(msg func(*int)) error { return s.keyed.Tell(key, msg) })
 	case 1:
@@ -161,8 +191,8 @@ func (r *round) useActor(l *loop.Loop, rng *rand.Rand) {
 func (r *round) newCounter(l *loop.Loop, name string) *counter {
 	s := &r.store
 	c := &counter{name: name, Actor: executor.NewActorAsync(l,
-		func(ctx context.Context, _ *executor.Actor[int]) (*int, error) { return s.load(ctx, l, name) },
-		func(ctx context.Context, n *int, _ error) error { return s.save(ctx, l, name, *n) },
+		func(ctx context.Context, _ *executor.Actor[int]) (*int, error) { return s.load(ctx, name) },
+		func(ctx context.Context, n *int, _ error) error { return s.save(ctx, name, *n) },
 		executor.ActorConfig{Name: name})}
 	remember(r, &s.actors, c)
 	stopped := c.Stopped()
