@@ -36,11 +36,30 @@ func (e *Executor) OnShutdown(fn func()) error {
 // Any goroutine may call remove, which does nothing once fn's turn has come. Once the executor is [Closed], OnStop returns
 // [ErrShutdown], with a remove that does nothing.
 func (e *Executor) OnStop(fn func(context.Context) error) (remove func(), err error) {
-	if fn == nil {
+	return e.ReserveStop().OnStop(fn)
+}
+
+// A StopPlace is a place in the order of stop hooks. It is for something that needs a hook only while it has work, and
+// should otherwise cost a shutdown nothing, and be left to the garbage collector.
+type StopPlace struct {
+	e     *Executor
+	order uint64
+}
+
+// ReserveStop returns the place that a hook would have if it were added now.
+func (e *Executor) ReserveStop() StopPlace { return StopPlace{e, e.seams.Order.Next()} }
+
+// OnStop is [Executor.OnStop] at p, and may be called any number of times. If p's turn has passed, fn gets another.
+func (p StopPlace) OnStop(fn func(context.Context) error) (remove func(), err error) {
+	e := p.e
+	switch {
+	case e == nil:
+		return func() {}, errors.New("executor: the StopPlace was not made by ReserveStop")
+	case fn == nil:
 		return func() {}, errNilHook
 	}
 	name := func() string { return "stop hook " + nameOf(fn) }
-	h := &hook{stage: seam.Stopping, name: name}
+	h := &hook{stage: seam.Stopping, order: p.order, name: name}
 	h.run = e.trace(seam.Task, dispatched(func() {
 		e.newChore(context.Background(), nil, fn, func(err error) {
 			if err != nil {
@@ -58,7 +77,7 @@ func (e *Executor) OnQuiet(fn func()) error {
 	if fn == nil {
 		return errNilHook
 	}
-	h := &hook{stage: seam.Stopping, name: func() string { return "stop hook " + nameOf(fn) }}
+	h := &hook{stage: seam.Stopping, order: e.seams.Order.Next(), name: func() string { return "stop hook " + nameOf(fn) }}
 	h.run = e.trace(seam.Task, dispatched(func() {
 		defer e.endHook(h)
 		trap.Pass(fn, func(fault *promise.PanicError) { e.noteLoss(fmt.Errorf("%s: %w", h.name(), fault)) })
@@ -67,7 +86,6 @@ func (e *Executor) OnQuiet(fn func()) error {
 }
 
 func (e *Executor) addStop(h *hook) error {
-	h.order = e.seams.Order.Next()
 	if e.State() >= Closed || !e.addHook(h) {
 		return ErrShutdown
 	}

@@ -11,6 +11,9 @@ import (
 // Now returns the executor's time, which is virtual in a simulation.
 func (e *Executor) Now() time.Time { return e.seams.Host.Now() }
 
+// Random returns a number in [0, 1), for a jitter. In a simulation it follows from the seed.
+func (e *Executor) Random() float64 { return e.seams.Host.Float64() }
+
 // Schedule runs task on the executor after delay. Once the executor is [Closed], timers are refused, and pending
 // ones fail, with [ErrShutdown].
 func (e *Executor) Schedule(delay time.Duration, task func()) (*scheduled.Timer, error) {
