@@ -153,7 +153,7 @@ func TestAShutdownThatRunsOutOfTimeFailsEveryItemAndSaysSo(t *testing.T) {
 func TestBadBatcherConfigurationNamesTheField(t *testing.T) {
 	e, flush := newExecutor(t, executor.Config{}), func(context.Context, []int) error { return nil }
 	for want, cfg := range map[string]executor.BatcherConfig{
-		"MaxItems -1": {MaxItems: -1}, "MaxAge -1ns": {MaxAge: -1}, "MaxFlushes -1": {MaxFlushes: -1},
+		"MaxItems -1": {MaxItems: -1}, "MaxAge -1ns": {MaxAge: -1}, "MaxFlushes -1": {MaxFlushes: -1}, "MaxWeight -1": {MaxWeight: -1},
 		"MaxPending 5 is less than MaxItems 100": {MaxPending: 5},
 	} {
 		assert.ErrorContains(t, errOf(executor.NewBatcher(e, cfg, flush)), "BatcherConfig."+want)

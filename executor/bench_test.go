@@ -283,3 +283,15 @@ func BenchmarkTell(b *testing.B) {
 	a := newCounter(benchExecutor(b), executor.ActorConfig{})
 	produce(b, 1, func(task func()) { _ = a.Tell(func(*int) { task() }) })
 }
+
+func BenchmarkBatcherAdd(b *testing.B) {
+	e, err := executor.New(executor.Config{})
+	check(err)
+	rows, err := executor.NewBatcher(e, executor.BatcherConfig{}, func(context.Context, []int) error { return nil })
+	check(err)
+	b.ReportAllocs()
+	for b.Loop() {
+		rows.Add(bg, 1)
+	}
+	check(e.Shutdown(bg))
+}

@@ -3,171 +3,168 @@ package executor
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/eddy/eddy/internal/core/agenda"
-	"github.com/eddy/eddy/internal/core/timers"
+	"github.com/eddy/eddy/internal/core/trap"
 	"github.com/eddy/eddy/promise"
 	"github.com/eddy/eddy/scheduled"
-)
-
-// CronConfig says what [Cron] does when a run cannot start on time. The zero value runs one job at a time, and makes
-// up for whatever was missed with one run.
-type CronConfig struct {
-	// Name identifies the job in the log.
-	Name string
-
-	// Missed is for the times that passed while the job could not start: the machine was suspended, its clock was set
-	// forward, or the run before took long.
-	Missed Missed
-
-	// Overlap is for a time that comes while a run is under way.
-	Overlap Overlap
-
-	// Since is the time of the last run, if the program has stored that. Those that have passed since then count as
-	// missed, and no earlier one runs. If it is zero, the first run is the next from now.
-	Since time.Time
-}
-
-// Missed is what to do about times that have passed with no run.
-type Missed int
-
-// The choices for [CronConfig.Missed].
-const (
-	// MissedRunLatest makes one run, for the latest of those times.
-	MissedRunLatest Missed = iota
-
-	// MissedRunAll makes a run for each, one after another.
-	MissedRunAll
-
-	// MissedSkip makes no run, unless the latest time was within the last minute.
-	MissedSkip
-)
-
-// Overlap is what to do about a time that comes while a run is under way.
-type Overlap int
-
-// The choices for [CronConfig.Overlap].
-const (
-	// OverlapWait starts the job once that run has ended.
-	OverlapWait Overlap = iota
-
-	// OverlapSkip leaves the time out, with a warning in the log.
-	OverlapSkip
-
-	// OverlapAllow starts the job beside that run.
-	OverlapAllow
 )
 
 // Cron runs job at each time of a calendar, as a routine on one executor of s. The job is given the time for which it
 // runs. Its error is logged, its panic is reported, and either way the schedule goes on.
 //
-// Cron follows the wall clock. If that is set, or the machine was suspended, it notices within a minute. It never runs
-// twice for one time, even if the clock is set back over it.
+// Cron follows the wall clock. If that is set, or the machine was suspended, it notices within a minute. After the clock
+// is set back, a calendar with a time in every hour keeps its pace, and so may run for a time again. A sparser one never
+// runs twice for one time, and logs how long it will rest.
 //
 // The future completes once the schedule has ended and its runs have returned. It succeeds if the calendar has no
 // further time, and fails if the calendar gives one that is no later than it was asked for. Canceling the future, or
 // ctx, ends the schedule and cancels its runs. The start of a shutdown ends it with [ErrShutdown], and waits for them.
 //
-// If an argument is invalid or the executor refuses the work, the error is returned, and the future has failed with it.
+// If an argument is invalid or a shutdown has begun, the error is returned, and the future has failed with it.
 func Cron(ctx context.Context, s Service, when scheduled.Calendar, cfg CronConfig, job func(ctx context.Context, due time.Time) error) (*promise.Future[struct{}], error) {
-	e, err := checkCall(ctx, s, job == nil)
+	if s == nil {
+		err := errors.New("executor: the service is nil")
+		return promise.Rejected[struct{}](nil, err), err
+	}
+	e, err := s.NextExecutor(), cfg.check()
 	switch {
-	case err != nil:
+	case ctx == nil:
+		err = errors.New("executor: ctx is nil")
+	case job == nil:
+		err = errors.New("executor: fn is nil")
 	case when == nil:
 		err = errors.New("executor: the calendar is nil")
-	case cfg.Missed < MissedRunLatest || cfg.Missed > MissedSkip:
-		err = fmt.Errorf("executor: CronConfig.Missed %d is none of the choices", cfg.Missed)
-	case cfg.Overlap < OverlapWait || cfg.Overlap > OverlapAllow:
-		err = fmt.Errorf("executor: CronConfig.Overlap %d is none of the choices", cfg.Overlap)
-	case e.State() >= ShuttingDown:
+	case err == nil && e.State() >= ShuttingDown:
 		err = ErrShutdown
 	}
 	if err != nil {
-		return rejected[struct{}](e, err), err
+		return promise.Rejected[struct{}](e, err), err
 	}
-	c := &cron{e: e, cfg: cfg, job: job, agenda: agenda.New(when, e.Now(), cfg.Since)}
-	c.main = newAsync(ctx, e, c.run)
-	return c.main.promise.Future(), c.main.submit()
+	c := &cron{e: e, cfg: cfg, job: job, agenda: agenda.New(when.Next, e.Now(), cfg.Since), result: promise.New[struct{}](e)}
+	if cfg.Jitter > 0 {
+		c.delay = time.Duration(e.Random() * float64(cfg.Jitter))
+	}
+	c.ctx, c.cancel = context.WithCancelCause(ctx)
+	c.serving, c.stopServing = UntilShutdown(c.ctx, e)
+	c.result.SetUncancelable()
+	c.result.OnInterrupt(func() { c.cancel(promise.ErrCanceled) })
+	e.Dispatch(c.advance)
+	return c.result.Future(), nil
 }
 
-// A cron belongs to its executor.
+// A cron is made of callbacks, since a routine that waited for the next time would be work that a shutdown has to cut.
 type cron struct {
-	e      *Executor
-	cfg    CronConfig
-	job    func(context.Context, time.Time) error
-	agenda *agenda.Agenda
-	main   *async[struct{}]
+	// Fixed at construction.
+	e           *Executor
+	cfg         CronConfig
+	job         func(context.Context, time.Time) error
+	delay       time.Duration   // the jitter; the agenda's clock is this far behind
+	ctx         context.Context // of the runs
+	cancel      context.CancelCauseFunc
+	serving     context.Context // of the schedule
+	stopServing context.CancelFunc
+	result      *promise.Promise[struct{}]
 
+	// The executor's own.
+	agenda    *agenda.Agenda
+	announced time.Time // to OnNext
 	running   int
-	startedAt time.Time // of the latest run, by the wall clock
+	startedAt time.Time // of the latest run, by the agenda's clock
+	afterRuns func()    // is called when none is left; or nil
 }
 
-func (c *cron) run(ctx context.Context) (_ struct{}, err error) {
-	defer c.awaitRuns(context.Background()) //nolint:errcheck // it fails only once the shutdown has given up on them
-	serving, cancel := UntilShutdown(ctx, c.e)
-	defer cancel()
-	c.main.SetIdle(true) // it is the runs that hold a shutdown
-	for more := true; more && err == nil; {
-		if more, err = c.step(ctx, serving); serving.Err() != nil {
-			err = context.Cause(serving)
-		}
+// advance takes one step, and has itself called for the next, unless the schedule ends.
+func (c *cron) advance() {
+	if c.serving.Err() != nil {
+		c.end(context.Cause(c.serving))
+		return
 	}
-	return struct{}{}, err
+	trap.Pass(c.step, func(fault *promise.PanicError) { c.end(fault) })
 }
 
-// step sleeps, or deals with one time that is due. It returns false if there will be no other.
-func (c *cron) step(ctx, serving context.Context) (more bool, err error) {
-	now := c.e.Now()
+func (c *cron) step() {
+	now := c.e.Now().Add(-c.delay)
+	if now.Before(c.startedAt) { // the clock was set back
+		c.startedAt = time.Time{}
+	}
 	due, err := c.agenda.Next(now)
-	switch {
-	case err != nil:
+	if err != nil {
 		c.e.Logger().Error("eddy: a schedule has ended", "job", c.cfg.Name, "error", err)
-		return false, err
-	case due.IsZero():
-		return false, nil
-	case due.After(now):
-		sleep, forget := c.e.nap(timers.UntilWall(now, due))
-		defer forget()
-		defer sleep.Cancel()
-		_, err = sleep.Future().Await(ctx) // if a shutdown cancels it, serving has ended already
-		return true, err
 	}
+	if err != nil || due.IsZero() {
+		c.end(err)
+		return
+	}
+	if c.agenda.HeldBack() {
+		c.e.Logger().Warn("eddy: a job rests, since the clock is behind its last run", "job", c.cfg.Name, "for", due.Sub(now), "next", due)
+	}
+	c.announce(due.Add(c.delay))
+	if due.After(now) {
+		c.sleep(c.agenda.Nap())
+	} else {
+		c.dealWith(due, now)
+	}
+}
+
+// sleep uses a Timeout, which unlike a timer is not among those that a shutdown counts.
+func (c *cron) sleep(d time.Duration) {
+	never := promise.New[struct{}](c.e).Future()
+	promise.WithContext(c.serving, scheduled.Timeout(c.e, never, d)).OnComplete(func(struct{}, error) { c.advance() })
+}
+
+func (c *cron) dealWith(due, now time.Time) {
 	if c.cfg.Missed != MissedRunAll {
 		due = c.agenda.Latest(due, now)
 	}
 	switch overlaps := c.running > 0; {
 	case overlaps && (c.cfg.Overlap == OverlapWait || !due.After(c.startedAt)): // or is one of several to make up
-		return true, c.awaitRuns(serving)
+		c.afterRuns = c.advance
+		return
 	case overlaps && c.cfg.Overlap == OverlapSkip:
 		c.e.Logger().Warn("eddy: a job was skipped, since its last run is under way", "job", c.cfg.Name, "due", due)
-	case c.cfg.Missed == MissedSkip && now.Sub(due) > timers.WallCheck:
+	case c.cfg.Missed == MissedSkip && now.Sub(due) > agenda.MaxNap:
 		c.e.Logger().Warn("eddy: a job was skipped, since its time has passed", "job", c.cfg.Name, "due", due)
 	default:
-		c.start(ctx, due, now)
+		c.start(due, now)
 	}
 	c.agenda.Done(due)
-	return true, Yield(serving)
+	c.e.Dispatch(c.advance)
 }
 
-func (c *cron) start(ctx context.Context, due, now time.Time) {
+func (c *cron) start(due, now time.Time) {
 	c.running++
 	c.startedAt = now
-	core{c.e}.Async(ctx, func(ctx context.Context) error {
+	Spawn(c.ctx, c.e, func(ctx context.Context) error {
 		if err := c.job(ctx, due); err != nil {
 			c.e.Logger().Error("eddy: a job failed", "job", c.cfg.Name, "due", due, "error", err)
 		}
 		return nil
-	}, func(error) {
+	}).OnComplete(func(struct{}, error) {
 		c.running--
-		c.main.Wake()
+		if next := c.afterRuns; next != nil && c.running == 0 {
+			c.afterRuns = nil
+			next()
+		}
 	})
 }
 
-func (c *cron) awaitRuns(ctx context.Context) (err error) {
-	for c.running > 0 && err == nil {
-		err = c.main.Suspend(ctx)
+// announce calls OnNext in a task of its own, so that a panic there does not end the schedule.
+func (c *cron) announce(start time.Time) {
+	if c.cfg.OnNext != nil && !start.Equal(c.announced) {
+		c.announced = start
+		c.e.Dispatch(func() { c.cfg.OnNext(start) })
 	}
-	return err
+}
+
+func (c *cron) end(err error) {
+	c.announce(time.Time{})
+	if c.running > 0 {
+		c.afterRuns = func() { c.end(err) }
+		return
+	}
+	c.stopServing()
+	c.cancel(nil)
+	c.result.Complete(struct{}{}, err)
 }

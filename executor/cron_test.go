@@ -3,6 +3,7 @@ package executor_test
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -27,6 +28,15 @@ func (d every) Next(after time.Time) time.Time {
 type calendarFunc func(time.Time) time.Time
 
 func (f calendarFunc) Next(after time.Time) time.Time { return f(after) }
+
+// allButNoon is every minute, but for the hours about noon.
+var allButNoon = calendarFunc(func(after time.Time) time.Time {
+	next := every(time.Minute).Next(after)
+	if next.Hour() == 11 || next.Hour() == 12 {
+		return next.Truncate(24 * time.Hour).Add(13 * time.Hour)
+	}
+	return next
+})
 
 // A timetable is a simulated executor, and the runs of a job as "due@started". It starts at midnight on 1 January.
 type timetable struct {
@@ -72,13 +82,13 @@ func TestMissedRunsAfterASuspendAreAsConfigured(t *testing.T) {
 
 // Guarantee T6.
 func TestARunThatWouldOverlapIsAsConfigured(t *testing.T) {
-	for cfg, want := range map[executor.CronConfig]string{
+	for cfg, want := range map[*executor.CronConfig]string{
 		{}:                               "01:00@01:00 03:00@03:30 06:00@06:00",
 		{Missed: executor.MissedRunAll}:  "01:00@01:00 02:00@03:30 03:00@06:00",
 		{Overlap: executor.OverlapSkip}:  "01:00@01:00 04:00@04:00",
 		{Overlap: executor.OverlapAllow}: "01:00@01:00 02:00@02:00 03:00@03:00 04:00@04:00 05:00@05:00 06:00@06:00",
 	} {
-		tt := newTimetable(t, every(time.Hour), cfg, 150*time.Minute)
+		tt := newTimetable(t, every(time.Hour), *cfg, 150*time.Minute)
 		tt.Advance(6 * time.Hour)
 		assert.Equal(t, want, tt.String())
 		tt.done.Cancel()
@@ -86,20 +96,43 @@ func TestARunThatWouldOverlapIsAsConfigured(t *testing.T) {
 }
 
 // Guarantee T6.
-func TestAClockSetBackRepeatsNoRunAndLosesNone(t *testing.T) {
+func TestAnHourlyCalendarKeepsItsPaceAfterTheClockIsSetBack(t *testing.T) {
+	for name, c := range map[string]struct {
+		period, at, back time.Duration
+		want             string
+	}{
+		"over two runs":       {time.Hour, 130 * time.Minute, 100 * time.Minute, "01:00@01:00 02:00@02:00"},
+		"to before the start": {time.Hour, 70 * time.Minute, 3 * time.Hour, "23:00@23:00 00:00@00:00"},
+		"just over a run":     {time.Hour, 61 * time.Minute, 3 * time.Minute, "02:00@02:00"},
+		"by half a day":       {time.Minute, 13 * time.Hour, 12 * time.Hour, "01:01@01:01 01:02@01:02"},
+	} {
+		tt := newTimetable(t, every(c.period), executor.CronConfig{}, 0)
+		tt.Advance(c.at)
+		tt.runs = nil
+		tt.StepWallClock(-c.back)
+		tt.Advance(2 * c.period)
+		assert.Equal(t, c.want, tt.String(), name)
+		assert.Empty(t, tt.log.all(), name)
+	}
+}
+
+// Guarantee T6.
+func TestASparseCalendarRepeatsNoRunAndLosesNoneAfterTheClockIsSetBack(t *testing.T) {
 	t.Run("over a run", func(t *testing.T) {
-		tt := newTimetable(t, every(time.Hour), executor.CronConfig{}, 0)
-		tt.Advance(130 * time.Minute)
-		tt.StepWallClock(-100 * time.Minute)
-		tt.Advance(160 * time.Minute)
-		assert.Equal(t, "01:00@01:00 02:00@02:00 03:00@03:00", tt.String())
+		tt := newTimetable(t, every(2*time.Hour), executor.CronConfig{Name: "report"}, 0)
+		tt.Advance(270 * time.Minute)
+		tt.StepWallClock(-181 * time.Minute)
+		tt.Advance(5 * time.Hour)
+		assert.Equal(t, "02:00@02:00 04:00@04:00 06:00@06:00", tt.String())
+		require.Len(t, tt.log.all(), 1)
+		assert.Contains(t, tt.log.all()[0], "job=report for=4h30m0s")
 	})
 	t.Run("to before the start", func(t *testing.T) {
-		tt := newTimetable(t, every(time.Hour), executor.CronConfig{}, 0)
-		tt.Advance(70 * time.Minute)
-		tt.StepWallClock(-3 * time.Hour)
-		tt.Advance(4 * time.Hour)
-		assert.Equal(t, "01:00@01:00 23:00@23:00 00:00@00:00 02:00@02:00", tt.String())
+		tt := newTimetable(t, every(2*time.Hour), executor.CronConfig{}, 0)
+		tt.Advance(130 * time.Minute)
+		tt.StepWallClock(-5 * time.Hour)
+		tt.Advance(7 * time.Hour)
+		assert.Equal(t, "02:00@02:00 22:00@22:00 00:00@00:00 04:00@04:00", tt.String())
 	})
 	t.Run("after it was wrong by a year", func(t *testing.T) {
 		const year = 365 * 24 * time.Hour
@@ -114,14 +147,14 @@ func TestAClockSetBackRepeatsNoRunAndLosesNone(t *testing.T) {
 }
 
 // Guarantee T6.
-func TestNoTimeRunsTwiceOrEarlyHoweverTheClockIsSet(t *testing.T) {
+func TestNoTimeOfASparseCalendarRunsTwiceOrEarlyHoweverTheClockIsSet(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it is a long simulation")
 	}
 	testkit.Explore(t, testkit.Config{Runs: 100}, func(t testing.TB, s *testkit.Sim) {
 		e, ran := s.ExecutorWith(executor.Config{Logger: slog.New(slog.DiscardHandler)}), map[time.Time]bool{}
 		cfg := executor.CronConfig{Missed: executor.Missed(s.Choose(3)), Overlap: executor.Overlap(s.Choose(3))}
-		_, err := executor.Cron(t.Context(), e, every(time.Minute), cfg, func(ctx context.Context, due time.Time) error {
+		_, err := executor.Cron(t.Context(), e, allButNoon, cfg, func(ctx context.Context, due time.Time) error {
 			assert.False(t, ran[due], "twice for %v", due)
 			assert.False(t, due.After(e.Now()), "early for %v", due)
 			ran[due] = true
@@ -157,6 +190,56 @@ func TestSinceMakesUpForRunsBeforeTheStart(t *testing.T) {
 		tt.Advance(time.Hour)
 		assert.Equal(t, want, tt.String())
 	}
+}
+
+// Guarantee T6.
+func TestASinceInTheFutureLogsTheRest(t *testing.T) {
+	since := time.Date(2000, time.January, 1, 3, 0, 0, 0, time.UTC)
+	tt := newTimetable(t, every(time.Hour), executor.CronConfig{Since: since}, 0)
+	tt.Advance(4 * time.Hour)
+	assert.Equal(t, "04:00@04:00", tt.String())
+	require.Len(t, tt.log.all(), 1)
+	assert.Contains(t, tt.log.all()[0], "for=4h0m0s")
+}
+
+// Guarantee T6.
+func TestAScheduleTellsItsNextStartAndJitterSpreadsThatButKeepsThePace(t *testing.T) {
+	delays := func() (delays []time.Duration) {
+		s := testkit.New(t)
+		e := s.Executor("main")
+		for range 5 {
+			var told, starts []time.Time
+			cfg := executor.CronConfig{Jitter: 3 * time.Hour, Missed: executor.MissedSkip, OnNext: func(start time.Time) { told = append(told, start) }}
+			first := every(time.Hour).Next(e.Now())
+			f, err := executor.Cron(t.Context(), e, every(time.Hour), cfg, func(_ context.Context, due time.Time) error {
+				assert.Equal(t, first.Add(time.Duration(len(starts))*time.Hour), due)
+				starts = append(starts, e.Now())
+				return nil
+			})
+			require.NoError(t, err)
+			s.RunUntil("three runs", func() bool { return len(starts) == 3 })
+			f.Cancel()
+			s.RunUntilIdle()
+			assert.Equal(t, starts, told[:3])
+			assert.Zero(t, told[len(told)-1])
+			assert.Equal(t, 2*time.Hour, starts[2].Sub(starts[0]))
+			assert.WithinRange(t, starts[0], first, first.Add(cfg.Jitter))
+			delays = append(delays, starts[0].Sub(first))
+		}
+		return delays
+	}
+	first := delays()
+	assert.Less(t, slices.Min(first), slices.Max(first))
+	assert.Equal(t, first, delays(), "the seed decides")
+}
+
+func TestACalendarThatPanicsEndsTheSchedule(t *testing.T) {
+	bubble(t, executor.Config{OnPanic: ignorePanic}, func(t *testing.T, e *executor.Executor) {
+		broken := calendarFunc(func(time.Time) time.Time { panic("bang") })
+		f, err := executor.Cron(t.Context(), e, broken, executor.CronConfig{}, func(context.Context, time.Time) error { return nil })
+		require.NoError(t, err)
+		assert.ErrorContains(t, failure(f), "bang")
+	})
 }
 
 func TestACalendarThatEndsOrGoesBackEndsTheSchedule(t *testing.T) {
@@ -244,5 +327,6 @@ func TestBadCronArgumentsAreNamed(t *testing.T) {
 	check("fn is nil")(executor.Cron(t.Context(), e, hourly, executor.CronConfig{}, nil))
 	check("CronConfig.Missed 3")(executor.Cron(t.Context(), e, hourly, executor.CronConfig{Missed: 3}, job))
 	check("CronConfig.Overlap -1")(executor.Cron(t.Context(), e, hourly, executor.CronConfig{Overlap: -1}, job))
+	check("CronConfig.Jitter -1ns")(executor.Cron(t.Context(), e, hourly, executor.CronConfig{Jitter: -1}, job))
 	check("shut down")(executor.Cron(t.Context(), closed, hourly, executor.CronConfig{}, job))
 }

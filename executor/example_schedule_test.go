@@ -2,10 +2,12 @@ package executor_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/eddy/eddy/executor"
+	"github.com/eddy/eddy/promise"
 	"github.com/eddy/eddy/scheduled"
 )
 
@@ -46,6 +48,106 @@ func ExampleBatcher() {
 	// Output:
 	// insert [a b]
 	// insert [c]
+}
+
+// A schedule says when it will start next, as a status page would show.
+func ExampleCronConfig() {
+	ctx := context.Background()
+	e, err := executor.New(executor.Config{})
+	check(err)
+	defer e.Shutdown(ctx) //nolint:errcheck // it has no work left
+	next := make(chan time.Time, 1)
+
+	cfg := executor.CronConfig{Jitter: 30 * time.Minute, OnNext: func(start time.Time) {
+		select {
+		case next <- start:
+		default: // a callback must not block
+		}
+	}}
+	_, err = executor.Cron(ctx, e, scheduled.Daily(2*time.Hour, time.UTC), cfg, func(context.Context, time.Time) error { return nil })
+	check(err)
+
+	fmt.Println("it starts in hour", (<-next).Hour())
+	// Output: it starts in hour 2
+}
+
+func ExampleBatcher_AddWeighted() {
+	ctx := context.Background()
+	e, err := executor.New(executor.Config{})
+	check(err)
+	defer e.Shutdown(ctx) //nolint:errcheck // it has no work left
+
+	packets, err := executor.NewBatcher(e, executor.BatcherConfig{MaxWeight: 8, MaxAge: time.Hour}, func(_ context.Context, words []string) error {
+		fmt.Println("send", words)
+		return nil
+	})
+	check(err)
+	for _, word := range []string{"one", "two", "three"} {
+		packets.AddWeighted(ctx, word, len(word))
+	}
+	check(packets.Flush(ctx))
+	packets.AddWeighted(ctx, "four", 4)
+	check(packets.Close(ctx))
+	_, err = packets.Add(ctx, "five").Await(ctx)
+	fmt.Println(errors.Is(err, executor.ErrBatcherClosed))
+	// Output:
+	// send [one two]
+	// send [three]
+	// send [four]
+	// true
+}
+
+func ExampleExecutor_Random() {
+	e, err := executor.New(executor.Config{})
+	check(err)
+	defer e.Shutdown(context.Background()) //nolint:errcheck // it has no work left
+
+	_, err = scheduled.Sleep(e, time.Duration(e.Random()*float64(time.Millisecond))).Await(context.Background())
+	fmt.Println(err)
+	// Output: <nil>
+}
+
+// A hook that is added only once there is something to save still stops in the order in which its owner was made.
+func ExampleExecutor_ReserveStop() {
+	e, err := executor.New(executor.Config{})
+	check(err)
+	say := func(what string) func(context.Context) error {
+		return func(context.Context) error {
+			fmt.Println(what)
+			return nil
+		}
+	}
+
+	cache := e.ReserveStop()
+	_, err = e.OnStop(say("stop the cache's users"))
+	check(err)
+	_, err = cache.OnStop(say("save the cache"))
+	check(err)
+	check(e.Shutdown(context.Background()))
+	// Output:
+	// stop the cache's users
+	// save the cache
+}
+
+// A reload that waits for the next reload gets an error, where it would hang.
+func ExampleDuty() {
+	ctx := context.Background()
+	e, err := executor.New(executor.Config{})
+	check(err)
+	defer e.Shutdown(ctx) //nolint:errcheck // it has no work left
+
+	var reloading executor.Duty
+	reloaded := promise.New[struct{}](e)
+	executor.Behind(&reloading, reloaded)
+	_, err = executor.Spawn(ctx, e, func(ctx context.Context) error {
+		defer reloaded.Resolve(struct{}{})
+		return reloading.Do(func() error {
+			_, err := reloaded.Future().Await(ctx)
+			return err
+		})
+	}).Await(ctx)
+	fmt.Println(errors.Is(err, promise.ErrDeadlock))
+	// Output: true
 }
 
 // To debounce, move one timer at each event.

@@ -3,6 +3,8 @@ package scheduled
 import (
 	"cmp"
 	"time"
+
+	"github.com/eddy/eddy/internal/core/agenda"
 )
 
 // A Calendar gives the times at which a job is due, for executor.Cron. A schedule of github.com/robfig/cron is one.
@@ -26,9 +28,9 @@ func (d daily) Next(after time.Time) time.Time {
 	return after.Add(-time.Duration(d)).Truncate(day).Add(day).Add(time.Duration(d))
 }
 
-// InZone returns c's times as the clocks of loc show them, each of them once. A time that daylight saving skips is due
+// InZone returns c's times as the clocks of loc show them. A time that daylight saving skips is due
 // when the clocks jump over it, and one that it repeats is due the first time. So a nightly job runs every night, once.
-// A job for every few minutes would rest during the repeated hour, so do not use InZone for that.
+// But if c has a time in every hour of that day, it keeps its pace: a repeated time is due both times.
 //
 // c is given times in UTC that stand for those of loc, and must have no zone of its own. If loc is nil, it is
 // [time.Local]. If c is nil, so is the result.
@@ -45,6 +47,44 @@ type zoned struct {
 }
 
 func (z zoned) Next(after time.Time) time.Time {
+	next := z.nextFirst(after)
+	start, end := after.In(z.loc).ZoneBounds()
+	for _, change := range []time.Time{start, end} {
+		if change.IsZero() || !next.After(change) {
+			continue
+		}
+		if again := z.nextRepeated(after, change); again.After(after) && again.Before(next) {
+			return again
+		}
+	}
+	return next
+}
+
+// nextRepeated returns the next time that is due again because the clocks go back at change, or else zero.
+func (z zoned) nextRepeated(after, change time.Time) time.Time {
+	offset := z.offset(change)
+	back := z.offset(change.Add(-1)) - offset
+	if back <= 0 || after.Before(change.Add(-time.Hour)) || !after.Before(change.Add(back)) {
+		return time.Time{}
+	}
+	repeatsFrom := change.UTC().Add(offset)
+	if !agenda.Calendar(z.shown.Next).Hourly(repeatsFrom.Truncate(day).Add(-1)) {
+		return time.Time{}
+	}
+	for shown := after.UTC().Add(offset); ; {
+		next := z.shown.Next(shown)
+		switch {
+		case !next.After(shown):
+			return time.Time{}
+		case !next.Before(repeatsFrom):
+			return next.Add(-offset).In(z.loc)
+		}
+		shown = next
+	}
+}
+
+// nextFirst returns the next time that the clocks show for the first time.
+func (z zoned) nextFirst(after time.Time) time.Time {
 	for shown := after.UTC().Add(z.offset(after)); ; {
 		next := z.shown.Next(shown)
 		switch {

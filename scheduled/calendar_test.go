@@ -47,6 +47,42 @@ func TestDailyIsDueOnceADayAcrossChangesOfTheClocks(t *testing.T) {
 	}
 }
 
+// every is a calendar of the multiples of a duration.
+type every time.Duration
+
+func (d every) Next(after time.Time) time.Time {
+	return after.Truncate(time.Duration(d)).Add(time.Duration(d))
+}
+
+// Guarantees T6, T7.
+func TestOnlyACalendarWithATimeInEveryHourIsDueAgainInARepeatedHour(t *testing.T) {
+	for _, c := range []struct {
+		zone, from string
+		period     time.Duration
+		want       string
+	}{
+		{"Europe/Berlin", "2026-10-25 01:30", 30 * time.Minute, "02:00 CEST, 02:30 CEST, 02:00 CET, 02:30 CET, 03:00 CET"},
+		{"America/New_York", "2026-11-01 00:00", time.Hour, "01:00 EDT, 01:00 EST, 02:00 EST"},
+		{"Australia/Lord_Howe", "2026-04-05 01:15", 15 * time.Minute, "01:30 +11, 01:45 +11, 01:30 +1030, 01:45 +1030, 02:00 +1030"},
+		{"Antarctica/Troll", "2026-10-25 00:00", time.Hour, "01:00 +02, 02:00 +02, 01:00 +00, 02:00 +00, 03:00 +00"},
+		{"Europe/Berlin", "2026-03-29 01:00", 30 * time.Minute, "01:30 CET, 03:00 CEST, 03:30 CEST"},
+		{"Europe/Berlin", "2026-10-25 00:00", 2 * time.Hour, "02:00 CEST, 04:00 CET"},
+	} {
+		loc, err := time.LoadLocation(c.zone)
+		require.NoError(t, err)
+		at, err := time.ParseInLocation("2006-01-02 15:04", c.from, loc)
+		require.NoError(t, err)
+		calendar := scheduled.InZone(every(c.period), loc)
+		for want := range strings.SplitSeq(c.want, ", ") {
+			next := calendar.Next(at)
+			require.Equal(t, want, next.Format("15:04 MST"), "after %v", at)
+			for ; at.Before(next); at = at.Add(5 * time.Minute) {
+				require.Equal(t, next, calendar.Next(at.UTC()), "after %v", at)
+			}
+		}
+	}
+}
+
 type fixed time.Time
 
 func (f fixed) Next(time.Time) time.Time { return time.Time(f) }

@@ -27,7 +27,7 @@ var (
 		"scheduled.RetryFunc", "loop.Loop.DialContext")
 
 	// Suspends may suspend a routine, and are legal in any other callback.
-	Suspends = set("executor.Batcher.Add")
+	Suspends = set("executor.Batcher.Add", "executor.Batcher.AddWeighted", "executor.Batcher.Flush", "executor.Batcher.Close")
 
 	// WouldBlock is the error of a wait in a callback.
 	WouldBlock = set("promise.ErrWouldBlock")
@@ -84,7 +84,7 @@ var (
 		"group.Loops.Dial", "group.Server.Handler")
 
 	// Keepers keep an argument after they have returned.
-	Keepers = set("promise.Promise.Resolve", "promise.Promise.Complete", "promise.Resolved", "executor.Batcher.Add",
+	Keepers = set("promise.Promise.Resolve", "promise.Promise.Complete", "promise.Resolved", "executor.Batcher.Add", "executor.Batcher.AddWeighted",
 		"loop.Key.Set")
 
 	// ConnState returns what a connection keeps between its callbacks.

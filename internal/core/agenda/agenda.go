@@ -7,17 +7,37 @@ import (
 	"time"
 
 	"github.com/eddy/eddy/internal/core/timers"
-	"github.com/eddy/eddy/scheduled"
 )
 
+// MaxNap is the longest that a schedule goes without a look at the clock.
+const MaxNap = timers.WallCheck
+
+// A Calendar is the Next method of a scheduled.Calendar.
+type Calendar func(after time.Time) time.Time
+
+// Hourly reports whether c has a time in each of the 24 hours that follow from.
+func (c Calendar) Hourly(from time.Time) bool {
+	for range 24 {
+		next, end := c(from), from.Add(time.Hour)
+		if !next.After(from) || next.After(end) {
+			return false
+		}
+		from = end
+	}
+	return true
+}
+
 // An Agenda remembers which times have been dealt with, as spans. So after the clock is set back it gives none of them
-// again, but it does give those that a jump forward had passed over.
+// again, but it does give those that a jump forward had passed over. For an hourly calendar it forgets them instead.
 type Agenda struct {
-	calendar scheduled.Calendar
+	calendar Calendar
+	since    time.Time
 	cursor   time.Time // the next time is the first after this
 	lastLook time.Time
-	done     []span // in order
-	joined   bool   // no time of the calendar lies between the last that was done and the one that Next gave
+	nap      time.Duration // how long after lastLook the next look was due
+	done     []span        // in order
+	joined   bool          // no time of the calendar lies between the last that was done and the one that Next gave
+	heldBack bool
 }
 
 type span struct{ first, last time.Time }
@@ -26,8 +46,8 @@ type span struct{ first, last time.Time }
 const maxSpans = 64
 
 // New returns an agenda that begins now, or else after since, which counts as done with all before it.
-func New(c scheduled.Calendar, now, since time.Time) *Agenda {
-	a := &Agenda{calendar: c, cursor: now.Round(0), lastLook: now.Round(0)}
+func New(c Calendar, now, since time.Time) *Agenda {
+	a := &Agenda{calendar: c, since: since, cursor: now.Round(0), heldBack: since.After(now)}
 	if !since.IsZero() {
 		a.cursor = since.Round(0).In(now.Location()) // a calendar may take its zone from the time that it is given
 		a.done = []span{{last: a.cursor}}
@@ -37,12 +57,43 @@ func New(c scheduled.Calendar, now, since time.Time) *Agenda {
 
 // Next returns the first time that is yet to be dealt with, which may have passed. It is zero if there is none.
 func (a *Agenda) Next(now time.Time) (time.Time, error) {
-	if now = now.Round(0); now.Before(a.lastLook) && now.Before(a.cursor) {
-		a.cursor = now.Add(-timers.WallCheck) // the clock was set back, and may have gone on since
+	now = now.Round(0)
+	if now.Before(a.lastLook) && now.Before(a.cursor) {
+		a.setBack(now)
 	}
-	a.lastLook, a.joined = now, true
+	next, err := a.find(now)
+	a.lastLook, a.joined, a.nap = now, true, max(timers.UntilWall(now, next), 0)
+	return next, err
+}
+
+// Nap returns how long to wait after Next for its time, or for another look at the clock.
+func (a *Agenda) Nap() time.Duration { return a.nap }
+
+// HeldBack reports, once, that times to come have been left out because they count as done.
+func (a *Agenda) HeldBack() bool {
+	was := a.heldBack
+	a.heldBack = false
+	return was
+}
+
+// setBack goes back with the clock, which may have gone on for a nap since it was set.
+func (a *Agenda) setBack(now time.Time) {
+	a.cursor = now.Add(-a.nap)
+	if a.since.After(a.lastLook) || !a.calendar.Hourly(a.cursor) {
+		return
+	}
+	// After a small correction, it is closer to the pace to wait for the second time than to repeat the first.
+	first := a.calendar(a.cursor)
+	second := a.calendar(first)
+	if a.spanOf(first) >= 0 && a.spanOf(second) < 0 && first.Sub(now) < second.Sub(first)/2 {
+		a.cursor = first.Round(0)
+	}
+	a.since, a.done = time.Time{}, []span{{last: a.cursor}}
+}
+
+func (a *Agenda) find(now time.Time) (time.Time, error) {
 	for {
-		next := a.calendar.Next(a.cursor).Round(0)
+		next := a.calendar(a.cursor).Round(0)
 		if next.IsZero() {
 			return next, nil
 		}
@@ -54,6 +105,7 @@ func (a *Agenda) Next(now time.Time) (time.Time, error) {
 			return next, nil
 		}
 		a.cursor = a.done[i].last
+		a.heldBack = a.heldBack || a.cursor.After(now)
 	}
 }
 
@@ -68,7 +120,7 @@ const maxWalk = 1000
 // Latest returns the last time that is due at now. due is what Next returned.
 func (a *Agenda) Latest(due, now time.Time) time.Time {
 	next := func(after time.Time) (time.Time, bool) {
-		t := a.calendar.Next(after).Round(0)
+		t := a.calendar(after).Round(0)
 		return t, t.After(after) && !t.After(now) && a.spanOf(t) < 0
 	}
 	for steps, limit := 0, now; ; steps++ {
