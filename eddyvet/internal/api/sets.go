@@ -29,7 +29,7 @@ var (
 		"scheduled.RetryFunc", "loop.Loop.DialContext")
 
 	// Suspends may suspend a routine, and are legal in any other callback.
-	Suspends = set("executor.Batcher.Add")
+	Suspends = set("executor.Batcher.Add", "executor.Batcher.AddWeighted", "executor.Batcher.Flush", "executor.Batcher.Close")
 
 	// WouldBlock is the error of a wait in a callback.
 	WouldBlock = set("promise.ErrWouldBlock")
@@ -87,7 +87,7 @@ var (
 
 	// Keepers keep an argument after they have returned.
 	Keepers = set("promise.Promise.Resolve", "promise.Promise.Complete", "promise.Resolved", "executor.Batcher.Add",
-		"executor.Queue.TryPut", "loop.Key.Set")
+		"executor.Batcher.AddWeighted", "executor.Queue.TryPut", "loop.Key.Set")
 
 	// ConnState returns what a connection keeps between its callbacks.
 	ConnState = set("loop.Key.Get")
