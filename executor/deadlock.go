@@ -2,10 +2,10 @@ package executor
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"sync/atomic"
 
+	"github.com/eddy/eddy/internal/core/list"
 	"github.com/eddy/eddy/internal/core/waits"
 )
 
@@ -18,13 +18,41 @@ import (
 
 // awaiting is the edge from a routine to a future.
 type awaiting struct {
+	hasActor bool // fixed before the routine starts
+
+	// Guarded by mu.
+	awaited bool // the routine has an actor, or a search has reached it
+	leaving bool // it has ended, and its actor is about to pass to another
 	mu      sync.Mutex
 	future  waits.Node      // or nil
 	done    <-chan struct{} // ends the wait
-	awaited bool            // the routine has an actor, or a search has reached it
+	mark    waits.Mark
 
-	insists atomic.Bool // it awaits the actors that its own owns; if that closes a circle, another's wait fails
+	insists atomic.Bool // it awaits the actors that its own owns; if that closes circles, a wait in each of them fails
 	doomed  atomic.Bool // this is such a wait; it is written under mu
+}
+
+// futureLocked returns the future, or nil if the wait is about to fail.
+func (w *awaiting) futureLocked() waits.Node {
+	select {
+	case <-w.done:
+		return nil
+	default:
+	}
+	if w.doomed.Load() {
+		return nil
+	}
+	return w.future
+}
+
+// end comes before the routine lets go of its actor, if it has one. What waits for that will wait for another routine.
+func (w *awaiting) end() {
+	if w.hasActor {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.leaving = true
+		w.mark.Clear()
+	}
 }
 
 // BeginAwait implements [goroutine.Routine].
@@ -32,69 +60,65 @@ func (r *routine) BeginAwait(ctx context.Context, future waits.Node) bool {
 	w, done := &r.awaiting, ctx.Done()
 	w.mu.Lock()
 	w.future, w.done = future, done
-	search := w.awaited
+	search, mark := w.awaited, w.mark
 	w.mu.Unlock()
 	if !search || ctx.Err() != nil {
 		return true
 	}
-	s := &waits.Search{IsTarget: func(n waits.Node) bool { return n == waits.Node(r) }}
-	switch {
-	case !s.Visit(future):
-		return true
-	case s.Break == nil || !w.insists.Load():
-		return false
-	}
-	s.Break()
-	return true
+	return !waits.Wait{From: r, To: future, Mark: mark, Insists: w.insists.Load()}.MustFail()
 }
 
 // EndAwait implements [goroutine.Routine].
 func (r *routine) EndAwait() {
 	w := &r.awaiting
 	w.mu.Lock()
-	if w.future, w.done = nil, nil; w.doomed.Load() {
+	w.future, w.done = nil, nil
+	if w.doomed.Load() {
 		w.doomed.Store(false)
 	}
 	w.mu.Unlock()
 }
 
 // WaitsFor implements [waits.Node].
-func (r *routine) WaitsFor(s *waits.Search) bool {
+func (r *routine) WaitsFor(s *waits.Search) waits.Node {
 	w := &r.awaiting
-	w.mu.Lock()
-	future, done := w.future, w.done
-	w.awaited = true
-	w.mu.Unlock()
-	if !s.Visit(future) {
-		return false
-	}
-	select {
-	case <-done:
-		return false
-	default:
-	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.future != future || w.doomed.Load() { // it has given up meanwhile
-		return false
+	w.awaited = true
+	if w.leaving {
+		s.MayChange()
 	}
-	if s.Break == nil && !w.insists.Load() {
-		s.Break = func() { r.doom(future) }
+	if !s.Enter(&w.mark) {
+		return nil
 	}
-	return true
+	return w.futureLocked()
 }
 
-// doom makes r's wait fail, if that is still for future.
-func (r *routine) doom(future waits.Node) {
+// StillWaitsFor implements [waits.Quitter].
+func (r *routine) StillWaitsFor(future waits.Node) bool {
 	w := &r.awaiting
 	w.mu.Lock()
-	w.doomed.Store(w.future == future)
-	w.mu.Unlock()
-	r.Wake()
+	defer w.mu.Unlock()
+	return w.futureLocked() == future
 }
 
-// markAwaited says that an actor waits for r, which has yet to start.
-func (r *routine) markAwaited() { r.awaiting.awaited = true }
+// Break implements [waits.Breaker].
+func (r *routine) Break(future waits.Node) bool {
+	w := &r.awaiting
+	w.mu.Lock()
+	waiting, insists := w.future == future, w.insists.Load()
+	if waiting && !insists {
+		w.doomed.Store(true)
+	}
+	w.mu.Unlock()
+	if waiting && !insists {
+		r.Wake()
+	}
+	return !waiting || !insists
+}
+
+// markAwaited says that an actor waits for r, which has yet to start, until r has ended.
+func (r *routine) markAwaited() { r.awaiting.hasActor, r.awaiting.awaited = true, true }
 
 // insist says whether r is about to await the actors that its own owns.
 func (r *routine) insist(on bool) { r.awaiting.insists.Store(on) }
@@ -102,10 +126,26 @@ func (r *routine) insist(on bool) { r.awaiting.insists.Store(on) }
 // A scopeWork is a scope as what its Wait waits for.
 type scopeWork Scope
 
-func (sc *scopeWork) WaitsFor(s *waits.Search) bool {
+func (sc *scopeWork) WaitsFor(s *waits.Search) waits.Node {
 	sc.mu.Lock()
-	routines := slices.Collect(sc.routines.All())
 	sc.awaited = true
+	needed := s.Enter(&sc.mark)
 	sc.mu.Unlock()
-	return slices.ContainsFunc(routines, func(r *routine) bool { return s.Visit(r) })
+	if !needed {
+		return nil
+	}
+	var at *list.Node[*routine]
+	return s.Each(func() waits.Node {
+		sc.mu.Lock()
+		defer sc.mu.Unlock()
+		if at != nil && at.Listed() {
+			at = sc.routines.After(at)
+		} else { // if its place is lost, the search skips those that it has seen
+			at = sc.routines.Front()
+		}
+		if at == nil {
+			return nil
+		}
+		return at.Value
+	})
 }

@@ -32,7 +32,7 @@ func (e *Executor) newPause(of timers.Pause) waits.Watcher {
 	return p
 }
 
-func (*pause) WaitsFor(*waits.Search) bool { return false }
+func (*pause) WaitsFor(*waits.Search) waits.Node { return nil }
 
 func (p *pause) SetAwaited(awaited waits.Awaited) {
 	if awaited == p.awaited {

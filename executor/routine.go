@@ -115,6 +115,7 @@ func (r *routine) run() {
 	r.endsByItself = r.ctx.Done() != nil
 	r.ctx, r.cancel = context.WithCancelCause(r.ctx)
 	if !r.body.begin() {
+		r.awaiting.end()
 		r.endContext()
 		e.settle(&r.account)
 		r.body.complete(promise.ErrCanceled)
@@ -179,6 +180,7 @@ func (r *routine) finish() {
 	if r.unwinding {
 		r.EndAwait()
 	}
+	r.awaiting.end()
 	r.e.routines.count.Add(-1)
 	r.e.settle(&r.account)
 	var fault error

@@ -11,6 +11,7 @@ import (
 	"github.com/eddy/eddy/internal/core/cause"
 	"github.com/eddy/eddy/internal/core/list"
 	"github.com/eddy/eddy/internal/core/setting"
+	"github.com/eddy/eddy/internal/core/waits"
 	"github.com/eddy/eddy/promise"
 )
 
@@ -30,8 +31,9 @@ type Scope struct {
 	blocking  int                 // the others
 	used      bool                // a function has been added
 	keepGoing bool
-	stopped   bool // nothing more may start
-	awaited   bool // a search for a deadlock has reached it, so its routines have to search too
+	stopped   bool       // nothing more may start
+	awaited   bool       // a search for a deadlock has reached it, so its routines have to search too
+	mark      waits.Mark // of such a search
 	errs      []error
 	joined    error                      // errs as one error; or nil
 	room      *promise.Promise[struct{}] // is resolved when another could start; nil unless WaitForRoom is waiting for that
@@ -90,6 +92,7 @@ func (sc *Scope) startRoutine(fn job) {
 	sc.routines.Push(node)
 	sc.blocking--
 	a.awaiting.awaited = sc.awaited
+	sc.mark.Clear()
 	sc.mu.Unlock()
 	_ = a.submit() // the future has the error too
 	a.promise.Future().OnComplete(func(_ struct{}, err error) { sc.returned(node, err) })

@@ -36,7 +36,7 @@ type bounded struct {
 }
 
 func (b *bounded) Counted() bool             { return b.claim.toRun() }
-func (*bounded) WaitsFor(*waits.Search) bool { return false }
+func (*bounded) WaitsFor(*waits.Search) waits.Node { return nil }
 
 func (b *bounded) Run() {
 	if !b.claim.withdrawn() {

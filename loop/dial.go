@@ -154,7 +154,7 @@ func (d *dial[C]) contextEnded() {
 	}
 }
 
-func (*dial[C]) WaitsFor(*waits.Search) bool { return false }
+func (*dial[C]) WaitsFor(*waits.Search) waits.Node { return nil }
 
 func (d *dial[C]) Settle() {
 	if err := cause.Of(d.ctx); err != nil {

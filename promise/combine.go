@@ -86,7 +86,7 @@ func combine[T, U any](
 	}
 
 	if fs = slices.Clone(fs); needsAll {
-		p.dependOn(every[T](fs))
+		p.dependOn(&every[T]{fs})
 	}
 	var left atomic.Int64
 	left.Store(int64(len(fs)))

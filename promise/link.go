@@ -14,6 +14,7 @@ type link[T, U any] struct {
 	listener[T]
 	step    step[T, U]
 	owed    bool // its input's value; fixed at construction
+	follows bool // its step may redirect the promise to another future; likewise
 	promise Promise[U]
 }
 
@@ -25,7 +26,7 @@ func chain[T, U any](f *Future[T], nilFn bool, s step[T, U]) *Future[U] {
 	case nilFn:
 		return Rejected[U](f.Executor(), errNilFn)
 	}
-	l := &link[T, U]{step: s, owed: !f.IsDone()}
+	l := &link[T, U]{step: s, owed: !f.IsDone(), follows: s.follows()}
 	derived := l.promise.Future()
 	derived.executor, *waits.SourceOf(&derived.origin) = f.executor, l
 	l.listen(f, l)
@@ -65,6 +66,8 @@ type step[T, U any] interface {
 	next(p *Promise[U], v T, err error)
 	// takesValue reports whether a value goes to the user's function. Otherwise it goes straight on to p.
 	takesValue() bool
+	// follows reports whether the user's function returns a future, which p is to follow.
+	follows() bool
 }
 
 // The steps of Map, Then, Recover and Catch.
@@ -79,6 +82,11 @@ func (mapping[T, U]) takesValue() bool   { return true }
 func (following[T, U]) takesValue() bool { return true }
 func (recovering[T]) takesValue() bool   { return false }
 func (catching[T]) takesValue() bool     { return false }
+
+func (mapping[T, U]) follows() bool   { return false }
+func (following[T, U]) follows() bool { return true }
+func (recovering[T]) follows() bool   { return false }
+func (catching[T]) follows() bool     { return true }
 
 func (fn mapping[T, U]) next(p *Promise[U], v T, err error) {
 	if err != nil {

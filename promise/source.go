@@ -9,13 +9,17 @@ type origin = waits.Source
 // A vertex is a future as a node of the graph.
 type vertex[T any] Future[T]
 
-func (v *vertex[T]) WaitsFor(s *waits.Search) bool {
+func (v *vertex[T]) WaitsFor(*waits.Search) waits.Node {
 	f := (*Future[T])(v)
 	f.mu.Lock()
-	source := *waits.SourceOf(&f.origin)
-	f.mu.Unlock()
-	return s.Visit(source) && !f.IsDone() // if f has completed meanwhile, its source has gone on to other work
+	defer f.mu.Unlock()
+	if f.state.Load() == done {
+		return nil
+	}
+	return *waits.SourceOf(&f.origin)
 }
+
+func (v *vertex[T]) StillWaitsFor(waits.Node) bool { return !(*Future[T])(v).IsDone() }
 
 // dependOn notes that p cannot succeed before source has finished.
 func (p *Promise[T]) dependOn(source waits.Node) {
@@ -48,19 +52,29 @@ func (f *Future[T]) tellSourceLocked() {
 	}
 }
 
-func (l *link[T, U]) WaitsFor(s *waits.Search) bool {
-	f := l.future.Load()
-	return f != nil && s.Visit((*vertex[T])(f))
+func (l *link[T, U]) WaitsFor(s *waits.Search) waits.Node {
+	if l.follows {
+		s.MayChange()
+	}
+	if f := l.future.Load(); f != nil {
+		return (*vertex[T])(f)
+	}
+	return nil
 }
 
 // every is the inputs of All or Settled.
-type every[T any] []*Future[T]
+type every[T any] struct{ inputs []*Future[T] }
 
-func (fs every[T]) WaitsFor(s *waits.Search) bool {
-	for _, f := range fs {
-		if s.Visit((*vertex[T])(f)) {
-			return true
+func (e *every[T]) WaitsFor(s *waits.Search) waits.Node {
+	rest := e.inputs
+	return s.Each(func() waits.Node {
+		for len(rest) > 0 {
+			f := rest[0]
+			rest = rest[1:]
+			if !f.IsDone() {
+				return (*vertex[T])(f)
+			}
 		}
-	}
-	return false
+		return nil
+	})
 }

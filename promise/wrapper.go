@@ -11,8 +11,8 @@ import (
 // moved is a future as the source of its On.
 type moved[T any] Future[T]
 
-func (m *moved[T]) WaitsFor(s *waits.Search) bool { return s.Visit((*vertex[T])(m)) }
-func (*moved[T]) Wraps()                          {}
+func (m *moved[T]) WaitsFor(*waits.Search) waits.Node { return (*vertex[T])(m) }
+func (*moved[T]) Wraps()                              {}
 
 // A wrapper is a pending future around another.
 type wrapper[T any] struct {

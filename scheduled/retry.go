@@ -95,9 +95,9 @@ type progress[T any] struct {
 	last atomic.Pointer[error]
 }
 
-func (*progress[T]) WaitsFor(*waits.Search) bool { return false }
-func (*progress[T]) Settle()                     {}
-func (p *progress[T]) Closer() waits.Closer      { return p.closer }
+func (*progress[T]) WaitsFor(*waits.Search) waits.Node { return nil }
+func (*progress[T]) Settle()                           {}
+func (p *progress[T]) Closer() waits.Closer            { return p.closer }
 
 func (p *progress[T]) LastError() error {
 	if last := p.last.Load(); last != nil {

@@ -20,6 +20,14 @@ type List[T any] struct {
 // Front returns the oldest node, or nil.
 func (l *List[T]) Front() *Node[T] { return l.first }
 
+// After returns the node behind n, which is in l, or nil.
+func (l *List[T]) After(n *Node[T]) *Node[T] {
+	if n.next == l.first {
+		return nil
+	}
+	return n.next
+}
+
 // Push adds n at the back.
 func (l *List[T]) Push(n *Node[T]) {
 	if l.first == nil {

@@ -70,7 +70,7 @@ func (s *sleep) watch() {
 	s.watcher = s.timer.queue.owner.Watch(Pause{s.what, s.due, s.length, s.timer.cut})
 }
 
-func (*sleep) WaitsFor(*waits.Search) bool { return false }
+func (*sleep) WaitsFor(*waits.Search) waits.Node { return nil }
 
 func (s *sleep) SetAwaited(awaited waits.Awaited) {
 	if awaited != waits.No && s.watcher == nil {

@@ -14,7 +14,7 @@ type Wrapper interface {
 type Limit struct{}
 
 // WaitsFor implements [Node].
-func (Limit) WaitsFor(*Search) bool { return false }
+func (Limit) WaitsFor(*Search) Node { return nil }
 
 // Wraps implements [Wrapper].
 func (Limit) Wraps() {}
@@ -34,7 +34,7 @@ type Opener interface {
 type Closer func()
 
 // WaitsFor implements [Node].
-func (Closer) WaitsFor(*Search) bool { return false }
+func (Closer) WaitsFor(*Search) Node { return nil }
 
 // CloserOf returns the Closer of a future that is complete, or nil.
 func CloserOf(future interface{ source() *Node }) Closer {

@@ -4,11 +4,25 @@
 // first is sure to wait for the second. A missing edge hides a deadlock, but a wrong one would fail a correct program.
 package waits
 
-// A Node is something that may wait.
+// A Node is something that may wait. It must be comparable.
 type Node interface {
-	// WaitsFor visits the nodes that it is waiting for, with no lock held, and reports whether one of them led to the
-	// target. Any goroutine may call it.
-	WaitsFor(s *Search) bool
+	// WaitsFor returns the node that it is waiting for, or nil; for several, see [Search.Each]. Any goroutine may call
+	// it, with no lock held. A node that may come to wait for another calls [Search.Enter] or [Search.MayChange].
+	WaitsFor(s *Search) Node
+}
+
+// A Quitter is a node whose wait may end while the node that it waited for goes on to other work.
+type Quitter interface {
+	Node
+	// StillWaitsFor reports whether next, which WaitsFor returned, is still what it waits for.
+	StillWaitsFor(next Node) bool
+}
+
+// A Breaker is a node whose wait can be made to fail.
+type Breaker interface {
+	Node
+	// Break makes its wait fail, if that is still for next. It returns false if it insists on that wait.
+	Break(next Node) bool
 }
 
 // A Watcher is a future's source that is told whether anything is waiting for the future.
@@ -27,30 +41,6 @@ const (
 	Perhaps         // its Done channel has been asked for
 	Yes
 )
-
-// maxVisits bounds a search, which may enter a cycle that another is about to break.
-const maxVisits = 1 << 16
-
-// A Search looks for a target among the nodes that one waits for, directly or not.
-type Search struct {
-	IsTarget func(Node) bool
-
-	// Break is set by a node on the way to the target. It makes that node's wait fail.
-	Break func()
-
-	visits int
-}
-
-// Reaches reports whether from is a target, or waits for one.
-func Reaches(from Node, isTarget func(Node) bool) bool {
-	return (&Search{IsTarget: isTarget}).Visit(from)
-}
-
-// Visit is [Reaches] for a further node, which may be nil.
-func (s *Search) Visit(n Node) bool {
-	s.visits++
-	return n != nil && s.visits <= maxVisits && (s.IsTarget(n) || n.WaitsFor(s))
-}
 
 // A Source is what a future's result has to come from. A future embeds one under a lower-case alias, which exports
 // nothing, and guards it with its lock.
