@@ -91,9 +91,7 @@ func (s *Search) Enter(m *Mark) bool {
 		k.spoiled = true
 		return false
 	case m.holds():
-		if k.proof != nil { // otherwise no marked node leads here
-			k.relies = append(k.relies, m.proof)
-		}
+		k.relies = append(k.relies, m.proof)
 		return false
 	case !k.spoiled:
 		if k.proof == nil {

@@ -15,6 +15,7 @@ type Search struct {
 	seen map[Node]int // where in the path each node is, or was
 	cost int          // the nodes that it has visited
 
+	looped  bool // it has come back to its own path, by a circle that another search has yet to break
 	marking marking
 }
 
@@ -39,10 +40,16 @@ func (s *Search) release() {
 	if s.cost > maxReused {
 		return
 	}
+	s.forget()
+	clear(s.marking.relies)
+	s.cost, s.marking = 0, marking{relies: s.marking.relies[:0]}
+	searches.Put(s)
+}
+
+func (s *Search) forget() {
 	clear(s.seen)
 	s.cut(0)
-	s.cost, s.marking = 0, marking{}
-	searches.Put(s)
+	s.looped = false
 }
 
 // Each is the result of WaitsFor for a node that waits for several. next returns them one at a time, and then nil.
@@ -75,9 +82,14 @@ func (w Wait) MustFail() bool {
 	s := newSearch(trusting)
 	defer s.release()
 	isTarget := func(n Node) bool { return n == w.From }
-	for next := w.To; s.find(w.To, next, isTarget); next = nil {
+	for next := w.To; s.find(w.To, next, isTarget); {
 		if !w.Insists || !s.breakPath(w.From) {
 			return true
+		}
+		next = nil
+		if s.looped { // a node that seemed to lead nowhere may lead to the part of the path that was forgotten
+			s.forget()
+			next = w.To
 		}
 	}
 	s.marking.finish()
@@ -107,8 +119,7 @@ func (s *Search) find(root, next Node, isTarget func(Node) bool) bool {
 			if s.confirm(next) {
 				return true
 			}
-			clear(s.seen)
-			s.cut(0)
+			s.forget()
 			next = root
 		}
 	}
@@ -118,7 +129,8 @@ func (s *Search) find(root, next Node, isTarget func(Node) bool) bool {
 func (s *Search) hasSeen(n Node) bool {
 	i, seen := s.seen[n]
 	if seen && i < len(s.path) && s.path[i].node == n {
-		s.MayChange() // it is a circle that another search has yet to find
+		s.looped = true
+		s.MayChange()
 	}
 	return seen
 }
