@@ -35,7 +35,7 @@ type bounded struct {
 	claim claim
 }
 
-func (b *bounded) Counted() bool             { return b.claim.toRun() }
+func (b *bounded) Counted() bool                   { return b.claim.toRun() }
 func (*bounded) WaitsFor(*waits.Search) waits.Node { return nil }
 
 func (b *bounded) Run() {

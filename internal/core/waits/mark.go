@@ -7,7 +7,7 @@ import (
 
 // This file spares a search the nodes that an earlier one has been through, so that a line of n waits costs n, not n².
 
-// A Mark, while it holds, says that no circle can be reached from its node. The node guards it with its lock, and clears
+// A Mark says, while it holds, that no circle can be reached from its node. The node guards it with its lock, and clears
 // it before it gains an edge, or has [Wait.MustFail] do so.
 type Mark struct{ proof *proof }
 

@@ -31,7 +31,7 @@ const maxReused = 64
 var searches = sync.Pool{New: func() any { return &Search{seen: make(map[Node]int)} }}
 
 func newSearch(m mode) *Search {
-	s := searches.Get().(*Search) //nolint:errcheck,forcetypeassert // the pool has nothing else
+	s := searches.Get().(*Search) //nolint:forcetypeassert // the pool has nothing else
 	s.marking.mode = m
 	return s
 }
