@@ -5,9 +5,10 @@ import "github.com/eddy/eddy/internal/core/waits"
 // A replier is an actor as what its futures wait for.
 type replier[S any] Actor[S]
 
-func (a *replier[S]) WaitsFor(s *waits.Search) bool {
+func (a *replier[S]) WaitsFor(s *waits.Search) waits.Node {
 	if w := a.holder.Load(); w != nil {
-		return s.Visit(w.node())
+		return w.node() // which keeps the actor until it has ended, and then clears its mark
 	}
-	return s.Visit(a.keeper.ahead())
+	s.MayChange()
+	return a.keeper.ahead()
 }

@@ -17,7 +17,7 @@ type Duty struct{ holder atomic.Pointer[routine] }
 func (d *Duty) Do(fn func() error) error {
 	if r, ok := goroutine.Mine().Running().(*routine); ok {
 		r.awaiting.mu.Lock()
-		r.markAwaited()
+		r.awaiting.awaited = true
 		r.awaiting.mu.Unlock()
 		d.holder.Store(r)
 		defer d.holder.CompareAndSwap(r, nil)
@@ -36,7 +36,12 @@ func Behind[T any](d *Duty, p *promise.Promise[T]) {
 // onDuty is a duty as what its promises wait for.
 type onDuty Duty
 
-func (d *onDuty) WaitsFor(s *waits.Search) bool {
-	r := d.holder.Load()
-	return r != nil && s.Visit(r)
+func (d *onDuty) WaitsFor(s *waits.Search) waits.Node {
+	s.MayChange()
+	if r := d.holder.Load(); r != nil {
+		return r
+	}
+	return nil
 }
+
+func (d *onDuty) StillWaitsFor(next waits.Node) bool { return next == waits.Node(d.holder.Load()) }

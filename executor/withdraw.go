@@ -35,8 +35,8 @@ type bounded struct {
 	claim claim
 }
 
-func (b *bounded) Counted() bool             { return b.claim.toRun() }
-func (*bounded) WaitsFor(*waits.Search) bool { return false }
+func (b *bounded) Counted() bool                   { return b.claim.toRun() }
+func (*bounded) WaitsFor(*waits.Search) waits.Node { return nil }
 
 func (b *bounded) Run() {
 	if !b.claim.withdrawn() {
