@@ -24,51 +24,43 @@ func newFiles(dir string) (files, error) {
 	return files{open, dir}, errors.Join(err, os.MkdirAll(dir, 0o750))
 }
 
-func (f files) path(device string) string {
-	return filepath.Join(f.dir, url.QueryEscape(device)+".json")
-}
+func (f files) path(device string) string { return filepath.Join(f.dir, url.QueryEscape(device)) }
 
 func (f files) Load(ctx context.Context, device string) (*twin, error) {
-	if err := f.open.Acquire(ctx, 1); err != nil {
-		return nil, err
-	}
-	defer f.open.Release(1)
-	return executor.Block(ctx, func(context.Context) (*twin, error) {
-		t := &twin{Device: device, Readings: map[string]float64{}}
-		data, err := os.ReadFile(f.path(device))
+	t, path := &twin{Device: device, Readings: map[string]float64{}}, f.path(device)+".json"
+	return t, f.use(ctx, func() error {
+		data, err := os.ReadFile(path)
 		if err == nil {
 			err = json.Unmarshal(data, t)
 		}
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return nil, fmt.Errorf("loading %s: %w", f.path(device), err)
+			return fmt.Errorf("loading %q: %w", path, err)
 		}
-		return t, nil
+		return nil
 	})
 }
 
-func (f files) Save(ctx context.Context, twins []*twin) error {
+// Save replaces the file in one step, so that even a power cut leaves a whole one.
+func (f files) Save(ctx context.Context, t *twin) error {
+	path := f.path(t.Device)
+	return f.use(ctx, func() error {
+		file, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+		if err != nil {
+			return err
+		}
+		err = errors.Join(json.NewEncoder(file).Encode(t), file.Sync(), file.Close())
+		if err != nil {
+			return err
+		}
+		return os.Rename(path+".new", path+".json")
+	})
+}
+
+func (f files) use(ctx context.Context, fn func() error) error {
 	if err := f.open.Acquire(ctx, 1); err != nil {
 		return err
 	}
 	defer f.open.Release(1)
-	_, err := executor.Block(ctx, func(context.Context) (_ struct{}, err error) {
-		for _, t := range twins {
-			err = errors.Join(err, f.save(t))
-		}
-		return struct{}{}, err
-	})
+	_, err := executor.Block(ctx, func(context.Context) (struct{}, error) { return struct{}{}, fn() })
 	return err
-}
-
-// save replaces the file in one step, so that nobody reads half of it.
-func (f files) save(t *twin) error {
-	data, err := json.Marshal(t)
-	if err != nil {
-		return err
-	}
-	path := f.path(t.Device)
-	if err := os.WriteFile(path+".new", data, 0o600); err != nil {
-		return err
-	}
-	return os.Rename(path+".new", path)
 }

@@ -3,7 +3,7 @@
 //	printf 'boiler temperature 71.5\nboiler pressure 1.2\n' | go run ./examples/twins [-dir twins]
 //
 // Each line is a device, a sensor and a number. Names are taken in lower case. A device's twin is loaded at its first
-// line, and saved in a batch with others once it has been idle for a minute. There is a report every night at 02:30.
+// line, and saved within 10 s of each. There is a report every night at 02:30.
 //
 // The end of input, SIGINT or SIGTERM saves every twin. If a line was refused or a twin could not be saved, the
 // program says so and exits 1. If it is killed, it loses what was not yet saved.
@@ -50,22 +50,19 @@ func run(ctx context.Context, dir string, in io.Reader, out *log.Logger) error {
 	if err != nil {
 		return err
 	}
-	var failed atomic.Bool
-	fail := func(format string, args ...any) {
-		failed.Store(true)
-		out.Printf(format, args...)
-	}
-	svc, err := newService(g, db, out, func(t *twin, err error) { fail("lost %q %v: %v", t.Device, t.Readings, err) })
+	svc, err := newService(g, keptIn(db), out)
 	if err != nil {
 		return err
 	}
 
+	var failed atomic.Bool
 	read := make(chan error, 1)
 	go func() {
 		lines := bufio.NewScanner(in)
 		for n := 1; lines.Scan() && lines.Err() == nil && ctx.Err() == nil; n++ { // Scan also gives a line that an error has cut.
 			if err := apply(svc, lines.Text(), out); err != nil {
-				fail("line %d: %v", n, err)
+				failed.Store(true)
+				out.Printf("line %d: %v", n, err)
 			}
 		}
 		read <- lines.Err()

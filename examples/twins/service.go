@@ -16,14 +16,29 @@ type twin struct {
 	Device   string
 	Version  int
 	Readings map[string]float64
-
-	changed bool // since it was loaded
+	Silent   bool `json:",omitempty"` // it has sent nothing for the IdleTimeout
+	Suspect  bool `json:",omitempty"` // an update has panicked, and may be half done
 }
 
 // A store keeps twins. Load gives an empty twin for a device that it does not know.
 type store interface {
 	Load(ctx context.Context, device string) (*twin, error)
-	Save(ctx context.Context, twins []*twin) error
+	Save(ctx context.Context, t *twin) error
+}
+
+// keptIn says how twins are kept in db.
+func keptIn(db store) executor.DirectoryConfig[twin] {
+	return executor.DirectoryConfig[twin]{
+		Name: "twin", SaveEvery: 10 * time.Second, IdleTimeout: time.Hour, MaxLive: 100_000, MaxPending: 100_000,
+		Init: func(ctx context.Context, device string, _ *executor.Actor[twin]) (*twin, error) {
+			return db.Load(ctx, device)
+		},
+		Save: func(ctx context.Context, _ string, t *twin) error {
+			why := executor.WhyStopping(ctx)
+			t.Silent, t.Suspect = why == executor.StoppedWhenIdle, t.Suspect || why == executor.StoppedByFailure
+			return db.Save(ctx, t)
+		},
+	}
 }
 
 type service struct {
@@ -31,35 +46,13 @@ type service struct {
 	updates atomic.Int64 // since the last report
 }
 
-// newService starts the service on s, and a shutdown of s ends it. A twin that cannot be saved goes to lost.
-func newService(s executor.Service, db store, report *log.Logger, lost func(*twin, error)) (*service, error) {
-	saves, err := executor.NewBatcher(s, executor.BatcherConfig{Name: "saves", MaxAge: time.Second}, func(ctx context.Context, batch []*twin) error {
-		_, err := scheduled.RetryFunc(ctx, s, scheduled.RetryConfig{}, func(ctx context.Context) (struct{}, error) {
-			return struct{}{}, db.Save(ctx, batch)
-		})
-		return err
-	})
+// newService starts the service on s, and a shutdown of s ends it.
+func newService(s executor.Service, cfg executor.DirectoryConfig[twin], report *log.Logger) (*service, error) {
+	twins, err := executor.NewDirectory(s, cfg)
 	if err != nil {
 		return nil, err
 	}
-	svc := new(service)
-	svc.twins, err = executor.NewDirectory(s, executor.DirectoryConfig[twin]{
-		Name: "twin", IdleTimeout: time.Minute, MaxLive: 100_000,
-		Init: func(ctx context.Context, device string, _ *executor.Actor[twin]) (*twin, error) {
-			return db.Load(ctx, device)
-		},
-		OnStop: func(ctx context.Context, _ string, t *twin, _ error) (err error) { // after a panic too
-			if t.changed {
-				if _, err = saves.Add(ctx, t).Await(ctx); err != nil {
-					lost(t, err)
-				}
-			}
-			return err
-		},
-	})
-	if err != nil {
-		return nil, err
-	}
+	svc := &service{twins: twins}
 	nightly := scheduled.Daily(2*time.Hour+30*time.Minute, s.Now().Location())
 	_, err = executor.Cron(context.Background(), s, nightly, executor.CronConfig{Name: "report"}, func(_ context.Context, due time.Time) error {
 		report.Printf("%s: %d updates, %d twins in memory", due.Format(time.DateOnly), svc.updates.Swap(0), svc.twins.Len())
@@ -73,7 +66,7 @@ func newService(s executor.Service, db store, report *log.Logger, lost func(*twi
 func (svc *service) update(device, sensor string, value func(old float64) float64) *promise.Future[int] {
 	return executor.AskKey(svc.twins, device, func(t *twin) (int, error) {
 		t.Readings[sensor] = value(t.Readings[sensor])
-		t.Version, t.changed = t.Version+1, true
+		t.Version++
 		svc.updates.Add(1)
 		return t.Version, nil
 	})

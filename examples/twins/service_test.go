@@ -2,12 +2,7 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"log"
-	"log/slog"
-	"maps"
-	"strings"
 	"testing"
 	"time"
 
@@ -15,133 +10,118 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/eddy/eddy/executor"
-	"github.com/eddy/eddy/group"
-	"github.com/eddy/eddy/loop"
-	"github.com/eddy/eddy/promise"
 	"github.com/eddy/eddy/scheduled"
 	"github.com/eddy/eddy/testkit"
 )
 
-// A world is the service in a simulation. It is also its store, which is slow and fails if it is told to.
-type world struct {
-	*service
-	sim    *testkit.Sim
-	loops  *group.Loops
-	flaky  bool
-	stored map[string]twin
-	saves  int
-	lost   []*twin
-	report strings.Builder
-}
-
-func newWorld(t testing.TB, s *testkit.Sim) *world {
-	quiet := executor.Config{OnPanic: func(error) {}, Logger: slog.New(slog.DiscardHandler)}
-	w := &world{sim: s, loops: s.LoopsWith("twins", 2, loop.Config{Executor: quiet}), stored: map[string]twin{}}
-	var err error
-	w.service, err = newService(w.loops, w, log.New(&w.report, "", 0), func(t *twin, _ error) { w.lost = append(w.lost, t) })
-	require.NoError(t, err)
-	return w
-}
-
-func (w *world) call(ctx context.Context) error {
-	if !w.flaky {
-		return nil
-	}
-	_, err := scheduled.Sleep(w.loops, time.Duration(w.sim.Choose(4))*4*time.Second).Await(ctx)
-	if err == nil && w.sim.Choose(2) == 1 {
-		err = errors.New("the store is down")
-	}
-	return err
-}
-
-func (w *world) Load(ctx context.Context, device string) (*twin, error) {
-	t := &twin{Device: device, Version: w.stored[device].Version, Readings: map[string]float64{}}
-	maps.Copy(t.Readings, w.stored[device].Readings)
-	return t, w.call(ctx)
-}
-
-func (w *world) Save(ctx context.Context, twins []*twin) error {
-	if err := w.call(ctx); err != nil {
-		return err
-	}
-	w.saves++
-	for _, t := range twins {
-		w.stored[t.Device] = *t
-	}
-	return nil
-}
-
 func one(float64) float64 { return 1 }
 
-// Guarantees A7, A9, B2.
-func TestEveryAcknowledgedUpdateIsStoredOrReportedAsLost(t *testing.T) {
-	outcomes := map[string]int{}
-	testkit.Explore(t, testkit.Config{Runs: 2000, TimeSlip: 5 * time.Second}, func(t testing.TB, s *testkit.Sim) {
-		w := newWorld(t, s)
-		w.flaky = true
-		type update struct {
-			device, sensor string
-			ack            *promise.Future[int]
-		}
-		var updates []update
-		for i := range 12 { // each has a sensor of its own, by which it can be found
-			_, err := w.loops.Schedule(time.Duration(s.Choose(8))*25*time.Second, func() {
-				device, sensor, value := fmt.Sprint("device", s.Choose(3)), fmt.Sprint("sensor", i), one
-				if s.Choose(6) == 5 {
-					value = func(float64) float64 { panic("a bad message") }
-				}
-				updates = append(updates, update{device, sensor, w.update(device, sensor, value)})
-			})
-			require.NoError(t, err)
-		}
-		for range s.Choose(300) {
-			s.Step()
-		}
-		_, _ = testkit.Await(s, w.loops.ShutdownGracefully(0, time.Duration(s.Choose(4))*20*time.Second))
-		s.RunUntilIdle()
+func asItIs(*executor.DirectoryConfig[twin]) {}
 
-		reported := map[string]float64{}
-		for _, t := range w.lost {
-			maps.Copy(reported, t.Readings)
-		}
-		for _, u := range updates {
-			require.True(t, u.ack.IsDone(), u.sensor)
-			switch _, err := u.ack.Result(); {
-			case err != nil:
-				require.NotContains(t, w.stored[u.device].Readings, u.sensor)
-				outcomes["refused"]++
-			case w.stored[u.device].Readings[u.sensor] == 1:
-				outcomes["stored"]++
-			default:
-				require.Contains(t, reported, u.sensor)
-				outcomes["lost"]++
-			}
-		}
-	})
+// sendWithBacklog mixes in messages that take a while, behind which the updates pile up.
+func (w *world) sendWithBacklog(device string) {
+	if w.sim.Choose(4) == 3 {
+		w.sim.Note("%s is sent a slow message", device)
+		executor.AskKeyAsync(context.Background(), w.twins, device, func(ctx context.Context, _ *twin) (struct{}, error) {
+			pause := scheduled.Sleep(executor.Current(), oneOf(w.sim, time.Second, 7*time.Second))
+			defer pause.Cancel()
+			return pause.Await(ctx)
+		})
+	}
+	w.send(device)
+}
+
+// Guarantees A7, A9, A10.
+func TestEveryAcknowledgedUpdateIsStoredOrTheShutdownNamesItsDevice(t *testing.T) {
+	outcomes := map[string]int{}
+	for _, slip := range []time.Duration{0, 3 * time.Second} {
+		t.Run(fmt.Sprint("slip ", slip), func(t *testing.T) {
+			testkit.Explore(t, testkit.Config{Runs: 500, TimeSlip: slip}, func(t testing.TB, s *testkit.Sim) {
+				w := anyWorld(t, s)
+				w.planOutage(0, 3*time.Second, 40*time.Second, time.Hour)
+				w.planTraffic(w.sendWithBacklog)
+				w.runFor(70 * time.Second)
+				require.LessOrEqual(t, w.twins.Len(), w.cfg.MaxLive)
+				timeout := oneOf(s, time.Minute, 10*time.Second, time.Second, 0)
+				healthy := slip == 0 && w.upFrom.Before(s.Now()) && timeout >= 15*w.latency && timeout > 0
+				s.Note("a shutdown of %v", timeout)
+				_, failure := testkit.Await(s, w.loops.ShutdownGracefully(oneOf(s, 0, timeout/10), timeout))
+				s.RunUntilIdle()
+
+				for _, u := range w.sent {
+					require.True(t, u.ack.IsDone(), u.sensor)
+					switch _, err := u.ack.Result(); {
+					case err != nil:
+						require.False(t, w.isStored(u), "%s was refused, and is stored", u.sensor)
+						outcomes["refused"]++
+					case w.isStored(u):
+						outcomes["stored"]++
+					default:
+						require.ErrorContains(t, failure, `"twin/`+u.device+`"`, "%s is lost", u.sensor)
+						require.False(t, healthy, "%s is lost though the store had time: %v", u.sensor, failure)
+						outcomes["lost"]++
+					}
+				}
+			})
+		})
+	}
 	assert.Len(t, outcomes, 3)
 	assert.Greater(t, outcomes["stored"], outcomes["lost"])
 }
 
-func TestIdleTwinsAreSavedTogetherAndCountedInTheNightlyReport(t *testing.T) {
+// Guarantees A7, A12.
+func TestACrashLosesNoMoreThanSaveEveryAndOneSaveWhileTheStoreIsUp(t *testing.T) {
+	for _, outage := range []time.Duration{0, 40 * time.Second} {
+		t.Run(fmt.Sprint("outage ", outage), func(t *testing.T) {
+			outcomes := map[bool]int{}
+			testkit.Explore(t, testkit.Config{Runs: 500}, func(t testing.TB, s *testkit.Sim) {
+				w := anyWorld(t, s)
+				w.planOutage(outage)
+				w.planTraffic(w.send)
+				w.runFor(2*time.Minute + outage)
+				s.Crash("twins")
+
+				horizon := s.Now().Add(-w.cfg.SaveEvery - w.latency)
+				for _, u := range w.sent {
+					if !u.applied.IsZero() && u.applied.Before(horizon) && w.upFrom.Before(horizon) {
+						require.True(t, w.isStored(u), "%s is lost after %v", u.sensor, s.Now().Sub(u.applied))
+					}
+					if !u.applied.IsZero() {
+						outcomes[w.isStored(u)]++
+					}
+				}
+			})
+			assert.Positive(t, outcomes[false])
+			assert.Greater(t, outcomes[true], outcomes[false])
+		})
+	}
+}
+
+func TestIdleTwinsAreMarkedAsSilentAndCountedInTheNightlyReport(t *testing.T) {
 	s := testkit.New(t)
-	w := newWorld(t, s)
+	w := newWorld(t, s, 2, asItIs)
 	for i := range 150 {
 		w.update(fmt.Sprint("device", i), "speed", one)
 	}
-	s.Advance(48 * time.Hour)
+	s.Advance(time.Minute)
 	assert.Len(t, w.stored, 150)
-	assert.Equal(t, 2, w.saves)
+	assert.False(t, w.stored["device0"].Silent)
+	s.Advance(48 * time.Hour)
+	assert.True(t, w.stored["device0"].Silent)
 	assert.Equal(t, "2000-01-01: 150 updates, 0 twins in memory\n2000-01-02: 0 updates, 0 twins in memory\n", w.report.String())
+	w.update("device0", "speed", one)
+	s.Advance(time.Minute)
+	assert.False(t, w.stored["device0"].Silent)
 }
 
-func TestABadMessageCostsNoOther(t *testing.T) {
+func TestABadMessageCostsNoOtherAndMarksItsTwin(t *testing.T) {
 	s := testkit.New(t)
-	w := newWorld(t, s)
+	w := newWorld(t, s, 2, asItIs)
 	w.update("fan", "speed", one)
 	bad := w.update("fan", "speed", func(float64) float64 { panic("a bad message") })
-	version, err := testkit.Await(s, w.update("fan", "speed", func(old float64) float64 { return old + 1 }))
-	require.NoError(t, err)
-	assert.Equal(t, 2, version)
-	_, err = bad.Result()
+	w.update("fan", "speed", func(old float64) float64 { return old + 1 })
+	s.Advance(time.Minute)
+	assert.Equal(t, twin{Device: "fan", Version: 2, Readings: map[string]float64{"speed": 2}, Suspect: true}, w.stored["fan"])
+	_, err := bad.Result()
 	assert.ErrorContains(t, err, "twin/fan")
 }
