@@ -21,7 +21,7 @@ func ExampleAsync() {
 		ctx, cancel := scheduled.WithTimeout(ctx, e, time.Minute)
 		defer cancel()
 
-		name, err := executor.Go(ctx, e, lookUp).Await(ctx) // e does other work meanwhile
+		name, err := executor.Block(ctx, lookUp) // e does other work meanwhile
 		if err == nil {
 			names[1] = name
 		}

@@ -162,7 +162,7 @@ func ExampleRetryFunc() {
 		return scheduled.RetryFunc(ctx, e, cfg, func(ctx context.Context) (string, error) {
 			ctx, cancel := scheduled.WithTimeout(ctx, e, time.Second) // a limit for each attempt
 			defer cancel()
-			return executor.Go(ctx, e, fetch).Await(ctx)
+			return executor.Block(ctx, fetch)
 		})
 	})
 	fmt.Println(reply.Await(ctx))

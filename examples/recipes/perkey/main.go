@@ -1,4 +1,4 @@
-// Perkey keeps a count for each user, which it loads at the first visit and saves when the user has gone.
+// Perkey keeps a count for each user, which it loads at the first visit and saves within 10 s of each.
 package main
 
 import (
@@ -19,13 +19,13 @@ import (
 )
 
 func newVisits(s executor.Service, dir string) (*executor.Directory[int], error) {
-	file := func(user string) string { return filepath.Join(dir, url.QueryEscape(user)+".txt") }
+	file := func(user string) string { return filepath.Join(dir, url.QueryEscape(user)) }
 	return executor.NewDirectory(s, executor.DirectoryConfig[int]{
-		IdleTimeout: time.Minute,
-		MaxLive:     100_000,
+		SaveEvery: 10 * time.Second,
+		MaxLive:   100_000,
 		Init: func(ctx context.Context, user string, _ *executor.Actor[int]) (*int, error) {
 			return executor.Block(ctx, func(context.Context) (*int, error) {
-				text, err := os.ReadFile(file(user))
+				text, err := os.ReadFile(file(user) + ".txt")
 				if errors.Is(err, fs.ErrNotExist) {
 					return new(0), nil
 				}
@@ -33,14 +33,28 @@ func newVisits(s executor.Service, dir string) (*executor.Directory[int], error)
 				return &n, cmp.Or(err, parseErr)
 			})
 		},
-		OnStop: func(ctx context.Context, user string, n *int, _ error) error {
-			text := []byte(strconv.Itoa(*n))
+		Save: func(ctx context.Context, user string, n *int) error {
+			text := strconv.Itoa(*n)
 			_, err := executor.Block(ctx, func(context.Context) (struct{}, error) {
-				return struct{}{}, os.WriteFile(file(user), text, 0o600)
+				return struct{}{}, replace(file(user)+".txt", file(user)+".new", text)
 			})
 			return err
 		},
 	})
+}
+
+// replace leaves the old text or the new at path, even after a power cut.
+func replace(path, temporary, text string) error {
+	f, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = f.WriteString(text)
+	err = errors.Join(err, f.Sync(), f.Close())
+	if err != nil {
+		return err
+	}
+	return os.Rename(temporary, path)
 }
 
 func run(dir string, users ...string) (err error) {

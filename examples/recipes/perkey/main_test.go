@@ -1,15 +1,17 @@
 package main
 
 import (
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
 	"testing"
+	"testing/synctest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
+
+	"github.com/eddy/eddy/executor"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -23,8 +25,18 @@ func Example() {
 	// visit 3 of ann
 }
 
-func TestASaveThatFailsFailsTheProgram(t *testing.T) {
-	assert.ErrorIs(t, run(filepath.Join(t.TempDir(), "missing"), "ann"), fs.ErrNotExist)
+func TestASaveThatKeepsFailingFailsTheProgramAndLeavesTheOldFile(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) { // The shutdown tries for most of its minute.
+		dir := t.TempDir()
+		require.NoError(t, run(dir, "ann"))
+		require.NoError(t, os.Mkdir(filepath.Join(dir, "ann.new"), 0o700))
+		err := run(dir, "ann")
+		require.ErrorIs(t, err, executor.ErrCutShort)
+		assert.ErrorContains(t, err, `"ann"`)
+		text, err := os.ReadFile(filepath.Join(dir, "ann.txt"))
+		require.NoError(t, err)
+		assert.Equal(t, "1", string(text))
+	})
 }
 
 func TestAFileThatCannotBeReadCostsNoOtherUserACount(t *testing.T) {

@@ -53,7 +53,7 @@ func get(ctx context.Context, e *executor.Executor, url string) (string, error) 
 	return scheduled.RetryFunc(ctx, e, policy, func(ctx context.Context) (string, error) {
 		ctx, cancel := scheduled.WithTimeout(ctx, e, 10*time.Second) // for this attempt
 		defer cancel()
-		return executor.Go(ctx, e, func(ctx context.Context) (string, error) { return fetch(ctx, url) }).Await(ctx)
+		return executor.Block(ctx, func(ctx context.Context) (string, error) { return fetch(ctx, url) })
 	})
 }
 
