@@ -95,13 +95,11 @@ func (s *service) accept(ev event) *promise.Future[struct{}] {
 		if !s.room.TryAcquire(1) {
 			return accepted, errFull
 		}
-		// This context never ends, so the message is never skipped, and can hand its event back.
-		executor.AskKeyAsync(context.Background(), s.customers, ev.Customer, func(ctx context.Context, _ *struct{}) (struct{}, error) {
-			err := s.deliver(s.sending, ev)
-			s.log.Add(ctx, outcomeOf(ev, err)).OnComplete(s.logged)
-			return struct{}{}, nil
+		// Only a shutdown refuses this, and then the permit is of no use to anybody.
+		return accepted, s.customers.TellAsync(context.Background(), ev.Customer, func(ctx context.Context, _ *struct{}) error {
+			s.log.Add(ctx, outcomeOf(ev, s.deliver(s.sending, ev))).OnComplete(s.logged)
+			return nil
 		})
-		return accepted, nil
 	})
 }
 
