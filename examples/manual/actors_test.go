@@ -7,9 +7,11 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/promise"
+	"github.com/eddy/eddy/scheduled"
 	"github.com/eddy/eddy/testkit"
 )
 
@@ -52,6 +54,21 @@ func newBoss(e *executor.Executor) *executor.Actor[boss] {
 	}, nil, executor.ActorConfig{Name: "boss"})
 }
 
+type wallet struct{ Balance int }
+
+func credit(ctx context.Context, d *executor.Directory[wallet], user string, amount int,
+	save func(context.Context, string, *wallet) error,
+) *promise.Future[int] {
+	return executor.AskKeyAsync(ctx, d, user, func(ctx context.Context, w *wallet) (int, error) {
+		next := wallet{Balance: w.Balance + amount}
+		if err := save(ctx, user, &next); err != nil {
+			return 0, err
+		}
+		*w = next // No message sees a balance that the store does not have.
+		return w.Balance, nil
+	})
+}
+
 func TestAnAskSeesTheTellBeforeIt(t *testing.T) {
 	s := testkit.New(t)
 	e := s.Executor("e")
@@ -78,4 +95,38 @@ func TestTheWorkerStopsWithItsBoss(t *testing.T) {
 	w := valueOf(t, s, executor.Ask(b, func(b *boss) (*executor.Actor[worker], error) { return b.worker, nil }))
 	valueOf(t, s, b.Stop())
 	assert.True(t, w.Stopped().IsDone())
+}
+
+func TestACrashLosesNoCreditThatWasAcknowledged(t *testing.T) {
+	acknowledged := map[int]bool{}
+	testkit.Explore(t, testkit.Config{}, func(t testing.TB, s *testkit.Sim) {
+		e, stored := s.Executor("bank"), wallet{}
+		d, err := executor.NewDirectory(e, executor.DirectoryConfig[wallet]{
+			Init: func(context.Context, string, *executor.Actor[wallet]) (*wallet, error) { return new(stored), nil },
+		})
+		require.NoError(t, err)
+		save := func(ctx context.Context, _ string, w *wallet) error {
+			if _, err := scheduled.Sleep(e, time.Second).Await(ctx); err != nil {
+				return err
+			}
+			if s.Choose(3) == 2 {
+				return errors.New("the store is down")
+			}
+			stored = *w
+			return nil
+		}
+		total := 0
+		for range 3 {
+			credit(context.Background(), d, "ann", 10, save).OnComplete(func(_ int, err error) {
+				if err == nil {
+					total += 10
+				}
+			})
+		}
+		s.Advance(time.Duration(s.Choose(8)) * time.Second / 2)
+		s.Crash("bank")
+		require.Equal(t, total, stored.Balance)
+		acknowledged[total] = true
+	})
+	assert.Len(t, acknowledged, 4)
 }
