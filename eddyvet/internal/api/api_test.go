@@ -122,7 +122,10 @@ func TestSetsNameOnlyWhatEddyHas(t *testing.T) {
 
 // A call that takes a context and returns no future does its work before it returns, so it probably waits.
 func TestEveryCallThatLooksLikeAWaitIsKnown(t *testing.T) {
-	others := []string{"executor.NewScope", "executor.UntilShutdown", "scheduled.WithTimeout", "loop.Resolver.LookupNetIP"}
+	others := []string{
+		"executor.Directory.TellAsync", "executor.NewScope", "executor.UntilShutdown", "executor.WhyStopping",
+		"scheduled.WithTimeout", "loop.Resolver.LookupNetIP",
+	}
 	for name, obj := range exported(t) {
 		fn, ok := obj.(*types.Func)
 		if !ok || fn.Signature().Params().Len() == 0 || Full(TypeName(fn.Signature().Params().At(0).Type())) != "context.Context" {
