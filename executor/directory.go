@@ -25,7 +25,7 @@ type DirectoryConfig[S any] struct {
 	// have left half changed, since it also has the changes before that; [WhyStopping] tells.
 	//
 	// A state is kept until it has been saved. A failure is logged and tried again, at intervals that grow from 100 ms to
-	// 30 s, and meanwhile the key goes on serving, unless it has panicked or was stopped. A shutdown keeps trying for seven
+	// 30 s or SaveEvery, and meanwhile the key goes on serving, unless it has panicked or was stopped. A shutdown keeps trying for seven
 	// eighths of the time that it has left, and then fails with the key's name.
 	Save func(ctx context.Context, key string, state *S) error
 
@@ -113,19 +113,20 @@ func NewDirectory[S any](s Service, cfg DirectoryConfig[S]) (*Directory[S], erro
 	if err := cfg.complete(n); err != nil {
 		return nil, err
 	}
-	d, all := new(Directory[S]), &shared[S]{DirectoryConfig: cfg}
+	all := &shared[S]{DirectoryConfig: cfg}
 	if cfg.hasHooks() {
 		all.order = actorSeam{executors[0]}.nextOrder(false)
 	}
 	for i, e := range executors {
-		d.shards = append(d.shards, newShard(e, all, cfg.MaxLive/n+min(max(cfg.MaxLive%n-i, 0), 1)))
+		all.shards = append(all.shards, newShard(e, all, cfg.MaxLive/n+min(max(cfg.MaxLive%n-i, 0), 1)))
 	}
-	return d, nil
+	return &Directory[S]{all.shards}, nil
 }
 
 // shared is what the shards of a directory have in common.
 type shared[S any] struct {
 	DirectoryConfig[S]
+	shards  []*shard[S]
 	order   uint64       // its turn in a shutdown, or zero
 	pending atomic.Int64 // counted only under MaxPending
 }

@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -99,7 +100,7 @@ func (k *keeping[S]) unload(ctx context.Context, state *S, cause error) error {
 			e.moveTo(entryWorking)
 			k.e.Dispatch(s.balance)
 		}
-		s.pause(ctx, e.noteFailure("stop hook", err))
+		s.pause(ctx, s.cfg.capped(e.noteFailure("stop hook", err)))
 	}
 }
 
@@ -159,11 +160,12 @@ func (k *entry[S]) save() {
 
 // retryLater follows the failure of a hook of a key that goes on serving.
 func (k *entry[S]) retryLater(err error) {
-	wait := k.noteFailure("save", err)
-	if every := k.shard.cfg.SaveEvery; every > 0 {
-		wait = min(wait, every)
-	}
-	k.shard.saver.addFailed(k, wait)
+	k.shard.saver.addFailed(k, k.shard.cfg.capped(k.noteFailure("save", err)))
+}
+
+// capped keeps the wait for another try within SaveEvery.
+func (c *DirectoryConfig[S]) capped(wait time.Duration) time.Duration {
+	return min(wait, cmp.Or(c.SaveEvery, wait))
 }
 
 // look is the saver's visit.
@@ -178,8 +180,7 @@ func (k *entry[S]) look() {
 		}
 		s.balance()
 	}
-	aboutToBeSaved := k.store.saving || k.is(entryLeaving) && k.mailbox.len() == 0
-	if k.touched && k.ready && s.cfg.Save != nil && !aboutToBeSaved {
+	if k.touched && k.ready && s.cfg.Save != nil && !k.store.saving { // even if it is leaving, since it may yet stay
 		k.store.due = true
 		k.advance()
 	}

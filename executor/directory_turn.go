@@ -74,13 +74,26 @@ func (s *shard[S]) takeTurn() {
 	}
 	if wait, limited := lastCall(s.core()); limited {
 		s.hurry = s.core().after(wait, func() {
-			s.refuse()
-			for phase := entryWorking; phase <= entryLeaving; phase++ {
-				for k := range s.lists[phase].All() {
-					k.hurry()
-				}
+			s.makeHaste()
+			for _, other := range s.cfg.shards { // whose late keys would otherwise wait until this step is over
+				other.e.Dispatch(func() {
+					if other.turn != nil && other.hurry == nil {
+						other.makeHaste()
+					}
+				})
 			}
 		})
+	}
+	s.close()
+}
+
+// makeHaste leaves the rest of the time to the hooks.
+func (s *shard[S]) makeHaste() {
+	s.refuse()
+	for phase := entryWorking; phase <= entryLeaving; phase++ {
+		for k := range s.lists[phase].All() {
+			k.hurry()
+		}
 	}
 	s.close()
 }
