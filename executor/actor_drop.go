@@ -101,7 +101,7 @@ func (a *Actor[S]) sift(why error, drop int) (left int) {
 			m.reject(why)
 		default:
 			drop--
-			s.take()
+			s.discard()
 			a.core().uncount()
 			a.noteDropped(why)
 		}

@@ -106,7 +106,12 @@ func (s *slotted[S]) Run() {
 	if (a.held != nil || !a.ready) && !a.enter(s) {
 		return
 	}
-	fn := s.take()
+	fn := s.slot
+	s.slot = nil
+	if a.rationed { // leaveMailbox, without the cost of a call
+		a.keeper.dismiss()
+	}
+	a.mailbox.leave(slotTicket)
 	a.inSlot = true
 	switch {
 	case a.guarded && a.overdue():
@@ -130,17 +135,16 @@ func (s *slotted[S]) Fail(err error) {
 		a.crash(err)
 	} else { // dropped
 		a.arrived(s)
-		s.take()
+		s.discard()
 		a.logDropped(err)
 	}
 	a.advance()
 }
 
 // take frees the slot for the next sender.
-func (s *slotted[S]) take() (fn func(*S)) {
-	fn, s.slot = s.slot, nil
+func (s *slotted[S]) discard() {
+	s.slot = nil
 	(*Actor[S])(s).leaveMailbox(slotTicket)
-	return fn
 }
 
 func (s *slotted[S]) blame(fault *promise.PanicError) { (*Actor[S])(s).blame(fault) }

@@ -49,6 +49,11 @@ func (a *Actor[S]) Tell(msg func(*S)) error {
 	if msg == nil {
 		return errNilMsg
 	}
+	if !a.rationed { // the common case, without the cost of a call
+		if t := a.mailbox.enter(slotTicket, a.maxMailbox); t != noTicket {
+			return a.tell(msg, t)
+		}
+	}
 	_, t, err := a.reserve(slotTicket)
 	if err != nil {
 		return err
@@ -57,11 +62,11 @@ func (a *Actor[S]) Tell(msg func(*S)) error {
 }
 
 func (a *Actor[S]) tell(msg func(*S), t ticket) error {
-	if t == slotTicket {
-		a.slot = msg
-		return a.send((*slotted[S])(a), t)
+	if t != slotTicket {
+		return a.send(&message[S]{actor: a, fn: msg}, t)
 	}
-	return a.send(&message[S]{actor: a, fn: msg}, t)
+	a.slot = msg
+	return a.core().submit((*slotted[S])(a), func() { a.withdraw(t) }) // send, without the cost of a call
 }
 
 // Ask is like [Actor.Tell], and returns a future for msg's result. A refusal or a panic fails the future, and so
