@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -45,7 +46,7 @@ func stress(t *testing.T, disturb func(*round) (calm func())) {
 	}
 	play(0) // Go's own poller takes its descriptors on first use
 	before, seed := descriptors(), *firstSeed
-	for end := time.Now().Add(*duration); !t.Failed() && (seed < *firstSeed+10 || time.Now().Before(end)); seed++ {
+	for end := time.Now().Add(*duration); !t.Failed() && (time.Now().Before(end) || owesRounds(seed-*firstSeed, total)); seed++ {
 		play(seed)
 		goleak.VerifyNone(t)
 		assert.Equal(t, before, descriptors(), "descriptors")
@@ -53,10 +54,20 @@ func stress(t *testing.T, disturb func(*round) (calm func())) {
 		require.False(t, t.Failed(), "in the round with -seed %d", seed)
 	}
 	t.Logf("%d rounds: %v", seed-*firstSeed, total)
-	for _, kind := range []string{"tasks", "listeners", "timers", "connections", "bytes", "panics", "routines", "scopes", "receives", "holds", "quiet hooks", "echoed",
-		"values", "actors", "items", "messages in finished rounds"} {
+	for _, kind := range wantedWork {
 		assert.Positive(t, total[kind], kind)
 	}
+}
+
+// wantedWork are what a run must have had some of.
+var wantedWork = []string{
+	"tasks", "listeners", "timers", "connections", "bytes", "panics", "routines", "scopes", "receives", "holds", "quiet hooks", "echoed",
+	"values", "actors", "items", "messages in finished rounds",
+}
+
+// owesRounds keeps a run going on a busy machine, where few shutdowns finish in their time.
+func owesRounds(played uint64, total tally) bool {
+	return played < 10 || played < 500 && slices.ContainsFunc(wantedWork, func(kind string) bool { return total[kind] == 0 })
 }
 
 func backends() (usable []netpoll.Backend) {
