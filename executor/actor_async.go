@@ -35,21 +35,21 @@ func askAsync[S, T any](ctx context.Context, to address[S], msg func(context.Con
 		m.aside = func() {
 			stopWatching := m.actor.core().afterDone(ctx, func() {
 				if m.withdraw() {
-					p.Reject(cause.Of(ctx))
+					m.reject(cause.Of(ctx))
 				}
 			})
-			p.Future().OnComplete(func(T, error) { stopWatching() })
+			whenDone(p.Future(), func() { stopWatching() })
 		}
 	}
 	m.fn = func(*S) {
 		if err := cause.Of(ctx); err != nil {
-			p.Reject(err)
+			m.reject(err)
 			return
 		}
 		r := &replying[S, T]{actor: m.actor, reply: p, msg: msg}
 		m.becomeRoutine(ctx, &r.errand, r)
 	}
-	request(to, p, m)
+	request(to, p, msg, m)
 	return p.Future()
 }
 
@@ -87,6 +87,7 @@ func (r *replying[S, T]) blame(fault *promise.PanicError) { r.actor.blame(fault)
 
 func (r *replying[S, T]) complete(fault error) {
 	r.actor.endRoutine(&r.errand, fault)
+	noteReply(r.actor.core(), r.reply.Future(), r.msg, r.err)
 	r.reply.Complete(r.value, cmp.Or(fault, errandError(&r.errand, r.err)))
 	r.actor.advance()
 }
@@ -108,7 +109,7 @@ func (t *telling[S]) complete(fault error) {
 	a := t.actor
 	a.endRoutine(&t.errand, fault)
 	if t.err != nil {
-		a.core().logFailure("eddy: an actor's message failed", t.err, "actor", a.name())
+		a.core().logMessageFailure(a.name(), t.err)
 	}
 	a.advance()
 }

@@ -3,6 +3,7 @@ package executor
 import (
 	"context"
 	"fmt"
+	"time"
 )
 
 // This file is how an actor makes its messages wait while the executor's other work goes on.
@@ -20,6 +21,7 @@ import (
 // held is the state of an actor that is not open.
 type held struct {
 	tasks   tray
+	since   time.Duration
 	busy    business
 	next    letter // was passed back, and has yet to start; or nil
 	release func() // of the executor, while the actor is busy with no routine; or nil
@@ -45,9 +47,13 @@ func (a *Actor[S]) engaged() bool {
 
 func (a *Actor[S]) hold() *held {
 	if a.held == nil {
-		a.held = new(held)
+		a.held = &held{since: a.core().roughNow()}
 	}
 	return a.held
+}
+
+func (a *Actor[S]) backlog() (messages int, since time.Duration) {
+	return a.mailbox.len(), a.held.since
 }
 
 // occupy makes the actor busy. w is nil for a pause.
@@ -55,6 +61,7 @@ func (a *Actor[S]) occupy(w *errand, with business) {
 	h := a.hold()
 	h.busy = with
 	if w != nil {
+		w.serve(a)
 		a.holder.Store(w)
 	} else {
 		h.release = a.core().hold()

@@ -11,12 +11,24 @@ import (
 type message[S any] struct {
 	actor     *Actor[S]
 	fn        func(*S)
-	reply     interface{ Reject(error) bool } // nil for Tell
-	aside     func()                          // is called when it is first set aside; or nil
+	reply     replySlot // nil for Tell
+	asked     uintptr   // the function that is to give the reply
+	aside     func()    // is called when it is first set aside; or nil
 	stamp     stamp
 	started   bool
 	inRoutine bool // a routine has taken it over, with its panics
 }
+
+// A replySlot is the promise of a request, whatever its type.
+type replySlot interface {
+	future() interface{ IsDone() bool }
+	reject(err error)
+}
+
+type reply[T any] promise.Promise[T]
+
+func (r *reply[T]) future() interface{ IsDone() bool } { return (*promise.Promise[T])(r).Future() }
+func (r *reply[T]) reject(err error)                   { (*promise.Promise[T])(r).Reject(err) }
 
 // Counted is false for a message that is about to be set aside, which therefore keeps its place within MaxPending.
 func (m *message[S]) Counted() bool { return !m.started && m.actor.admits(m) && m.stamp.toRun() }
@@ -43,7 +55,7 @@ func (m *message[S]) Run() {
 	case a.guarded && a.overdue():
 		a.noteDropped(errOverdue)
 		if m.reply != nil {
-			m.reply.Reject(errOverdue)
+			m.reject(errOverdue)
 		}
 	case a.hasState():
 		a.used, a.touched = true, true
@@ -70,7 +82,7 @@ func (m *message[S]) Fail(err error) {
 		}
 	}
 	if m.reply != nil {
-		m.reply.Reject(err)
+		m.reject(err)
 	}
 	m.actor.advance()
 }
@@ -88,7 +100,8 @@ func (m *message[S]) withdraw() bool {
 // reject is for a message that will never run.
 func (m *message[S]) reject(err error) {
 	if m.reply != nil {
-		m.reply.Reject(err)
+		m.actor.core().noteNoReply(m.reply.future(), m.asked, err)
+		m.reply.reject(err)
 	} else {
 		m.actor.noteDropped(err)
 	}

@@ -83,22 +83,29 @@ func ask[S, T any](to address[S], msg func(*S) (T, error)) *promise.Future[T] {
 		return promise.Rejected[T](to.listeners(), errNilMsg)
 	}
 	p := promise.New[T](to.listeners())
-	request(to, p, &message[S]{fn: func(state *S) {
+	m := new(message[S])
+	m.fn = func(state *S) {
 		if p.SetUncancelable() {
-			p.Complete(msg(state))
+			v, err := msg(state)
+			noteReply(m.actor.core(), p.Future(), msg, err)
+			p.Complete(v, err)
 		}
-	}})
+	}
+	request(to, p, msg, m)
 	return p.Future()
 }
 
-// request sends m, whose reply p is.
-func request[S, T any](to address[S], p *promise.Promise[T], m *message[S]) {
+// request sends m, which calls msg, and whose reply p is.
+func request[S, T, F any](to address[S], p *promise.Promise[T], msg F, m *message[S]) {
+	m.asked = entryOf(msg)
 	a, t, err := to.reserve(plainTicket)
 	if err == nil {
-		m.actor, m.reply, *waits.SourceOf(p.Future()) = a, p, (*replier[S])(a)
+		m.actor, m.reply, *waits.SourceOf(p.Future()) = a, (*reply[T])(p), (*replier[S])(a)
 		err = a.send(m, t)
 	}
 	if err != nil {
+		home, _ := to.listeners().(*Executor)
+		actorSeam{home}.noteNoReply(p.Future(), m.asked, err)
 		p.Reject(err)
 	} else if a.maxMailbox > 0 || a.rationed || a.core().bounded() {
 		p.OnCancel(func() { m.withdraw() })

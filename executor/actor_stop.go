@@ -66,7 +66,7 @@ func (a *Actor[S]) stoppedLocked(stopping bool) *promise.Future[struct{}] {
 		p.Complete(struct{}{}, t.fault)
 		return p.Future()
 	}
-	t.forgetStopped = a.core().whenTerminated(func() { p.Reject(ErrShutdown) })
+	t.forgetStopped = a.core().whenTerminated(func() { p.Reject(ErrShutdown) }, nil)
 	if t.forgetStopped == nil && !stopping { // a Stop is carried out even after termination, as a listener is
 		p.Reject(ErrShutdown)
 	}

@@ -65,8 +65,9 @@ func (s *spawned) call() {
 }
 
 func (s *spawned) complete(fault error) {
+	noteResult(s.e, s.promise.Future(), s.fn, cmp.Or(fault, s.err))
 	s.fn = nil
-	s.async.complete(fault)
+	s.publish(fault)
 }
 
 func newAsync[T any](ctx context.Context, e *Executor, fn func(context.Context) (T, error)) *async[T] {
@@ -136,6 +137,11 @@ func (a *async[T]) function() string { return nameOf(a.fn) }
 func (a *async[T]) call() { a.value, a.err = a.fn(a.ctx) }
 
 func (a *async[T]) complete(fault error) {
+	noteResult(a.e, a.promise.Future(), a.fn, cmp.Or(fault, a.err))
 	a.fn = nil
+	a.publish(fault)
+}
+
+func (a *async[T]) publish(fault error) {
 	a.promise.Complete(a.value, cmp.Or(fault, explainCancel(a.ctx, a.err)))
 }

@@ -23,12 +23,13 @@ var ErrBatcherClosed = errors.New("executor: the batcher is closed")
 // are left fail, and that is logged.
 type Batcher[T any] struct {
 	// Fixed at construction.
-	e       *Executor
-	cfg     BatcherConfig
-	refuses bool // MaxPending was set
-	flush   func(context.Context, []T) error
-	place   StopPlace
-	duty    Duty // of the flush, if MaxFlushes is 1
+	e        *Executor
+	cfg      BatcherConfig
+	refuses  bool // MaxPending was set
+	flush    func(context.Context, []T) error
+	place    StopPlace
+	itemName string
+	duty     Duty // of the flush, if MaxFlushes is 1
 
 	// Guarded by mu. An item goes through line if there is no room, and then with its batch through queue and flushing.
 	mu       sync.Mutex
@@ -76,7 +77,21 @@ func NewBatcher[T any](s Service, cfg BatcherConfig, flush func(ctx context.Cont
 		return nil, err
 	}
 	e := s.NextExecutor()
-	return &Batcher[T]{e: e, cfg: cfg, refuses: refuses, flush: flush, place: e.ReserveStop()}, nil
+	b := &Batcher[T]{e: e, cfg: cfg, refuses: refuses, flush: flush, itemName: fmt.Sprintf("an item of batcher %q", cfg.Name)}
+	b.place = e.ReserveStop().WithStatus(b.status)
+	return b, nil
+}
+
+func (b *Batcher[T]) status() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return fmt.Sprintf("batcher %.200q with %d items, of which %d wait for a flush; %d flushes are under way", b.cfg.Name, b.live, b.pending, b.flushes)
+}
+
+// refuse fails an item that no flush will have.
+func (b *Batcher[T]) refuse(result *promise.Promise[struct{}], err error) *promise.Future[struct{}] {
+	RejectOrLog(b.e, result, b.itemName, err)
+	return result.Future()
 }
 
 // Add adds an item, and returns a future for the outcome of its flush. Canceling that leaves the item out, unless the
@@ -95,9 +110,9 @@ func (b *Batcher[T]) AddWeighted(ctx context.Context, item T, weight int) *promi
 	case ctx == nil:
 		return promise.Rejected[struct{}](b.e, errors.New("executor: ctx is nil"))
 	case ctx.Err() != nil:
-		return promise.Rejected[struct{}](b.e, cause.Of(ctx))
+		return b.refuse(promise.New[struct{}](b.e), cause.Of(ctx))
 	case weight < 0:
-		return promise.Rejected[struct{}](b.e, setting.NotNegative("executor: the item's weight", weight))
+		return b.refuse(promise.New[struct{}](b.e), setting.NotNegative("executor: the item's weight", weight))
 	}
 	it := &batchItem[T]{value: item, weight: min(weight, b.cfg.MaxWeight), result: *promise.New[struct{}](b.e)}
 	it.node.Value = it
@@ -114,7 +129,7 @@ func (b *Batcher[T]) enter(ctx context.Context, it *batchItem[T]) (inLine bool) 
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if err := b.guardLocked(); err != nil {
-		it.result.Reject(err)
+		b.refuse(&it.result, err)
 		return false
 	}
 	b.added++
@@ -148,6 +163,7 @@ func (b *Batcher[T]) leaveLine(it *batchItem[T], err error) {
 		b.acceptLocked(it)
 		return
 	}
+	b.refuse(&it.result, err)
 	b.endLocked(it, err)
 }
 

@@ -14,6 +14,11 @@ func (e *Executor) call(fn func(), failed func(error)) {
 		observer.Begin()
 		defer observer.End()
 	}
+	if e.current == nil && !e.calling { // nested callbacks stall as one
+		e.showLife()
+		e.calling = true
+		defer func() { e.calling = false }()
+	}
 	e.protect(fn, failed)
 }
 
@@ -41,6 +46,7 @@ func (e *Executor) run(t task) {
 		e.meters.tasks.begin()
 	}
 	e.noteActivity()
+	e.showLife()
 	observer := e.seams.Observer
 	if observer != nil {
 		observer.Begin()

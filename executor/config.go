@@ -49,17 +49,18 @@ type Config struct {
 	// executor never spins.
 	Spin time.Duration
 
-	// StallThreshold, if set, logs the stack of a callback that has run for this long, while it is still running.
+	// StallThreshold logs the stack of a callback that has run for this long, while it is still running. It defaults to 2 s.
+	// If it is negative, nothing watches.
 	StallThreshold time.Duration
 
-	// MeasureDelay makes [Executor.Stats] report how long tasks wait. It costs two clock readings a batch.
+	// MeasureDelay makes [Executor.Stats] report how long tasks wait. It costs two clock readings for each.
 	MeasureDelay bool
 
 	// OnPanic receives a [*promise.PanicError] for each callback that panics or calls [runtime.Goexit].
 	// It runs where the callback did, and the executor then carries on. If it is nil, the error is logged.
 	OnPanic func(err error)
 
-	// Logger receives panics, stalls and trouble that no caller can be told of. It defaults to [slog.Default].
+	// Logger receives panics, stalls, failures that nobody looks at, and other trouble that no caller can be told of. It defaults to [slog.Default].
 	Logger *slog.Logger
 
 	door
@@ -68,6 +69,7 @@ type Config struct {
 func (c Config) withDefaults() (Config, error) {
 	c.Name = cmp.Or(c.Name, "eddy")
 	c.Spin = cmp.Or(c.Spin, spin.DefaultLimit)
+	c.StallThreshold = cmp.Or(c.StallThreshold, defaultStallThreshold)
 	c.CPUs = slices.Clone(c.CPUs)
 	switch {
 	case c.Unlocked && len(c.CPUs) > 0:
@@ -79,6 +81,5 @@ func (c Config) withDefaults() (Config, error) {
 			return c, fmt.Errorf("executor: Config.CPUs: %w", err)
 		}
 	}
-	return c, cmp.Or(setting.NotNegative("executor: Config.MaxPending", c.MaxPending),
-		setting.NotNegative("executor: Config.StallThreshold", c.StallThreshold))
+	return c, setting.NotNegative("executor: Config.MaxPending", c.MaxPending)
 }

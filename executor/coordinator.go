@@ -79,6 +79,9 @@ func (c *coordinator) begin(quiet, timeout time.Duration) {
 		}
 		e.shutdown.graceful = e.shutdown.graceful || e.shutdown.stage == seam.Serving && timeout > 0
 		e.limitPausesLocked(timeout)
+		if timeout == seam.Never {
+			e.watchForSlowLocked()
+		}
 		rest := e.enterLocked(seam.Draining)
 		e.mu.Unlock()
 		if rest != nil {

@@ -154,14 +154,14 @@ func (h *alarmHost) AfterFunc(d time.Duration, fn func()) func() bool {
 // A virtual clock would jump centuries to such an alarm, where it should report a deadlock.
 func TestAShutdownWithNoTimeLimitSetsNoAlarmForIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var cfg executor.Config
+		cfg := executor.Config{StallThreshold: -1}
 		host := &alarmHost{Host: seam.Real()}
 		seam.Of(&cfg).Host = host
 		e := newExecutor(t, cfg)
 		time.AfterFunc(25, occupy(t, e))
 		e.ShutdownGracefully(10, math.MaxInt64)
 		assert.Zero(t, terminatesAfter(t, e, 35))
-		assert.Equal(t, []time.Duration{10}, host.alarms.all())
+		assert.Equal(t, []time.Duration{10 * time.Second, 10}, host.alarms.all())
 	})
 }
 

@@ -2,6 +2,7 @@ package executor
 
 import (
 	"context"
+	"log/slog"
 	"time"
 
 	"github.com/eddy/eddy/internal/core/goroutine"
@@ -99,4 +100,8 @@ func (c core) MemberIn(group seam.Clock) seam.Clock {
 		return nil
 	}
 	return c.e.member
+}
+
+func (c core) Log(level slog.Level, kind, message string, args ...any) {
+	c.e.logLimited(level, kind, message, args...)
 }

@@ -30,6 +30,7 @@ type fakeIO struct {
 }
 
 func (io *fakeIO) Deadline() time.Duration { return seam.Never }
+func (*fakeIO) Describe(int) []string      { return nil }
 func (io *fakeIO) Poll() bool              { return io.ready() }
 func (io *fakeIO) Flush()                  { io.flush() }
 

@@ -2,6 +2,7 @@ package executor
 
 import (
 	"cmp"
+	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -54,7 +55,7 @@ const (
 func newShard[S any](e *Executor, cfg *shared[S], limit int) *shard[S] {
 	s := &shard[S]{e: e, cfg: cfg, limit: limit, entries: map[string]*entry[S]{}, giveUpAt: seam.Never}
 	s.saver = saver[S]{shard: s, slots: map[time.Duration]*slot[S]{}}
-	s.core().whenTerminated(s.close)
+	s.core().whenTerminated(s.close, s.status)
 	return s
 }
 
@@ -63,6 +64,14 @@ func (s *shard[S]) core() actorSeam { return actorSeam{s.e} }
 func (s *shard[S]) close() {
 	s.closing = true
 	s.balance()
+}
+
+func (s *shard[S]) status() string {
+	if s.waiting() == 0 && s.counts[entryUnsaved] == 0 {
+		return ""
+	}
+	return fmt.Sprintf("directory %.200q with %d live keys, %d that could not be saved and %d that wait for a place",
+		s.cfg.Name, s.live.Load(), s.counts[entryUnsaved], s.waiting())
 }
 
 func (s *shard[S]) first(phase entryPhase) *entry[S] {

@@ -191,8 +191,8 @@ func (e *Executor) acceptedLocked() uint64 { return e.accepted + e.meters.queued
 
 // pushLocked adds t to the queue.
 func (e *Executor) pushLocked(t task) {
-	if e.incoming.len == 0 && e.cfg.MeasureDelay {
-		e.queuedAt = e.seams.Host.Elapsed()
+	if e.cfg.MeasureDelay {
+		t = timed(t, e.seams.Host.Elapsed())
 	}
 	e.incoming.push(t)
 	e.signalLocked()

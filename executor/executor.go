@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"context"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -14,6 +15,7 @@ import (
 	"github.com/eddy/eddy/internal/core/serial"
 	"github.com/eddy/eddy/internal/core/spin"
 	"github.com/eddy/eddy/internal/core/timers"
+	"github.com/eddy/eddy/internal/core/unseen"
 	"github.com/eddy/eddy/promise"
 )
 
@@ -29,22 +31,26 @@ type Executor struct {
 	unbounded  bool   // there is no MaxPending, MeasureDelay or Tracer
 	timers     *timers.Queue
 	terminated *promise.Promise[Report]
-	stalls     *stallWatch  // or nil
-	orphans    serial.Queue // runs listeners after termination
+	label      context.Context // for profiles; nil with Config.Manual, since a caller's own could not be put back
+	orphans    serial.Queue    // runs listeners after termination
 
 	// Often read, seldom written.
 	owner    atomic.Uint64 // the ID of the goroutine while there is one, or of the routine that it is running
 	number   atomic.Uint64 // by which stack traces know the goroutine, or the one that made the running routine
 	state    atomic.Int32  // a State; written under mu
 	dropping atomic.Bool   // ShutdownNow was called
+	stalls   stallWatch
+
+	// Seldom used, and with locks of their own.
+	failures  unseen.Watch
+	logLimits logLimits
 
 	_      cpu.CacheLinePad
 	queued atomic.Int64 // values in the queues of NewQueue
 
-	// Guarded by mu. Submitters write the first two, and the goroutine seldom reads them.
+	// Guarded by mu. Submitters write the first, and the goroutine seldom reads it.
 	_        cpu.CacheLinePad
-	accepted uint64        // tasks that count toward MaxPending
-	queuedAt time.Duration // when the oldest of incoming arrived, if it was timed
+	accepted uint64 // tasks that count toward MaxPending
 	_        cpu.CacheLinePad
 	parent   Service
 	member   Service // what parent knows the executor as
@@ -69,6 +75,8 @@ type Executor struct {
 	batch         fifo // comes before incoming; see queuesOwn
 	round         round
 	current       task          // is running; or nil
+	calling       bool          // a callback other than a task is running
+	clock         time.Duration // a reading that is no older than the last sleep, look or sample; see roughNow
 	pollAt        time.Duration // until when the I/O layer need not be asked for events again
 	endings       fifo          // the AfterTurn tasks of this turn, behind any that earlier turns left
 	due           int           // how many of endings the phase may run
@@ -131,9 +139,14 @@ func New(cfg Config) (*Executor, error) {
 	default:
 		e.seams.Waiter = seam.NewWaiter(&e.alarm)
 	}
-	if e.seams.Observer == nil && cfg.StallThreshold > 0 {
-		e.stalls = &stallWatch{e: e}
-		e.seams.Observer = e.stalls
+	if e.seams.Tracer == nil { // a simulation has checks of its own
+		e.failures.AfterFunc = e.seams.Host.AfterFunc
+		if cfg.StallThreshold > 0 {
+			e.stalls.turnOn(cfg.StallThreshold)
+		}
+	}
+	if !cfg.Manual {
+		e.label = e.withLabel(context.Background())
 	}
 	e.terminated = promise.New[Report](e)
 	e.terminated.SetUncancelable()

@@ -170,7 +170,6 @@ func TestZeroConfigIsValid(t *testing.T) {
 func TestInvalidConfigNamesTheField(t *testing.T) {
 	for want, cfg := range map[string]executor.Config{
 		"Config.MaxPending -1":                  {MaxPending: -1},
-		"Config.StallThreshold -1s":             {StallThreshold: -time.Second},
 		"Config.CPUs: ":                         {CPUs: []int{-1}},
 		"Config.CPUs needs a locked thread":     {CPUs: []int{0}, Unlocked: true},
 		"Config.OnThread needs a locked thread": {OnThread: nothing, Unlocked: true},

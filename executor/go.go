@@ -45,7 +45,7 @@ func newBlocking[T any](ctx context.Context, s Service, fn func(context.Context)
 	b.entry = workEntry{work: b, kind: blockingWork}
 	b.ctx, b.cancel = context.WithCancelCause(ctx)
 	if !e.open(&b.entry, seam.Closed) {
-		b.giveUp()
+		b.fail(ErrShutdown)
 		return nil, b.promise.Future()
 	}
 	return b, b.promise.Future()
@@ -75,6 +75,11 @@ func (b *blocking[T]) start(returned func()) bool {
 }
 
 func (b *blocking[T]) finish(v T, err error) {
+	noteResult(b.e, b.promise.Future(), b.fn, err)
+	b.publish(v, err)
+}
+
+func (b *blocking[T]) publish(v T, err error) {
 	b.promise.Complete(v, explainCancel(b.ctx, err)) // first, so that its listeners are queued before the executor can seem quiet
 	b.cancel(nil)
 	b.e.settle(&b.entry)
@@ -90,7 +95,8 @@ func explainCancel(ctx context.Context, err error) error {
 
 func (b *blocking[T]) fail(err error) {
 	var zero T
-	b.finish(zero, err)
+	noteRefusal(b.e, b.promise.Future(), b.fn, err)
+	b.publish(zero, err)
 }
 
 func (b *blocking[T]) giveUp() bool {

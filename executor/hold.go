@@ -6,6 +6,7 @@ import (
 
 	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/internal/core/site"
+	"github.com/eddy/eddy/internal/core/unseen"
 	"github.com/eddy/eddy/promise"
 )
 
@@ -28,7 +29,7 @@ func HoldFor[T any](s Service, f *promise.Future[T]) *promise.Future[T] {
 		return promise.Rejected[T](s.NextExecutor(), errNilFuture)
 	}
 	if release, err := s.NextExecutor().hold(f.Done()); err == nil {
-		f.OnComplete(func(T, error) { f.OnComplete(func(T, error) { release() }) })
+		unseen.OnDone(f, func() { unseen.OnDone(f, release) })
 	}
 	return f
 }

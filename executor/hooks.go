@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 
 	"github.com/eddy/eddy/internal/core/list"
@@ -42,12 +43,19 @@ func (e *Executor) OnStop(fn func(context.Context) error) (remove func(), err er
 // A StopPlace is a place in the order of stop hooks. It is for something that needs a hook only while it has work, and
 // should otherwise cost a shutdown nothing, and be left to the garbage collector.
 type StopPlace struct {
-	e     *Executor
-	order uint64
+	e      *Executor
+	order  uint64
+	status label
 }
 
 // ReserveStop returns the place that a hook would have if it were added now.
-func (e *Executor) ReserveStop() StopPlace { return StopPlace{e, e.seams.Order.Next()} }
+func (e *Executor) ReserveStop() StopPlace { return StopPlace{e: e, order: e.seams.Order.Next()} }
+
+// WithStatus returns p with a line for [Dump], which shows it while a hook waits at p. status runs on the executor.
+func (p StopPlace) WithStatus(status func() string) StopPlace {
+	p.status = status
+	return p
+}
 
 // OnStop is [Executor.OnStop] at p, and may be called any number of times. If p's turn has passed, fn gets another.
 func (p StopPlace) OnStop(fn func(context.Context) error) (remove func(), err error) {
@@ -59,7 +67,7 @@ func (p StopPlace) OnStop(fn func(context.Context) error) (remove func(), err er
 		return func() {}, errNilHook
 	}
 	name := func() string { return "stop hook " + nameOf(fn) }
-	h := &hook{stage: seam.Stopping, order: p.order, name: name}
+	h := &hook{stage: seam.Stopping, order: p.order, name: name, status: p.status}
 	h.run = e.trace(seam.Task, dispatched(func() {
 		e.newChore(context.Background(), nil, fn, func(err error) {
 			if err != nil {
@@ -99,7 +107,8 @@ type hook struct {
 	in     *list.List[*hook] // or nil
 	run    task
 	stage  seam.Stage
-	inline bool // run is called where the stage is entered, with no lock held, and not queued
+	status label // what a dump says of its owner, with no lock held; or nil
+	inline bool  // run is called where the stage is entered, with no lock held, and not queued
 
 	// Those of Stopping run in steps, from the highest order down. A step lasts until each of its hooks has been ended.
 	patient bool // it runs only once all is quiet, or at the timeout
@@ -119,6 +128,18 @@ type hooks struct {
 	byStage [seam.Terminated + 1]list.List[*hook] // in the order added
 	lined   list.List[*hook]                      // those of Stopping that have their place, with the next in front
 	putOff  list.List[*hook]                      // patient ones whose turn came when all was not quiet
+}
+
+func (hs *hooks) all() iter.Seq[*hook] {
+	return func(yield func(*hook) bool) {
+		for _, l := range []*list.List[*hook]{&hs.byStage[seam.Stopping], &hs.lined, &hs.putOff, &hs.byStage[seam.Terminated]} {
+			for h := range l.All() {
+				if !yield(h) {
+					return
+				}
+			}
+		}
+	}
 }
 
 func (h *hook) joinBack(l *list.List[*hook]) {

@@ -37,17 +37,24 @@ func (c *census) add(what string, since time.Duration) {
 	c.oldest = min(c.oldest, since)
 }
 
-// lines returns the most frequent first.
-func (c *census) lines(now time.Duration) []string {
-	lines := slices.SortedFunc(maps.Keys(c.counts), func(a, b string) int {
-		return cmp.Or(c.counts[b]-c.counts[a], strings.Compare(a, b))
-	})
+// mostFrequent returns a line for each of those.
+func mostFrequent(counts map[string]int) []string {
+	lines := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], strings.Compare(a, b)) })
 	for i, what := range lines {
-		lines[i] = fmt.Sprintf("%d × %s", c.counts[what], what)
+		lines[i] = fmt.Sprintf("%d × %s", counts[what], what)
 	}
+	return bound(lines)
+}
+
+func bound(lines []string) []string {
 	if more := len(lines) - maxNamed; more > 0 {
-		lines = append(lines[:maxNamed], fmt.Sprintf("and %d more lines", more))
+		return append(lines[:maxNamed], fmt.Sprintf("and %d more lines", more))
 	}
+	return lines
+}
+
+func (c *census) lines(now time.Duration) []string {
+	lines := mostFrequent(c.counts)
 	if len(lines) > 0 {
 		lines = append(lines, fmt.Sprintf("the oldest began %v ago", (now-c.oldest).Round(time.Millisecond)))
 	}
@@ -142,6 +149,11 @@ func (e *Executor) outcomeLocked(report Report, cut census, values int) (lines [
 
 // unfinished returns the error for a shutdown that ended now.
 func (e *Executor) unfinished() error {
+	_, err := e.outstanding()
+	return err
+}
+
+func (e *Executor) outstanding() (lines []string, err error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	report, cut := e.shutdown.report, e.shutdown.cut
@@ -155,8 +167,21 @@ func (e *Executor) unfinished() error {
 	}
 	report.AbortedChannels, report.Dropped = e.account.channels, e.pendingLocked()+int(e.meters.dropped.Load())
 	report.TimedOut = report.TimedOut || !e.idleLocked() || e.hooks.haveStops()
-	_, err := e.outcomeLocked(report, cut, int(e.queued.Load()))
-	return err
+	return e.outcomeLocked(report, cut, int(e.queued.Load()))
+}
+
+// slowAfter is when a shutdown that has no timeout logs what holds it.
+const slowAfter = 10 * time.Second
+
+func (e *Executor) watchForSlowLocked() {
+	if e.shutdown.stage > seam.Serving || e.seams.Tracer != nil {
+		return
+	}
+	e.shutdown.stopSlowWatch = e.seams.Host.AfterFunc(slowAfter, func() {
+		if lines, _ := e.outstanding(); len(lines) > 0 && e.State() == ShuttingDown {
+			e.Logger().Warn("eddy: the shutdown is still waiting", "after", slowAfter, "for", strings.Join(lines, "; "))
+		}
+	})
 }
 
 // stuckAfter is how long after a shutdown's timeout an executor that is still at work has its stack logged.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"reflect"
 	"sync"
 
 	"github.com/eddy/eddy/internal/core/goroutine"
@@ -217,7 +218,7 @@ func (q *Queue[T]) addWaitersLocked(n int) {
 		q.e.removeHook(q.hook)
 	case q.waiters == 1 && n > 0:
 		if q.hook == nil {
-			q.hook = &hook{stage: seam.Stopping, order: q.order, patient: true, name: unnamed, run: dispatched(func() {
+			q.hook = &hook{stage: seam.Stopping, order: q.order, patient: true, name: unnamed, status: q.status, run: dispatched(func() {
 				defer q.e.endHook(q.hook)
 				q.close(errQueueQuiet)
 			})}
@@ -226,4 +227,11 @@ func (q *Queue[T]) addWaitersLocked(n int) {
 			q.end = errQueueQuiet
 		}
 	}
+}
+
+func (q *Queue[T]) status() string {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return fmt.Sprintf("queue of %v with %d of %d places taken, %d waiting to put and %d to take",
+		reflect.TypeFor[T](), q.putters.used, q.putters.size, len(q.putters.waiting), len(q.takers.waiting))
 }

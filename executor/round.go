@@ -65,9 +65,7 @@ func (e *Executor) takeIncoming() {
 	e.signaled.Store(false)
 	if e.gatherer.Took(e.incoming.len); e.incoming.len > 0 {
 		e.noteActivity() // under mu, so that a shutdown sees the tasks in one place or the other
-		if e.cfg.MeasureDelay {
-			e.meters.waited(e.seams.Host.Elapsed() - e.queuedAt)
-		}
+		e.meters.newBatch = true
 		e.batch.take(&e.incoming)
 	}
 	e.mu.Unlock()
@@ -78,7 +76,9 @@ func (e *Executor) runTasks() {
 	for r := &e.round; e.batch.len > 0 && !e.mustLeaveShelter(); {
 		looked := r.ran == r.lookAt
 		if looked {
-			r.look(e.seams.Host.Elapsed())
+			e.clock = e.seams.Host.Elapsed()
+			r.look(e.clock)
+			e.restoreLabel()
 		}
 		if r.left == 0 {
 			if !e.skipToNextRound(looked) {
@@ -90,6 +90,11 @@ func (e *Executor) runTasks() {
 		r.left--
 		r.ran++
 		t := e.batch.pop()
+		if wrapper, ok := t.(*timedTask); ok {
+			var waited time.Duration
+			t, waited = wrapper.unwrap(e.seams.Host.Elapsed())
+			e.meters.waited(waited)
+		}
 		if end, ok := t.(ending); ok {
 			e.endings.push(end.task)
 		} else {

@@ -2,7 +2,9 @@ package executor
 
 import (
 	"context"
+	"runtime/pprof"
 	"sync/atomic"
+	"time"
 
 	"github.com/eddy/eddy/internal/core/goroutine"
 	"github.com/eddy/eddy/internal/core/list"
@@ -38,6 +40,11 @@ type routine struct {
 	stopWatching func() bool
 	trace        atomic.Pointer[waitTrace] // of the current wait, in a simulation
 	awaiting     awaiting                  // any goroutine may use it
+
+	// For a dump.
+	waitingSince time.Duration
+	waitsIn      *Semaphore // or nil
+	serves       backlogged // or nil
 
 	abandoned bool   // a shutdown has given up on it; written under the executor's mu
 	failures  int32  // waits that have failed since
@@ -125,14 +132,19 @@ func (r *routine) run() {
 		r.cancel(ErrShutdown)
 	}
 	e.addRoutine(r)
+	e.routines.labels = e.labelsFor(r.ctx)
 	r.coroutine.Start(r.main)
-	r.coroutine.Resume() // only to learn its ID
+	r.coroutine.Resume() // only to learn its ID, and to label it
+	e.routines.labels = nil
 	goroutine.Adopt(r.id, &e.local)
 	r.resume()
 }
 
 func (r *routine) main() {
 	r.id = goroutine.Current()
+	if labels := r.e.routines.labels; labels != nil {
+		pprof.SetGoroutineLabels(labels)
+	}
 	r.coroutine.Suspend()
 	defer func() { // The runtime may give the ID to another goroutine even before the resumer goes on.
 		r.e.owner.Store(0)
@@ -169,13 +181,16 @@ func (r *routine) resume() {
 
 	if !suspended {
 		r.finish()
-	} else if r.waitCtx != nil {
+		return
+	}
+	r.waitingSince = e.roughNow()
+	if r.waitCtx != nil {
 		r.watch()
 	}
 }
 
 func (r *routine) finish() {
-	r.id = 0
+	r.id, r.serves = 0, nil
 	r.unwatch()
 	if r.unwinding {
 		r.EndAwait()

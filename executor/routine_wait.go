@@ -59,6 +59,9 @@ func (r *routine) suspend(ctx context.Context) error {
 		r.trace.Store(traceWait(tracer))
 	}
 	r.coroutine.Suspend()
+	if r.e.routines.probe != nil {
+		r.answerProbes()
+	}
 	if r.e.routines.aborting.Load() {
 		if r.e.routines.halted { // only its deferred calls may run
 			r.unwinding = true

@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"context"
 	"slices"
 	"sync/atomic"
 
@@ -13,9 +14,11 @@ type routines struct {
 	aborting atomic.Bool  // a shutdown has given up on them
 
 	// Only the executor's goroutine uses these.
-	hurried bool   // they have been told of aborting
-	unmark  func() // the thread; nil until the goroutine has started a routine
-	halted  bool   // see [seam.Core.Halt]
+	hurried bool            // they have been told of aborting
+	unmark  func()          // the thread; nil until the goroutine has started a routine
+	labels  context.Context // of the routine that is starting; or nil
+	probe   *stackOfWait    // is set while a dump resumes a routine only to learn its stack
+	halted  bool            // see [seam.Core.Halt]
 }
 
 func (rs *routines) leaveThread() {

@@ -3,11 +3,15 @@ package executor
 import (
 	"context"
 	"fmt"
+	"log/slog"
+	"reflect"
 	"time"
 
 	"github.com/eddy/eddy/internal/core/seam"
+	"github.com/eddy/eddy/internal/core/site"
 	"github.com/eddy/eddy/internal/core/timers"
 	"github.com/eddy/eddy/internal/core/trap"
+	"github.com/eddy/eddy/internal/core/unseen"
 	"github.com/eddy/eddy/internal/core/waits"
 	"github.com/eddy/eddy/promise"
 	"github.com/eddy/eddy/scheduled"
@@ -68,6 +72,7 @@ func (s actorSeam) newErrand(ctx context.Context, name func() string, fn func(co
 	return (*errand)(&c.routine), c.queue
 }
 
+func (w *errand) serve(a backlogged)       { w.serves = a }
 func (w *errand) start()                   { (*routine)(w).start() }
 func (w *errand) context() context.Context { return w.ctx }
 func (w *errand) panicked() bool           { return w.fault != nil }
@@ -106,6 +111,28 @@ func (s actorSeam) logFailure(message string, err error, args ...any) {
 	s.e.logFailure(message, err, args...)
 }
 
+// logMessageFailure is for one that a peer can cause again and again.
+func (s actorSeam) logMessageFailure(actor string, err error) {
+	const message = "eddy: an actor's message failed"
+	s.e.logLimited(slog.LevelError, message, message, "actor", actor, "error", err)
+}
+
+func noteReply[F any](s actorSeam, reply unseen.Future, msg F, err error) {
+	noteResult(s.e, reply, msg, err)
+}
+
+func entryOf[F any](fn F) uintptr { return reflect.ValueOf(fn).Pointer() }
+
+// noteNoReply does nothing if there is no executor.
+func (s actorSeam) noteNoReply(reply unseen.Future, msg uintptr, err error) {
+	if s.e != nil {
+		s.e.watchFailure(reply, func() string { return site.OfFunction(msg) }, err)
+	}
+}
+
+// whenDone is a listener that does not count as a look at a failure.
+func whenDone(f unseen.Future, fn func()) { unseen.OnDone(f, fn) }
+
 // protect returns fn's error, or its panic once that has been reported.
 func (s actorSeam) protect(actor func() string, fn func() error) (err error) {
 	trap.Run(func() { err = fn() }, func(fault *promise.PanicError) {
@@ -130,8 +157,9 @@ func (s actorSeam) noteDropped(actor func() string) {
 
 // Time.
 
-func (s actorSeam) now() time.Duration    { return s.e.seams.Host.Elapsed() }
-func (s actorSeam) timers() *timers.Queue { return s.e.timers }
+func (s actorSeam) roughNow() time.Duration { return s.e.roughNow() }
+func (s actorSeam) now() time.Duration      { return s.e.seams.Host.Elapsed() }
+func (s actorSeam) timers() *timers.Queue   { return s.e.timers }
 
 func (s actorSeam) repeat(initial time.Duration, p timers.Policy, fn func(), opts []scheduled.Option) (*timers.Timer, error) {
 	return s.e.repeat(initial, p, fn, opts)
@@ -168,9 +196,10 @@ func (s actorSeam) hold() (release func()) {
 	return func() { s.e.settle(w) }
 }
 
-// whenTerminated returns a nil stop if the executor has terminated already.
-func (s actorSeam) whenTerminated(fn func()) (stop func()) {
+// whenTerminated returns a nil stop if the executor has terminated already. status, which may be nil, is for a dump.
+func (s actorSeam) whenTerminated(fn func(), status func() string) (stop func()) {
 	h := inlineHook(seam.Terminated, fn)
+	h.status = status
 	if !s.e.addHook(h) {
 		return nil
 	}

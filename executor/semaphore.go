@@ -63,12 +63,22 @@ func (s *Semaphore) AcquireAt(ctx context.Context, n, priority int) error {
 
 func (s *Semaphore) acquireLocked(ctx context.Context, n, priority int, life goroutine.Life) error {
 	if !s.line.take(n, priority) {
+		if r, ok := goroutine.Mine().Running().(*routine); ok {
+			r.waitsIn = s
+			defer func() { r.waitsIn = nil }()
+		}
 		if err := awaitLocked(ctx, &s.mu, &s.line, &waitPlace{n: n, priority: priority}, never); err != nil {
 			return err
 		}
 	}
 	s.noteHeldLocked(life, n)
 	return nil
+}
+
+func (s *Semaphore) status() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return fmt.Sprintf("semaphore or mutex with %d of %d permits taken, and %d waiting", s.line.used, s.line.size, len(s.line.waiting))
 }
 
 // TryAcquire takes n permits if they are free and nobody is waiting, and reports whether it did.

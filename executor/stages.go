@@ -55,6 +55,7 @@ type shutdown struct {
 	moreLosses     int
 	lostMessages   int         // to actors
 	stopStuckWatch func() bool // or nil
+	stopSlowWatch  func() bool // or nil
 }
 
 // A status is what a coordinator finds when it looks at all its members at one instant.
@@ -150,6 +151,9 @@ func (e *Executor) enterLocked(stage seam.Stage) (rest func()) {
 		e.state.Store(int32(Terminated))
 		if s.stopStuckWatch != nil {
 			s.stopStuckWatch()
+		}
+		if s.stopSlowWatch != nil {
+			s.stopSlowWatch()
 		}
 	}
 	return nil
@@ -291,6 +295,7 @@ func (e *Executor) terminate() {
 	e.alarm.Close()
 	_, canceled := e.timers.Counts()
 	e.meters.stop(e.seams.Host.Elapsed())
+	e.stalls.end()
 
 	e.mu.Lock()
 	report := e.shutdown.report
@@ -310,6 +315,7 @@ func (e *Executor) terminate() {
 	if report.TimedOut && len(cut) > 0 {
 		e.Logger().Warn("eddy: the shutdown timed out", "holding", strings.Join(cut, "; "))
 	}
+	e.failures.Flush()
 	e.terminated.Complete(report, errors.Join(err, closeErr))
 
 	e.orphanListeners()

@@ -2,91 +2,109 @@ package executor
 
 import (
 	"cmp"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/eddy/eddy/internal/core/goroutine"
 )
 
-// A stallWatch logs the stack of a callback that runs for too long. Its alarm is set by the first callback after
-// a pause and then follows whichever is running, so a busy executor does not pay for a timer per callback,
-// and an idle one has none.
+// A stallWatch logs the stack of a callback that runs for too long. At each sample it asks the executor for a sign of life,
+// which that gives between two callbacks. So a callback costs one load. The samples stop while the executor rests or is known
+// to be stuck, and its next answer starts them again.
 //
-// Taking a stack stops the world, and with it every other executor's callback. That time is not held against them,
-// or each report would cause the next.
+// A stall is measured in samples, and not by the clock. So time in which the whole process stood still counts as one at most,
+// be it for SIGSTOP, a suspended machine or another executor's report.
 type stallWatch struct {
-	e *Executor
+	asked  atomic.Bool
+	period time.Duration // fixed at construction; zero if it is off
 
-	mu       sync.Mutex
-	depth    int  // callbacks nest when a task calls a channel's; the outermost is watched
-	watched  bool // a callback is running, and has not been reported
-	since    time.Duration
-	dumpTime time.Duration      // what goroutine.DumpTime was when the callback began
-	request  *goroutine.Request // for the stack of the running callback, once it has stalled
-	armed    bool
+	mu      sync.Mutex
+	held    time.Duration      // for which there has been no answer
+	stop    func() bool        // the next sample; or nil
+	request *goroutine.Request // for the stack of the running callback, once it has stalled
 }
 
-func (w *stallWatch) Begin() {
+const (
+	defaultStallThreshold = 2 * time.Second
+	samplesPerStall       = 8
+	longestSamplePeriod   = defaultStallThreshold / samplesPerStall
+	shortestSamplePeriod  = time.Millisecond
+)
+
+func (w *stallWatch) turnOn(threshold time.Duration) {
+	w.period = min(max(threshold/samplesPerStall, shortestSamplePeriod), longestSamplePeriod)
+	w.asked.Store(true)
+}
+
+// showLife comes between two callbacks.
+func (e *Executor) showLife() {
+	if e.stalls.asked.Load() {
+		e.answerWatch()
+	}
+}
+
+func (e *Executor) answerWatch() {
+	e.clock = e.seams.Host.Elapsed()
+	w := &e.stalls
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.depth++; w.depth > 1 {
-		return
+	w.asked.Store(false)
+	if w.request != nil {
+		w.request.Withdraw()
+		w.request = nil
 	}
-	w.dumpTime = goroutine.DumpTime() // before the clock, so that a dump in between counts in the callback's favor
-	w.watched, w.since = true, w.e.seams.Host.Elapsed()
-	if !w.armed {
-		w.armLocked(w.e.cfg.StallThreshold)
+	if w.stop == nil {
+		w.stop = e.seams.Host.AfterFunc(w.period, e.sample)
 	}
 }
 
-func (w *stallWatch) End() {
+func (e *Executor) sample() {
+	w := &e.stalls
+	w.mu.Lock()
+	w.stop = nil
+	if w.held += w.period; !w.asked.Swap(true) {
+		w.held = 0
+	}
+	var request *goroutine.Request
+	switch {
+	case !e.meters.busy.running(): // which is read after asked is set, so an executor that wakes now will answer
+	case w.held < e.cfg.StallThreshold:
+		w.stop = e.seams.Host.AfterFunc(w.period, e.sample)
+	default:
+		request = &goroutine.Request{Number: e.number.Load()}
+		w.request = request
+	}
+	held := w.held
+	w.mu.Unlock()
+	if request != nil {
+		e.reportStall(held, request)
+	}
+}
+
+// end lets go of the executor.
+func (w *stallWatch) end() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.depth--; w.depth == 0 {
-		w.watched = false
-		if w.request != nil {
-			w.request.Withdraw()
-			w.request = nil
-		}
+	if w.stop != nil {
+		w.stop()
 	}
 }
 
-func (w *stallWatch) armLocked(d time.Duration) {
-	w.armed = true
-	w.e.seams.Host.AfterFunc(d, w.check)
-}
+const lockAdvice = "it waits for a lock, which a suspended routine may hold, and then it waits for ever; " +
+	"hold an executor.Mutex across a wait, and call a library that has locks of its own in executor.Block"
 
-func (w *stallWatch) check() {
-	now := w.e.seams.Host.Elapsed() // first, so that every dump before it is counted
-	if held, request := w.stalled(now, goroutine.AwaitDumpTime()); request != nil {
-		w.report(held, request)
-	}
-}
-
-// stalled returns a request for the stack of the running callback if that has stalled, and otherwise nil.
-func (w *stallWatch) stalled(now, dumpTime time.Duration) (held time.Duration, request *goroutine.Request) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.armed = false
-	if !w.watched {
-		return 0, nil
-	}
-	held = max(now-w.since-max(dumpTime-w.dumpTime, 0), 0)
-	if left := w.e.cfg.StallThreshold - held; left > 0 {
-		w.armLocked(left)
-		return 0, nil
-	}
-	w.watched, w.request = false, &goroutine.Request{Number: w.e.number.Load()}
-	return held, w.request
-}
-
-// report logs a stall as soon as its stack can be had, or is known to be gone.
-func (w *stallWatch) report(held time.Duration, request *goroutine.Request) {
+// reportStall logs a stall as soon as its stack can be had, or is known to be gone.
+func (e *Executor) reportStall(held time.Duration, request *goroutine.Request) {
 	stack, wait := request.Poll()
 	if wait > 0 {
-		w.e.seams.Host.AfterFunc(wait, func() { w.report(held, request) })
+		e.seams.Host.AfterFunc(wait, func() { e.reportStall(held, request) })
 		return
 	}
-	w.e.Logger().Warn("eddy: a callback is stalling its executor",
-		"for", held, "stack", cmp.Or(string(stack), "none: the callback ended before a stack could be taken"))
+	args := []any{"for", held, "stack", cmp.Or(string(stack), "none: the callback ended before a stack could be taken")}
+	if suspended := request.Suspended(); len(suspended) > 0 && goroutine.WaitsForLock(stack) {
+		args = append(args, "advice", lockAdvice, "routines", strings.Join(mostFrequent(suspended), "; "))
+	}
+	e.Logger().Warn("eddy: a callback is stalling its executor", args...)
 }

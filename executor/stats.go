@@ -45,7 +45,7 @@ type Stats struct {
 	// BusyFraction is Busy divided by Uptime. For the fraction over an interval, subtract two snapshots.
 	BusyFraction float64
 
-	// QueueDelay is how long the oldest task of the latest batch had waited when the batch was taken. It needs
+	// QueueDelay is the longest that a task of the latest batch waited before it started. It needs
 	// [Config.MeasureDelay]. A group reports its worst member's.
 	QueueDelay time.Duration
 
@@ -82,6 +82,7 @@ type meters struct {
 	dropped, panics atomic.Uint64
 	delay, maxDelay atomic.Int64
 	uptime, busy    stopwatch
+	newBatch        bool // no task of the latest has started
 }
 
 func (m *meters) start(now time.Duration) {
@@ -103,7 +104,10 @@ func (m *meters) times(now func() time.Duration) (uptime, busy time.Duration) {
 }
 
 func (m *meters) waited(d time.Duration) {
-	m.delay.Store(int64(d))
+	if m.newBatch || int64(d) > m.delay.Load() {
+		m.delay.Store(int64(d))
+	}
+	m.newBatch = false
 	m.maxDelay.Store(max(m.maxDelay.Load(), int64(d)))
 }
 
@@ -133,6 +137,8 @@ func (w *stopwatch) stop(now time.Duration) {
 		w.word.Store(int64(now) - ^word)
 	}
 }
+
+func (w *stopwatch) running() bool { return w.word.Load() < 0 }
 
 func (w *stopwatch) read(now func() time.Duration) time.Duration {
 	word := w.word.Load()

@@ -74,3 +74,15 @@ func TestExpvarCanPublishStatsWhileTheExecutorWorks(t *testing.T) {
 	require.NoError(t, e.Shutdown(t.Context()))
 	assert.EqualValues(t, 500, snapshot().Completed)
 }
+
+func TestMeasureDelayCountsTheWaitWithinABatch(t *testing.T) {
+	bubble(t, executor.Config{MeasureDelay: true}, func(t *testing.T, e *executor.Executor) {
+		release := occupy(t, e)
+		for range 11 {
+			require.NoError(t, e.Execute(func() { time.Sleep(100 * time.Millisecond) }))
+		}
+		release()
+		pass(time.Minute)
+		assert.Equal(t, time.Second, e.Stats().QueueDelay)
+	})
+}

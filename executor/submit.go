@@ -53,11 +53,21 @@ func (t *submitted[T]) Run() {
 	fn := t.fn
 	t.fn = nil
 	if t.promise.SetUncancelable() {
-		t.promise.Complete(fn())
+		v, err := fn()
+		if err != nil {
+			noteResult(t.executor(), t.promise.Future(), fn, err)
+		}
+		t.promise.Complete(v, err)
 	}
 }
 
+func (t *submitted[T]) executor() *Executor {
+	e, _ := t.promise.Future().Executor().(*Executor)
+	return e
+}
+
 func (t *submitted[T]) Fail(err error) {
+	noteRefusal(t.executor(), t.promise.Future(), t.fn, err)
 	t.fn = nil
 	t.promise.Reject(err)
 }
@@ -77,7 +87,11 @@ func SubmitAfter[T any](s Service, delay time.Duration, fn func() (T, error)) *p
 	timers.Watch(e.timers, p, submitAfter, delay, func() bool { return timer.Cancel() })
 	timer, err := e.Schedule(delay, func() {
 		if p.SetUncancelable() {
-			trap.Pass(func() { p.Complete(fn()) }, func(err *promise.PanicError) { p.Reject(err) })
+			trap.Pass(func() {
+				v, err := fn()
+				noteResult(e, p.Future(), fn, err)
+				p.Complete(v, err)
+			}, func(err *promise.PanicError) { p.Reject(err) })
 		}
 	})
 	if err != nil {

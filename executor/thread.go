@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"runtime"
-	"runtime/pprof"
 
 	"github.com/eddy/eddy/internal/core/goroutine"
 	"github.com/eddy/eddy/internal/core/thread"
@@ -77,9 +76,7 @@ func (e *Executor) claim() (started bool, err error) {
 
 // serve takes turns until the executor is finished, or a callback ends the goroutine.
 func (e *Executor) serve(releaseThread func()) {
-	if !e.cfg.Manual { // a caller's own labels could not be put back
-		pprof.SetGoroutineLabels(pprof.WithLabels(context.Background(), pprof.Labels("executor", e.cfg.Name)))
-	}
+	e.restoreLabel()
 	defer func() {
 		e.routines.leaveThread()
 		releaseThread()

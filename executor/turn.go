@@ -28,6 +28,8 @@ func (e *Executor) takeTurns() {
 	for {
 		switch e.phase {
 		case waiting:
+			e.showLife()
+			e.restoreLabel()
 			e.wait()
 			e.setAsideTimers()
 			e.phase = servingIO

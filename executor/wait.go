@@ -24,7 +24,10 @@ func (e *Executor) wait() {
 		return
 	}
 	e.meters.rest(start)
-	defer func() { e.meters.resume(host.Elapsed()) }()
+	defer func() {
+		e.clock = host.Elapsed()
+		e.meters.resume(e.clock)
+	}()
 
 	switch {
 	case e.seams.KeepPolling != nil:
@@ -100,4 +103,12 @@ func (e *Executor) sleep(deadline time.Duration) {
 	e.mu.Lock()
 	e.asleep = false
 	e.mu.Unlock()
+}
+
+// roughNow is for ages in a dump. It spares a reading of the clock where the stall watch keeps one fresh.
+func (e *Executor) roughNow() time.Duration {
+	if e.stalls.period == 0 {
+		return e.seams.Host.Elapsed()
+	}
+	return e.clock
 }

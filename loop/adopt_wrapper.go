@@ -1,7 +1,6 @@
 package loop
 
 import (
-	"context"
 	"errors"
 	"log/slog"
 
@@ -31,7 +30,8 @@ func (c *Conn) failWrapper(r *reactor, level slog.Level, err error) {
 	first := c.abort(err)
 	if first && c.opening == nil {
 		r.caller.run(&c.channel, func() {
-			r.loop.Logger().Log(context.Background(), level, "eddy: a wrapped connection did not open", "error", err)
+			const message = "eddy: a wrapped connection did not open"
+			r.core.Log(level, message+level.String(), message, "error", err)
 		})
 	}
 }

@@ -123,7 +123,7 @@ func (c *Conn) callOnHandshakeError(r *reactor) {
 		if onError := c.handler.Load().OnHandshakeError; onError != nil {
 			onError(c, c.cause)
 		} else {
-			r.loop.Logger().Debug("eddy: a TLS handshake failed", "error", c.cause)
+			r.logHandshakeFailure(c.cause)
 		}
 	})
 }

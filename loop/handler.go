@@ -43,6 +43,6 @@ type Handler struct {
 	OnClose func(c *Conn, err error)
 
 	// OnHandshakeError is the only callback of an accepted or adopted connection whose TLS handshake fails. If it is nil,
-	// the error is logged at the debug level.
+	// the error is logged as a warning, or at the debug level if the peer has only hung up.
 	OnHandshakeError func(c *Conn, err error)
 }

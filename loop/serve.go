@@ -30,7 +30,8 @@ import (
 // The routine stays on the loop on which the connection opened, also after [Conn.MoveTo].
 //
 // You may set the Handler's callbacks, except OnOpen, OnData and OnEOF; a Handler in which one of those is replaced is
-// refused. OnClose comes after fn has returned, and gets its error, which is not logged.
+// refused. OnClose comes after fn has returned, and gets its error. With no OnClose that is logged, unless it only says that
+// the peer has gone.
 func Serve(fn func(ctx context.Context, nc net.Conn) error) *Handler {
 	return &Handler{OnOpen: server(fn).open, OnData: servedData, OnEOF: servedEOF}
 }
@@ -100,7 +101,7 @@ func (fn server) open(c *Conn) {
 		}
 		return err
 	}, func(err error) {
-		v.endServing(err)
+		v.endServing(fn, err)
 		cancel(nil)
 	})
 }

@@ -58,7 +58,7 @@ func isOnlyEnd(err error) bool {
 	return slices.ContainsFunc(ends, func(end error) bool { return errors.Is(err, end) })
 }
 
-func (v *view) endServing(err error) {
+func (v *view) endServing(fn server, err error) {
 	c, s := v.conn, v.served
 	v.mu.Lock()
 	if err != nil && v.isEchoLocked(err) {
@@ -68,8 +68,11 @@ func (v *view) endServing(err error) {
 	if !c.closeAfterServing(err) {
 		s.err = err
 	}
-	parting := s.parting
+	parting, peerGone := s.parting, v.readErr != nil || v.writeErr != nil || c.requested(requestAbort)
 	v.mu.Unlock()
+	if err != nil && c.handler.Load().OnClose == nil && (!peerGone || !isHangUp(err)) {
+		s.home.reactor.logServeFailure(c, fn, err)
+	}
 	v.release()
 	if parting {
 		c.part()

@@ -25,7 +25,7 @@ func (f *Future[T]) Await(ctx context.Context) (T, error) {
 		if f.err != nil {
 			goroutine.NoteFailure() // a closed executor refuses at once, and a routine may try again for ever
 		}
-		return f.value, f.err
+		return f.outcome()
 	}
 	p, inLoop, err := f.parker(ctx)
 	if p != nil {
@@ -48,7 +48,7 @@ func (f *Future[T]) Await(ctx context.Context) (T, error) {
 	if err != nil {
 		return f.giveUp(ctx, err)
 	}
-	return f.value, f.err
+	return f.outcome()
 }
 
 // giveUp returns f's result if it has one after all, and otherwise err, which has ended the wait.
@@ -60,7 +60,7 @@ func (f *Future[T]) giveUp(ctx context.Context, err error) (T, error) {
 		}
 	}
 	if f.IsDone() {
-		return f.value, f.err
+		return f.outcome()
 	}
 	var zero T
 	return zero, err

@@ -7,6 +7,7 @@ import (
 	"github.com/eddy/eddy/internal/core/goroutine"
 	"github.com/eddy/eddy/internal/core/list"
 	"github.com/eddy/eddy/internal/core/serial"
+	"github.com/eddy/eddy/internal/core/unseen"
 	"github.com/eddy/eddy/internal/core/waits"
 )
 
@@ -40,9 +41,10 @@ type Future[T any] struct {
 // extras is what most futures never need.
 type extras struct {
 	cancellation
-	doneChan chan struct{} // made on first use
-	orphans  *serial.Queue // runs the listeners when the executor is nil
-	complete *atomic.Bool  // tells a simulation that the promise was not leaked; nil outside one
+	doneChan chan struct{}  // made on first use
+	orphans  *serial.Queue  // runs the listeners when the executor is nil
+	failure  *unseen.Handle // or nil
+	complete *atomic.Bool   // tells a simulation that the promise was not leaked; nil outside one
 }
 
 func (f *Future[T]) extra() *extras {
@@ -104,7 +106,7 @@ func (f *Future[T]) Result() (T, error) {
 		var zero T
 		return zero, ErrPending
 	}
-	return f.value, f.err
+	return f.outcome()
 }
 
 // Done returns a channel that is closed when f completes. Do not wait for it on an executor.

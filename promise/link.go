@@ -46,6 +46,9 @@ func (l *link[T, U]) Run() {
 	if mustClose && !s.takesValue() {
 		l.promise.waitOn(f, true)
 	}
+	if f.err != nil {
+		defer passFailure(f, l.promise.Future())()
+	}
 	ran := l.promise.attempt(func() { s.next(&l.promise, f.value, f.err) })
 	if mustClose && !ran {
 		f.discard()

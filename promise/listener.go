@@ -105,7 +105,8 @@ func (*listener[T]) Fail(error)    {}
 // A callback is a function that was given to OnComplete.
 type callback[T any] struct {
 	listener[T]
-	fn func(T, error)
+	fn    func(T, error)
+	blind bool // it does not get the result
 }
 
 func (c *callback[T]) Wake() { c.queue(c) }
@@ -114,6 +115,9 @@ func (c *callback[T]) Run() {
 	if f := c.take(); f != nil {
 		fn := c.fn
 		c.fn = nil
+		if f.err != nil && !c.blind {
+			f.failure().See()
+		}
 		fn(f.value, f.err)
 	}
 }

@@ -85,7 +85,7 @@ func TestOutputInTheManualIsOutputThatATestExpects(t *testing.T) {
 		}
 	}
 	pages := files(t, ".md")
-	for _, page := range []string{"README.md", "docs/tutorial.md", "docs/recipes.md"} {
+	for _, page := range []string{"README.md", "docs/tutorial.md", "docs/recipes.md", "docs/stuck.md"} {
 		blocks := textBlock.FindAllStringSubmatch(pages[page], -1)
 		assert.NotEmpty(t, blocks, page)
 		for _, block := range blocks {

@@ -37,14 +37,14 @@ func TestRequestsWaitOutTheRestAndThenShareOneDump(t *testing.T) {
 	}
 }
 
-func TestABubbleNeitherWaitsForARestNorAddsToTheAccount(t *testing.T) {
+func TestABubbleNeitherWaitsForARestNorEndsOne(t *testing.T) {
 	restFor(time.Hour)
 	defer restFor(0)
-	before := AwaitDumpTime()
 	synctest.Test(t, func(t *testing.T) {
 		trace, wait := (&Request{Number: Number()}).Poll()
 		assert.NotEmpty(t, trace)
 		assert.Zero(t, wait)
 	})
-	assert.Equal(t, before, AwaitDumpTime())
+	_, wait := (&Request{Number: Number()}).Poll()
+	assert.Positive(t, wait)
 }

@@ -2,6 +2,7 @@ package seam
 
 import (
 	"context"
+	"log/slog"
 	"time"
 
 	"github.com/eddy/eddy/internal/core/goroutine"
@@ -12,6 +13,8 @@ type Core[S any] interface {
 	// Call runs a user's callback on the executor's goroutine, as activity. If the callback does not return, the
 	// *promise.PanicError is reported and then passed to failed.
 	Call(fn func(), failed func(error))
+	// Log is for lines that a peer can cause. Those of one kind are limited. Any goroutine may call it.
+	Log(level slog.Level, kind, message string, args ...any)
 	// NoteActivity counts the current turn as activity, which restarts a quiet period.
 	NoteActivity()
 	// WillSleep reports, at the end of a callback, that no other is going to run before the executor sleeps. False

@@ -3,6 +3,7 @@ package seam
 import (
 	"context"
 	"math/rand/v2"
+	"runtime/pprof"
 	"time"
 )
 
@@ -17,10 +18,16 @@ func (*realHost) Steady() time.Time        { return time.Now() }
 func (*realHost) Skew() time.Duration      { return 0 }
 func (h *realHost) Elapsed() time.Duration { return time.Since(h.epoch) }
 func (h *realHost) Epoch() time.Time       { return h.epoch }
-func (*realHost) Start(run func())         { go run() }
 func (*realHost) Float64() float64         { return rand.Float64() }
 
-func (*realHost) Go(_ context.Context, work func(rejoin func())) { go work(func() {}) }
+func (h *realHost) Start(run func()) { h.Go(context.Background(), func(func()) { run() }) }
+
+func (*realHost) Go(ctx context.Context, work func(rejoin func())) {
+	go func() {
+		pprof.SetGoroutineLabels(ctx) // in place of those of the executor that started it
+		work(func() {})
+	}()
+}
 
 func (*realHost) AfterDone(ctx context.Context, fn func()) func() bool {
 	return context.AfterFunc(ctx, fn)

@@ -20,6 +20,8 @@ type IO interface {
 	Flush()
 	// Shutdown announces Draining, Dismissing, ClosingChannels and Aborting, each at most once. It runs no callback.
 	Shutdown(Stage)
+	// Describe returns up to limit lines on the connections that are busy, and one for the rest.
+	Describe(limit int) []string
 	// Close releases the poller, and returns how many channels the shutdown had to abort.
 	Close() (aborted int, err error)
 }

@@ -4,9 +4,11 @@
 package blocking
 
 import (
+	"context"
 	"io/fs"
 	"net"
 	"os"
+	"runtime/pprof"
 	"sync"
 	"time"
 
@@ -57,6 +59,7 @@ func (e *endpoint) notify(events netpoll.Events) {
 func (e *endpoint) spawnLocked(work func()) {
 	e.running++
 	go func() {
+		pprof.SetGoroutineLabels(context.Background()) // in place of the loop's
 		e.mu.Lock()
 		defer e.mu.Unlock()
 		work()

@@ -1,0 +1,107 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"reflect"
+	"sync"
+	"time"
+
+	"github.com/eddy/eddy/internal/core/goroutine"
+	"github.com/eddy/eddy/internal/core/site"
+	"github.com/eddy/eddy/internal/core/unseen"
+	"github.com/eddy/eddy/promise"
+)
+
+// This file logs the failures that nobody looks at.
+
+// RejectOrLog fails p with err, and has that logged if nobody looks at it, as the failures of [Async] are. what names the work. It
+// should not vary from call to call, since the log is limited for each.
+func RejectOrLog[T any](e *Executor, p *promise.Promise[T], what string, err error) bool {
+	if e != nil && err != nil {
+		e.watchFailure(p.Future(), func() string { return what }, err)
+	}
+	return p.Reject(err)
+}
+
+// noteResult comes before f completes with what fn has returned.
+func noteResult[F any](e *Executor, f unseen.Future, fn F, err error) {
+	if err != nil && !e.isMereEnd(err) {
+		noteRefusal(e, f, fn, err)
+	}
+}
+
+// noteRefusal comes before f fails because fn will not run, or has not returned.
+func noteRefusal[F any](e *Executor, f unseen.Future, fn F, err error) {
+	pc := reflect.ValueOf(fn).Pointer()
+	e.watchFailure(f, func() string { return site.OfFunction(pc) }, err)
+}
+
+// isMereEnd reports whether err only passes on that a function was told to stop.
+func (e *Executor) isMereEnd(err error) bool {
+	return err == io.EOF || //nolint:errorlint // as from a queue that was closed; a wrapped one is not a clean end
+		errors.Is(err, context.Canceled) || errors.Is(err, ErrQueueClosed) || errors.Is(err, goroutine.ErrQuiet) ||
+		errors.Is(err, ErrShutdown) && e.routines.aborting.Load()
+}
+
+func (e *Executor) watchFailure(f unseen.Future, work func() string, err error) {
+	_, panicked := err.(*promise.PanicError) //nolint:errorlint // it has been reported; one that is wrapped was another's
+	if panicked || errors.Is(err, promise.ErrCanceled) || e.dropping.Load() && errors.Is(err, ErrShutdown) {
+		return
+	}
+	e.failures.Add(f, func() {
+		name := work()
+		e.logLimited(slog.LevelError, name, "eddy: work failed, and nobody has looked at its future", "work", name, "error", err)
+	})
+}
+
+// Of lines that a peer can cause, each kind is logged linesPerSpell times in a spell.
+const (
+	linesPerSpell = 10
+	logSpell      = 10 * time.Second
+	// maxLogKinds bounds the memory. Further kinds count as one.
+	maxLogKinds = 1000
+)
+
+type logLimits struct {
+	mu     sync.Mutex
+	spells map[string]spell
+}
+
+type spell struct {
+	began time.Duration
+	lines int
+}
+
+// admit returns the number of a line within its spell, and how many the spell before left out if it is the first.
+func (l *logLimits) admit(kind string, now time.Duration) (number, leftOut int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.spells == nil {
+		l.spells = map[string]spell{}
+	}
+	if _, known := l.spells[kind]; !known && len(l.spells) >= maxLogKinds {
+		kind = ""
+	}
+	s := l.spells[kind]
+	if s.lines == 0 || now-s.began >= logSpell {
+		s, leftOut = spell{began: now}, max(s.lines-linesPerSpell, 0)
+	}
+	s.lines++
+	l.spells[kind] = s
+	return s.lines, leftOut
+}
+
+func (e *Executor) logLimited(level slog.Level, kind, message string, args ...any) {
+	switch number, leftOut := e.logLimits.admit(kind, e.seams.Host.Elapsed()); {
+	case number > linesPerSpell:
+		return
+	case number == linesPerSpell:
+		args = append(args, "further", "left out for up to "+logSpell.String())
+	case leftOut > 0:
+		args = append(args, "left_out", leftOut)
+	}
+	e.Logger().Log(context.Background(), level, message, args...)
+}
