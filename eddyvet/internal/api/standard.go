@@ -90,6 +90,9 @@ var (
 	Listens = names("net: Listen ListenPacket", "crypto/tls: Listen")
 	Accepts = names("net.Listener: Accept")
 
+	// Secures put TLS over their first argument.
+	Secures = names("crypto/tls: Client Server")
+
 	// Console is written to as a log is, and so are the files that Pipes return.
 	Console = names("os: Stdout Stderr")
 	Pipes   = names("os: Pipe NewFile")

@@ -102,6 +102,9 @@ func (c *checker) checkEffect(root source.Root, fn *source.Func, e effect.Effect
 	case e.Kind == effect.WaitsPinned && routine:
 		c.report("thread", pos, "%s suspends the routine after runtime.LockOSThread (%s), which ends the process; "+
 			"call runtime.UnlockOSThread before the wait, or drop both, since the executor's thread is locked already", what, c.Where(e.Lock.Pos))
+	case e.Kind == effect.SecuresView && routine:
+		c.report("tls", pos, "%s is given a view in a routine, and holds its locks while that waits, so the executor stops for good if "+
+			"another routine wants one; use ConnConfig.TLS or Conn.StartTLS, or move it into executor.Block", what)
 	}
 }
 

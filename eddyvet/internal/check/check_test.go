@@ -28,6 +28,6 @@ func TestFindingsAreThoseThatTheCasesWant(t *testing.T) {
 		}
 	}
 	assert.Equal(t, map[string]bool{
-		"block": true, "await": true, "mutex": true, "kept": true, "hold": true, "thread": true, "ignore": true,
+		"block": true, "await": true, "mutex": true, "kept": true, "hold": true, "thread": true, "tls": true, "ignore": true,
 	}, categories)
 }

@@ -31,6 +31,9 @@ const (
 
 	// WaitsPinned is either of those two after runtime.LockOSThread.
 	WaitsPinned
+
+	// SecuresView gives a view to crypto/tls, which holds locks of its own while the view waits.
+	SecuresView
 )
 
 // An Effect is one operation that a function may come to.

@@ -35,6 +35,10 @@ func (w *walker) streams(s state, target source.Target, call *ast.CallExpr, path
 	case api.WriteMethods.Has(fn):
 		to = w.stream(target.Receiver, target.Frame, maxWrappers)
 	case call == nil:
+	case api.Secures.Has(fn):
+		if w.stream(call.Args[0], w.frame, maxWrappers) == streamView {
+			w.record(s, Effect{Kind: SecuresView, Path: path})
+		}
 	case api.Reads.Has(fn):
 		from = w.stream(call.Args[0], w.frame, maxWrappers)
 	case api.Writes.Has(fn):
