@@ -69,6 +69,9 @@ func TestCoderPingHoldsTheLoop(t *testing.T) {
 	require.NoError(t, err)
 	defer c.CloseNow()      //nolint:errcheck // the test is over
 	c.CloseRead(bounded(t)) // It reads the pongs.
+
+	// The transport may still be in its Write of the request, which would suspend the routine. This write comes after it.
+	require.NoError(t, c.Ping(bounded(t)))
 	holdsTheLoop(t, l, c.Ping)
 }
 
