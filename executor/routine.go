@@ -40,6 +40,7 @@ type routine struct {
 	awaiting     awaiting                  // any goroutine may use it
 
 	abandoned bool   // a shutdown has given up on it; written under the executor's mu
+	spared    bool   // but has not counted it, since it was idle
 	failures  int32  // waits that have failed since
 	streak    uint16 // calls of Pace since it was resumed
 	unwinding bool   // it is being ended with Goexit

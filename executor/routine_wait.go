@@ -98,6 +98,9 @@ func (r *routine) NoteFailure() {
 	}
 	r.abandonInWait()
 	if r.failures++; r.failures > maxFailures {
+		if r.spared {
+			r.abandon("routine waiting at " + site.Caller())
+		}
 		r.failures, r.unwinding = 0, true
 		runtime.Goexit() // unlike a panic, it cannot be recovered
 	}
@@ -118,7 +121,7 @@ func (r *routine) abandon(what string) {
 	r.cancel(ErrShutdown)
 	r.e.mu.Lock()
 	defer r.e.mu.Unlock()
-	r.abandoned = true
+	r.abandoned, r.spared = true, what == ""
 	r.e.noteCutLocked(&r.account, what)
 }
 

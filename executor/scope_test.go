@@ -215,3 +215,19 @@ func TestARoutineThatWaitsForItsScopeHoldsAShutdownAsLongAsTheMembersDo(t *testi
 		value(t, foreign)
 	})
 }
+
+// Guarantee R4.
+func TestARoutineThatWasIdleAtTheTimeoutIsCountedIfItHasToBeEndedByForce(t *testing.T) {
+	bubble(t, executor.Config{Logger: new(logbook).logger()}, func(t *testing.T, e *executor.Executor) {
+		executor.Spawn(bg, e, func(ctx context.Context) error {
+			sc := executor.NewScope(ctx, e, 0)
+			sc.Async(executor.WaitDone)
+			for _ = sc.Wait(ctx); ; {
+				_ = executor.WaitDone(bg)
+			}
+		})
+		report, err := e.ShutdownGracefully(0, time.Second).Await(bg)
+		assert.ErrorIs(t, err, executor.ErrCutShort)
+		assert.Equal(t, 2, report.Abandoned)
+	})
+}

@@ -89,6 +89,8 @@ func TestDatagramsThatNeverGoAreReportedAtEitherTimeout(t *testing.T) {
 
 // Guarantee C6.
 func TestAViewsCloseReturnsTheLossOfDatagramsThatNeverGo(t *testing.T) {
-	_, c, _ := jammed(newRig(t), loop.PacketConfig{CloseTimeout: moment})
+	r := newRig(t)
+	_, c, _ := jammed(r, loop.PacketConfig{CloseTimeout: moment})
 	assert.ErrorIs(t, c.NetPacketConn().Close(), os.ErrDeadlineExceeded)
+	assert.ErrorIs(t, conformance.Failure(r, c.Closed()), os.ErrDeadlineExceeded)
 }

@@ -65,6 +65,7 @@ func (r *Rig) finish() {
 	}
 	for _, e := range ends {
 		if c := e.Conn(); c != nil && !r.T.Failed() {
+			c.Abort(nil) // It may have opened just now.
 			r.Until("an aborted connection to close", c.Closed().IsDone)
 		}
 		assert.Empty(r.T, locked(e, func() []string { return e.breaches }))
