@@ -47,6 +47,7 @@ type routine struct {
 	serves       backlogged // or nil
 
 	abandoned bool   // a shutdown has given up on it; written under the executor's mu
+	spared    bool   // but has not counted it, since it was idle
 	failures  int32  // waits that have failed since
 	streak    uint16 // calls of Pace since it was resumed
 	unwinding bool   // it is being ended with Goexit
