@@ -222,7 +222,7 @@ func TestARoutineThatWasIdleAtTheTimeoutIsCountedIfItHasToBeEndedByForce(t *test
 		executor.Spawn(bg, e, func(ctx context.Context) error {
 			sc := executor.NewScope(ctx, e, 0)
 			sc.Async(executor.WaitDone)
-			for _ = sc.Wait(ctx); ; {
+			for _ = sc.Wait(); ; {
 				_ = executor.WaitDone(bg)
 			}
 		})
