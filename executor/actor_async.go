@@ -30,7 +30,8 @@ func askAsync[S, T any](ctx context.Context, to address[S], msg func(context.Con
 		return promise.Rejected[T](to.listeners(), errNilMsg)
 	}
 	p := promise.New[T](to.listeners())
-	m := new(message[S])
+	req := &request[S, T, func(context.Context, *S) (T, error)]{msg: msg, result: p}
+	m := &req.message
 	if ctx.Done() != nil {
 		m.aside = func() {
 			stopWatching := m.actor.core().afterDone(ctx, func() {
@@ -49,8 +50,7 @@ func askAsync[S, T any](ctx context.Context, to address[S], msg func(context.Con
 		r := &replying[S, T]{actor: m.actor, reply: p, msg: msg}
 		m.becomeRoutine(ctx, &r.errand, r)
 	}
-	request(to, p, msg, m)
-	return p.Future()
+	return req.sendTo(to)
 }
 
 var errNoContext = errors.New("executor: ctx is nil")

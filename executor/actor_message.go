@@ -12,23 +12,29 @@ type message[S any] struct {
 	actor     *Actor[S]
 	fn        func(*S)
 	reply     replySlot // nil for Tell
-	asked     uintptr   // the function that is to give the reply
 	aside     func()    // is called when it is first set aside; or nil
 	stamp     stamp
 	started   bool
 	inRoutine bool // a routine has taken it over, with its panics
 }
 
-// A replySlot is the promise of a request, whatever its type.
+// A replySlot is a request, whatever its types.
 type replySlot interface {
-	future() interface{ IsDone() bool }
-	reject(err error)
+	// refuse fails it, since its function will not run or has not returned.
+	refuse(core actorSeam, err error)
 }
 
-type reply[T any] promise.Promise[T]
+// A request is a message whose function, msg, gives a reply.
+type request[S, T, F any] struct {
+	message[S]
+	msg    F
+	result *promise.Promise[T]
+}
 
-func (r *reply[T]) future() interface{ IsDone() bool } { return (*promise.Promise[T])(r).Future() }
-func (r *reply[T]) reject(err error)                   { (*promise.Promise[T])(r).Reject(err) }
+func (r *request[S, T, F]) refuse(core actorSeam, err error) {
+	noteNoReply(core, r.result.Future(), r.msg, err)
+	r.result.Reject(err)
+}
 
 // Counted is false for a message that is about to be set aside, which therefore keeps its place within MaxPending.
 func (m *message[S]) Counted() bool { return !m.started && m.actor.admits(m) && m.stamp.toRun() }
@@ -100,8 +106,7 @@ func (m *message[S]) withdraw() bool {
 // reject is for a message that will never run.
 func (m *message[S]) reject(err error) {
 	if m.reply != nil {
-		m.actor.core().noteNoReply(m.reply.future(), m.asked, err)
-		m.reply.reject(err)
+		m.reply.refuse(m.actor.core(), err)
 	} else {
 		m.actor.noteDropped(err)
 	}

@@ -82,34 +82,32 @@ func ask[S, T any](to address[S], msg func(*S) (T, error)) *promise.Future[T] {
 	if msg == nil {
 		return promise.Rejected[T](to.listeners(), errNilMsg)
 	}
-	p := promise.New[T](to.listeners())
-	m := new(message[S])
-	m.fn = func(state *S) {
-		if p.SetUncancelable() {
-			v, err := msg(state)
-			noteReply(m.actor.core(), p.Future(), msg, err)
-			p.Complete(v, err)
+	r := &request[S, T, func(*S) (T, error)]{msg: msg, result: promise.New[T](to.listeners())}
+	r.fn = func(state *S) {
+		if !r.result.SetUncancelable() {
+			return
 		}
+		v, err := r.msg(state)
+		if err != nil {
+			noteReply(r.actor.core(), r.result.Future(), r.msg, err)
+		}
+		r.result.Complete(v, err)
 	}
-	request(to, p, msg, m)
-	return p.Future()
+	return r.sendTo(to)
 }
 
-// request sends m, which calls msg, and whose reply p is.
-func request[S, T, F any](to address[S], p *promise.Promise[T], msg F, m *message[S]) {
-	m.asked = entryOf(msg)
+func (r *request[S, T, F]) sendTo(to address[S]) *promise.Future[T] {
 	a, t, err := to.reserve(plainTicket)
 	if err == nil {
-		m.actor, m.reply, *waits.SourceOf(p.Future()) = a, (*reply[T])(p), (*replier[S])(a)
-		err = a.send(m, t)
+		r.actor, r.reply, *waits.SourceOf(r.result.Future()) = a, r, (*replier[S])(a)
+		err = a.send(&r.message, t)
 	}
 	if err != nil {
-		home, _ := to.listeners().(*Executor)
-		actorSeam{home}.noteNoReply(p.Future(), m.asked, err)
-		p.Reject(err)
+		r.refuse(seamOf(to.listeners()), err)
 	} else if a.maxMailbox > 0 || a.rationed || a.core().bounded() {
-		p.OnCancel(func() { m.withdraw() })
+		r.result.OnCancel(func() { r.withdraw() })
 	}
+	return r.result.Future()
 }
 
 // Post queues a message that must not be refused, such as clean-up: no bound and no shutdown stands in its way, as

@@ -4,11 +4,9 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"reflect"
 	"time"
 
 	"github.com/eddy/eddy/internal/core/seam"
-	"github.com/eddy/eddy/internal/core/site"
 	"github.com/eddy/eddy/internal/core/timers"
 	"github.com/eddy/eddy/internal/core/trap"
 	"github.com/eddy/eddy/internal/core/unseen"
@@ -121,13 +119,16 @@ func noteReply[F any](s actorSeam, reply unseen.Future, msg F, err error) {
 	noteResult(s.e, reply, msg, err)
 }
 
-func entryOf[F any](fn F) uintptr { return reflect.ValueOf(fn).Pointer() }
-
 // noteNoReply does nothing if there is no executor.
-func (s actorSeam) noteNoReply(reply unseen.Future, msg uintptr, err error) {
+func noteNoReply[F any](s actorSeam, reply unseen.Future, msg F, err error) {
 	if s.e != nil {
-		s.e.watchFailure(reply, func() string { return site.OfFunction(msg) }, err)
+		noteRefusal(s.e, reply, msg, err)
 	}
+}
+
+func seamOf(ex promise.Executor) actorSeam {
+	e, _ := ex.(*Executor)
+	return actorSeam{e}
 }
 
 // whenDone is a listener that does not count as a look at a failure.
