@@ -110,6 +110,18 @@ func (b *blocking[T]) describe() string { return "function " + nameOf(b.fn) }
 func (e *Executor) abandonFunctions() {
 	e.mu.Lock()
 	functions := e.account.take(blockingWork)
+	if len(functions) == 0 {
+		e.mu.Unlock()
+		return
+	}
+	cutting := e.shutdown.cut.clone()
+	for _, w := range functions {
+		cutting.add(w.work.describe(), w.since)
+	}
+	e.shutdown.cutting = &cutting
 	e.mu.Unlock()
 	e.giveUpOn(functions)
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.shutdown.cutting = nil
 }

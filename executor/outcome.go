@@ -37,6 +37,8 @@ func (c *census) add(what string, since time.Duration) {
 	c.oldest = min(c.oldest, since)
 }
 
+func (c *census) clone() census { return census{maps.Clone(c.counts), c.oldest} }
+
 // mostFrequent returns a line for each of those.
 func mostFrequent(counts map[string]int) []string {
 	lines := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], strings.Compare(a, b)) })
@@ -156,8 +158,7 @@ func (e *Executor) unfinished() error {
 func (e *Executor) outstanding() (lines []string, err error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	report, cut := e.shutdown.report, e.shutdown.cut
-	cut.counts = maps.Clone(cut.counts)
+	report, cut := e.shutdown.report, cmp.Or(e.shutdown.cutting, &e.shutdown.cut).clone()
 	for kind := range workKinds {
 		for w := range e.account.entries[kind].All() {
 			if !w.idle || kind == timedWork {

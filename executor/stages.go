@@ -51,6 +51,7 @@ type shutdown struct {
 	report         Report
 	keptByOthers   bool // it was idle at the timeout, and another was not
 	cut            census
+	cutting        *census // stands for cut while functions have left the account and are not in it yet; or nil
 	losses         []error // of stop hooks and flushes; no more than maxNamed
 	moreLosses     int
 	lostMessages   int         // to actors

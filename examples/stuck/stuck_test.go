@@ -66,7 +66,7 @@ func TestALockThatIsHeldAcrossAWait(t *testing.T) {
 	defer mu.Unlock() // for the first routine, which cannot
 	call := func(wait func() error) error {
 		mu.Lock()
-		return wait()
+		return wait() //eddyvet:ignore it is the mistake that this test shows
 	}
 	reply := promise.New[int](e).Future()
 	for range 2 {

@@ -136,7 +136,7 @@ func shutdownNowUnwindsARoutineThatIgnoresItsReadErrors(r *Rig) {
 	}), hearing()
 	r.Connect(server, client)
 	r.Got(client, "ready")
-	assert.Equal(r.T, executor.Report{AbortedChannels: 1}, Must(r, r.Home.ShutdownNow()))
+	assert.Equal(r.T, executor.Report{AbortedChannels: 1, Abandoned: 1}, Must(r, r.Home.ShutdownNow()))
 	assert.True(r.T, ended.Load())
 	assert.Zero(r.T, r.Home.Stats().Routines)
 	r.wasReset(client)
