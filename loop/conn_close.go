@@ -163,7 +163,6 @@ func (c *Conn) releaseLocked(cause error) error {
 	return cause
 }
 
-// reportClosed leaves the cause to the actions, which find it in the channel: nothing changes it any more.
 func (c *Conn) released(r *reactor) (parting bool) {
 	c.uncount(r)
 	if errors.Is(c.serveError(), executor.ErrShutdown) && r.core.Stage() >= seam.Aborting && !c.status.set(statusGivenUp) {
