@@ -8,6 +8,7 @@ import (
 
 	"github.com/eddy/eddy/internal/core/cause"
 	"github.com/eddy/eddy/internal/core/list"
+	"github.com/eddy/eddy/internal/core/loglimit"
 	"github.com/eddy/eddy/internal/core/setting"
 	"github.com/eddy/eddy/promise"
 )
@@ -30,6 +31,8 @@ type Batcher[T any] struct {
 	place    StopPlace
 	itemName string
 	duty     Duty // of the flush, if MaxFlushes is 1
+
+	logLimits loglimit.Limits
 
 	// Guarded by mu. An item goes through line if there is no room, and then with its batch through queue and flushing.
 	mu       sync.Mutex

@@ -161,7 +161,9 @@ func (b *Batcher[T]) startLocked(started *batch[T], values []T) {
 
 func (b *Batcher[T]) finish(flushed *batch[T], err error) {
 	if err != nil {
-		b.e.Logger().Error("eddy: a flush failed", "batcher", b.cfg.Name, "items", flushed.count, "error", err)
+		if args, ok := b.logLimits.Admit("", b.e.Now(), "batcher", b.cfg.Name, "items", flushed.count, "error", err); ok {
+			b.e.Logger().Error("eddy: a flush failed", args...)
+		}
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()

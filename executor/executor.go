@@ -11,6 +11,7 @@ import (
 
 	"github.com/eddy/eddy/internal/core/alarm"
 	"github.com/eddy/eddy/internal/core/goroutine"
+	"github.com/eddy/eddy/internal/core/loglimit"
 	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/internal/core/serial"
 	"github.com/eddy/eddy/internal/core/spin"
@@ -43,7 +44,7 @@ type Executor struct {
 
 	// Seldom used, and with locks of their own.
 	failures  unseen.Watch
-	logLimits logLimits
+	logLimits loglimit.Limits
 
 	_      cpu.CacheLinePad
 	queued atomic.Int64 // values in the queues of NewQueue

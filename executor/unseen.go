@@ -6,8 +6,6 @@ import (
 	"io"
 	"log/slog"
 	"reflect"
-	"sync"
-	"time"
 
 	"github.com/eddy/eddy/internal/core/goroutine"
 	"github.com/eddy/eddy/internal/core/site"
@@ -57,51 +55,8 @@ func (e *Executor) watchFailure(f unseen.Future, work func() string, err error) 
 	})
 }
 
-// Of lines that a peer can cause, each kind is logged linesPerSpell times in a spell.
-const (
-	linesPerSpell = 10
-	logSpell      = 10 * time.Second
-	// maxLogKinds bounds the memory. Further kinds count as one.
-	maxLogKinds = 1000
-)
-
-type logLimits struct {
-	mu     sync.Mutex
-	spells map[string]spell
-}
-
-type spell struct {
-	began time.Duration
-	lines int
-}
-
-// admit returns the number of a line within its spell, and how many the spell before left out if it is the first.
-func (l *logLimits) admit(kind string, now time.Duration) (number, leftOut int) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.spells == nil {
-		l.spells = map[string]spell{}
-	}
-	if _, known := l.spells[kind]; !known && len(l.spells) >= maxLogKinds {
-		kind = ""
-	}
-	s := l.spells[kind]
-	if s.lines == 0 || now-s.began >= logSpell {
-		s, leftOut = spell{began: now}, max(s.lines-linesPerSpell, 0)
-	}
-	s.lines++
-	l.spells[kind] = s
-	return s.lines, leftOut
-}
-
 func (e *Executor) logLimited(level slog.Level, kind, message string, args ...any) {
-	switch number, leftOut := e.logLimits.admit(kind, e.seams.Host.Elapsed()); {
-	case number > linesPerSpell:
-		return
-	case number == linesPerSpell:
-		args = append(args, "further", "left out for up to "+logSpell.String())
-	case leftOut > 0:
-		args = append(args, "left_out", leftOut)
+	if args, ok := e.logLimits.Admit(kind, e.seams.Host.Steady(), args...); ok {
+		e.Logger().Log(context.Background(), level, message, args...)
 	}
-	e.Logger().Log(context.Background(), level, message, args...)
 }

@@ -3,6 +3,7 @@ package executor_test
 import (
 	"context"
 	"errors"
+	"io"
 	"runtime"
 	"testing"
 	"time"
@@ -152,5 +153,17 @@ func TestAFloodOfFailuresHidesNoOtherAndIsCounted(t *testing.T) {
 		collect()
 		require.Len(t, log.all(), 12)
 		assert.Contains(t, log.all()[11], "left_out=990")
+	})
+}
+
+// Guarantee P7.
+func TestABatcherWhoseFlushesAllFailDoesNotFloodTheLog(t *testing.T) {
+	logged(t, executor.Config{}, func(t *testing.T, e *executor.Executor, log *logbook) {
+		b, err := executor.NewBatcher(e, executor.BatcherConfig{MaxItems: 1}, func(context.Context, []int) error { return io.ErrClosedPipe })
+		require.NoError(t, err)
+		for i := range 100 {
+			require.ErrorIs(t, errOf(b.Add(bg, i).Await(bg)), io.ErrClosedPipe)
+		}
+		assert.Len(t, log.all(), 10)
 	})
 }
