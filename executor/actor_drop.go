@@ -29,7 +29,7 @@ func (a *Actor[S]) logDropped(why error) {
 		n := t.dropped
 		t.dropped = 0
 		a.mu.Unlock()
-		a.e.Logger().Error("eddy: an actor has dropped messages", "actor", a.name(), "count", n, "error", why)
+		a.core().logDropped(a.name(), n, why)
 	})
 }
 

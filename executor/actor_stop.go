@@ -140,7 +140,7 @@ func (a *Actor[S]) dropState(why StopReason, cause error, done func(error)) {
 		if !hooked {
 			err = nil
 		} else if err != nil {
-			a.core().logFailure("eddy: an actor's stop hook failed", err, "actor", a.name())
+			a.core().logLoss("eddy: an actor's stop hook failed", err, "actor", a.name())
 			a.core().noteLoss(fmt.Errorf("%s: %w", a.hookName(), err))
 		}
 		done(err)

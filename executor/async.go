@@ -65,7 +65,7 @@ func (s *spawned) call() {
 }
 
 func (s *spawned) complete(fault error) {
-	noteResult(s.e, s.promise.Future(), s.fn, cmp.Or(fault, s.err))
+	noteResult(s.e, s.promise.Future(), s.fn, cmp.Or(fault, unlessAsked(s.ctx, s.err)))
 	s.fn = nil
 	s.publish(fault)
 }
@@ -124,9 +124,9 @@ func (a *async[T]) begin() bool { return begin(&a.routine, &a.promise) }
 
 // begin reports whether r's result is still wanted. From now on, to cancel it cancels r's context.
 func begin[T any](r *routine, result *promise.Promise[T]) bool {
-	cancel := r.cancel // the field belongs to the executor's goroutine
+	own := r.own // the field belongs to the executor's goroutine
 	result.OnInterrupt(func() {
-		cancel(promise.ErrCanceled)
+		own.Cancel(promise.ErrCanceled)
 		r.Wake()
 	})
 	return result.SetUncancelable()
@@ -137,7 +137,7 @@ func (a *async[T]) function() string { return nameOf(a.fn) }
 func (a *async[T]) call() { a.value, a.err = a.fn(a.ctx) }
 
 func (a *async[T]) complete(fault error) {
-	noteResult(a.e, a.promise.Future(), a.fn, cmp.Or(fault, a.err))
+	noteResult(a.e, a.promise.Future(), a.fn, cmp.Or(fault, unlessAsked(a.ctx, a.err)))
 	a.fn = nil
 	a.publish(fault)
 }

@@ -1,6 +1,8 @@
 package executor
 
 import (
+	"log/slog"
+
 	"github.com/eddy/eddy/internal/core/goroutine"
 	"github.com/eddy/eddy/internal/core/trap"
 	"github.com/eddy/eddy/promise"
@@ -135,5 +137,5 @@ func (e *Executor) report(err *promise.PanicError) {
 }
 
 func (e *Executor) logPanic(message string, err *promise.PanicError) {
-	e.Logger().Error(message, "error", err, "stack", string(err.Stack))
+	e.logLimited(slog.LevelError, message, message, "error", err, "stack", string(err.Stack))
 }

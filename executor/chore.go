@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"log/slog"
 
 	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/promise"
@@ -50,9 +51,14 @@ func (c *chore) blame(fault *promise.PanicError) {
 	}
 }
 
-// logFailure logs the error of a chore. A panic has been reported already.
-func (e *Executor) logFailure(message string, err error, args ...any) {
-	if _, panicked := err.(*promise.PanicError); !panicked { //nolint:errorlint // one that is wrapped was another's
-		e.Logger().Error(message, append(args, "error", err)...)
+// logFailure logs the error of a chore. A panic has been reported already. Only the lines that name lost state have no limit.
+func (e *Executor) logFailure(message string, lost bool, err error, args ...any) {
+	_, panicked := err.(*promise.PanicError) //nolint:errorlint // one that is wrapped was another's
+	switch args = append(args, "error", err); {
+	case panicked:
+	case lost:
+		e.Logger().Error(message, args...)
+	default:
+		e.logLimited(slog.LevelError, message, message, args...)
 	}
 }

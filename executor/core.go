@@ -2,7 +2,9 @@ package executor
 
 import (
 	"context"
+	"errors"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/eddy/eddy/internal/core/goroutine"
@@ -33,8 +35,34 @@ func (c core) Async(ctx context.Context, fn func(context.Context) error, done fu
 
 func (c core) WillSleep() bool {
 	e := c.e
-	return e.phase == runningTasks && e.State() == Running && !e.leftover() && !e.signaled.Load() &&
+	return (e.phase == runningTasks || e.phase == checkingShutdown) && e.State() == Running && !e.leftover() && !e.signaled.Load() &&
 		e.deadline() > e.seams.Host.Elapsed()
+}
+
+func (c core) Holding() seam.Holding {
+	e, h := c.e, seam.Holding{Hold: seam.Never}
+	var waiting []*routine
+	e.mu.Lock()
+	for w := range e.account.entries[ownWork].All() {
+		if r, ok := w.work.(*routine); ok && !w.idle {
+			waiting = append(waiting, r)
+		}
+	}
+	if oldest := e.account.entries[heldWork].Front(); oldest != nil {
+		h.Hold = oldest.Value.since
+	}
+	h.StopHooks = e.hooks.haveStops()
+	e.mu.Unlock()
+	const searches = 1000 // each may walk a line of all the others
+	h.Routines = len(waiting) > 0
+	h.Circle = e.State() >= ShuttingDown && slices.ContainsFunc(waiting[:min(len(waiting), searches)], (*routine).waitsForItself)
+	return h
+}
+
+func (c core) Lost() error {
+	c.e.mu.Lock()
+	defer c.e.mu.Unlock()
+	return errors.Join(c.e.shutdown.losses...)
 }
 
 func (c core) AddChannel() error {

@@ -145,6 +145,8 @@ func TestAnErrorInClosingIOFailsTheShutdown(t *testing.T) {
 
 type tracer struct{ journal[string] }
 
+func (*tracer) Complain(what string) { panic(what) }
+
 func (tr *tracer) Trace(kind seam.Kind, _ func() bool) func() {
 	tr.add("made " + string(kind))
 	return tr.task("running " + string(kind))

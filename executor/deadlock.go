@@ -117,6 +117,13 @@ func (r *routine) Break(future waits.Node) bool {
 	return !waiting || !insists
 }
 
+func (r *routine) waitsForItself() bool {
+	r.awaiting.mu.Lock()
+	future := r.awaiting.futureLocked()
+	r.awaiting.mu.Unlock()
+	return future != nil && waits.Reaches(future, func(n waits.Node) bool { return n == waits.Node(r) })
+}
+
 // markAwaited says that an actor waits for r, which has yet to start, until r has ended.
 func (r *routine) markAwaited() { r.awaiting.hasActor, r.awaiting.awaited = true, true }
 

@@ -99,7 +99,14 @@ type stackOfWait [48]uintptr
 // addWaits has each routine tell where it is, which spares every wait a walk of its stack.
 func (p *page) addWaits(routines []*routine, now time.Duration) {
 	var waits ages[stackOfWait]
-	for r := range sampled(slices.Values(routines), len(routines), &waits.stride) {
+	sample := slices.Collect(sampled(slices.Values(routines), len(routines), &waits.stride))
+	if started := slices.DeleteFunc(slices.Clone(routines), func(r *routine) bool { return r.id == 0 }); waits.stride > 1 && len(started) > 0 {
+		oldest := slices.MinFunc(started, func(a, b *routine) int { return cmp.Compare(a.waitingSince, b.waitingSince) })
+		if !slices.Contains(sample, oldest) {
+			sample[0] = oldest
+		}
+	}
+	for _, r := range sample {
 		if r.id != 0 { // or it has yet to start
 			var stack stackOfWait
 			r.e.routines.probe = &stack

@@ -108,7 +108,7 @@ type inbox struct {
 
 var (
 	ranks atomic.Uint64
-	order seam.Order
+	order seam.Counter
 )
 
 // New returns an executor. It has no goroutine until it is given work.

@@ -30,8 +30,7 @@ type blocking[T any] struct {
 	e       *Executor
 	entry   workEntry
 	promise *promise.Promise[T]
-	ctx     context.Context
-	cancel  context.CancelCauseFunc
+	ctx     seam.Cancelable
 	fn      func(context.Context) (T, error)
 }
 
@@ -43,7 +42,7 @@ func newBlocking[T any](ctx context.Context, s Service, fn func(context.Context)
 	}
 	b := &blocking[T]{e: e, promise: promise.New[T](e), fn: fn}
 	b.entry = workEntry{work: b, kind: blockingWork}
-	b.ctx, b.cancel = context.WithCancelCause(ctx)
+	b.ctx = e.seams.Host.WithCancel(ctx)
 	if !e.open(&b.entry, seam.Closed) {
 		b.fail(ErrShutdown)
 		return nil, b.promise.Future()
@@ -54,7 +53,7 @@ func newBlocking[T any](ctx context.Context, s Service, fn func(context.Context)
 // start runs fn on a new goroutine, and calls returned just before the future completes. It does neither, and
 // returns false, if the future is complete already.
 func (b *blocking[T]) start(returned func()) bool {
-	b.promise.OnInterrupt(func() { b.cancel(promise.ErrCanceled) })
+	b.promise.OnInterrupt(func() { b.ctx.Cancel(promise.ErrCanceled) })
 	if !b.promise.SetUncancelable() {
 		return false
 	}
@@ -75,13 +74,13 @@ func (b *blocking[T]) start(returned func()) bool {
 }
 
 func (b *blocking[T]) finish(v T, err error) {
-	noteResult(b.e, b.promise.Future(), b.fn, err)
+	noteResult(b.e, b.promise.Future(), b.fn, unlessAsked(b.ctx, err))
 	b.publish(v, err)
 }
 
 func (b *blocking[T]) publish(v T, err error) {
 	b.promise.Complete(v, explainCancel(b.ctx, err)) // first, so that its listeners are queued before the executor can seem quiet
-	b.cancel(nil)
+	b.ctx.Cancel(nil)
 	b.e.settle(&b.entry)
 }
 
@@ -100,7 +99,7 @@ func (b *blocking[T]) fail(err error) {
 }
 
 func (b *blocking[T]) giveUp() bool {
-	defer b.cancel(ErrShutdown)
+	defer b.ctx.Cancel(ErrShutdown)
 	return b.promise.Reject(ErrShutdown)
 }
 

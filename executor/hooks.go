@@ -72,7 +72,7 @@ func (p StopPlace) OnStop(fn func(context.Context) error) (remove func(), err er
 		e.newChore(context.Background(), nil, fn, func(err error) {
 			if err != nil {
 				e.noteLoss(fmt.Errorf("%s: %w", name(), err))
-				e.logFailure("eddy: a stop hook failed", err, "hook", nameOf(fn))
+				e.logFailure("eddy: a stop hook failed", true, err, "hook", nameOf(fn))
 			}
 			e.endHook(h)
 		}).start()

@@ -84,7 +84,7 @@ func (e *Executor) runTasks() {
 			if !e.skipToNextRound(looked) {
 				return
 			}
-		} else if looked && r.now >= r.stopAt {
+		} else if looked && r.now >= r.stopAt || e.seams.Observer != nil && e.overran() {
 			return
 		}
 		r.left--
@@ -101,6 +101,11 @@ func (e *Executor) runTasks() {
 			e.run(t)
 		}
 	}
+}
+
+// overran asks a simulation, whose clock stands still in a task, whether the budget is spent.
+func (e *Executor) overran() bool {
+	return e.round.ran > 0 && (e.endings.len > 0 || e.passed(e.deadline())) && e.seams.Observer.Overran()
 }
 
 // skipToNextRound begins another round, if nothing else is due. The start of a shutdown is a signal like any other.

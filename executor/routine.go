@@ -24,8 +24,8 @@ type routine struct {
 	account workEntry // is open until its end
 	restsOn *Scope    // or nil; guarded by the executor's mu
 
-	ctx    context.Context // the parent until it starts
-	cancel context.CancelCauseFunc
+	ctx context.Context // the parent until it starts
+	own seam.Cancelable // is ctx from then on
 	// endsByItself says that the parent can end, so that ctx may end with no call of Wake.
 	endsByItself bool
 
@@ -103,7 +103,7 @@ func (*routineStart) Counted() bool { return true }
 func (s *routineStart) Run()        { (*routine)(s).start() }
 
 func (s *routineStart) Fail(err error) {
-	if s.cancel == nil { // otherwise it has started, and it is OnPanic that did not return
+	if s.own == nil { // otherwise it has started, and it is OnPanic that did not return
 		s.body.complete(err)
 	}
 }
@@ -121,7 +121,8 @@ func (r *routine) start() {
 func (r *routine) run() {
 	e := r.e
 	r.endsByItself = r.ctx.Done() != nil
-	r.ctx, r.cancel = context.WithCancelCause(r.ctx)
+	r.own = e.seams.Host.WithCancel(r.ctx)
+	r.ctx = r.own
 	if !r.body.begin() {
 		r.awaiting.end()
 		r.endContext()
@@ -130,7 +131,7 @@ func (r *routine) run() {
 		return
 	}
 	if e.routines.aborting.Load() {
-		r.cancel(ErrShutdown)
+		r.own.Cancel(ErrShutdown)
 	}
 	e.addRoutine(r)
 	e.routines.labels = e.labelsFor(r.ctx)
@@ -219,6 +220,13 @@ func (r *routine) finish() {
 
 // endContext lets go of the context too. The future is in the same allocation, and must not keep the parent alive.
 func (r *routine) endContext() {
-	r.cancel(nil)
-	r.ctx, r.cancel = context.Background(), func(error) {}
+	r.own.Cancel(nil)
+	r.ctx, r.own = context.Background(), noContext
 }
+
+// noContext is that of a routine that has ended.
+var noContext = &spent{context.Background()}
+
+type spent struct{ context.Context }
+
+func (*spent) Cancel(error) {}

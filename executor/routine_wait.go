@@ -121,7 +121,7 @@ func (r *routine) abandonInWait() {
 }
 
 func (r *routine) abandon(what string) {
-	r.cancel(ErrShutdown)
+	r.own.Cancel(ErrShutdown)
 	r.e.mu.Lock()
 	defer r.e.mu.Unlock()
 	r.abandoned, r.spared = true, what == ""

@@ -10,6 +10,7 @@ import (
 
 	"github.com/eddy/eddy/internal/core/cause"
 	"github.com/eddy/eddy/internal/core/list"
+	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/internal/core/setting"
 	"github.com/eddy/eddy/internal/core/waits"
 	"github.com/eddy/eddy/promise"
@@ -21,8 +22,7 @@ type Scope struct {
 	// Fixed at construction.
 	service Service
 	parent  context.Context
-	ctx     context.Context
-	cancel  context.CancelCauseFunc
+	ctx     seam.Cancelable
 
 	// Guarded by mu.
 	mu        sync.Mutex
@@ -55,7 +55,11 @@ func NewScope(ctx context.Context, s Service, limit int) *Scope {
 	if err != nil {
 		sc.parent, sc.errs, sc.stopped = context.Background(), []error{err}, true
 	}
-	sc.ctx, sc.cancel = context.WithCancelCause(sc.parent)
+	if host := seam.HostOfService(s); host != nil {
+		sc.ctx = host.WithCancel(sc.parent)
+	} else {
+		sc.ctx = seam.WithCancel(sc.parent)
+	}
 	return sc
 }
 
@@ -167,7 +171,7 @@ func release(waiters **promise.Promise[struct{}]) {
 
 func (sc *Scope) stopLocked(why error) {
 	sc.stopped = true
-	sc.cancel(why)
+	sc.ctx.Cancel(why)
 	if len(sc.line.waiting) > 0 {
 		sc.line.waiting = nil
 		sc.noteSkipLocked()

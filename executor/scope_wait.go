@@ -60,7 +60,7 @@ func (sc *Scope) Wait() error {
 	}
 	sc.mu.Lock()
 	defer sc.mu.Unlock()
-	sc.cancel(nil)
+	sc.ctx.Cancel(nil)
 	switch {
 	case len(sc.errs) == 1:
 		return sc.errs[0]

@@ -79,13 +79,13 @@ func (w *errand) insist(on bool)           { (*routine)(w).insist(on) }
 
 // interrupt ends its context. Only its executor may call it.
 func (w *errand) interrupt(why error) {
-	if w.cancel == nil { // it has yet to start
+	if w.own == nil { // it has yet to start
 		ctx, cancel := context.WithCancelCause(w.ctx)
 		w.ctx = ctx
 		cancel(why)
 		return
 	}
-	w.cancel(why)
+	w.own.Cancel(why)
 	(*routine)(w).Wake()
 }
 
@@ -106,7 +106,16 @@ func (s actorSeam) noteExit(actor string)            { s.e.exiting = actor }
 func (s actorSeam) noteLoss(err error)               { s.e.noteLoss(err) }
 
 func (s actorSeam) logFailure(message string, err error, args ...any) {
-	s.e.logFailure(message, err, args...)
+	s.e.logFailure(message, false, err, args...)
+}
+
+func (s actorSeam) logLoss(message string, err error, args ...any) {
+	s.e.logFailure(message, true, err, args...)
+}
+
+func (s actorSeam) logDropped(actor string, count int, why error) {
+	const message = "eddy: an actor has dropped messages"
+	s.e.logLimited(slog.LevelError, message, message, "actor", actor, "count", count, "error", why)
 }
 
 // logMessageFailure is for one that a peer can cause again and again.

@@ -139,10 +139,11 @@ func (r *routine) awaitChannels(ctx context.Context, channels []channelCase, any
 		got       *receipt
 		published atomic.Bool
 	)
-	stopped, stop := context.WithCancel(context.Background())
+	stopped := r.e.seams.Host.WithCancel(context.Background())
+	stop := func() { stopped.Cancel(nil) }
 	defer stop()
 	defer seam.OnCrash(r.e.seams.Host, stop)()
-	r.e.seams.Host.Go(stopped, func(rejoin func()) {
+	r.e.seams.Host.Receive(stopped, func(rejoin func()) {
 		receiving.Lock()
 		if stopped.Err() == nil {
 			got = receiveUnless(channels, stopped.Done())

@@ -316,7 +316,7 @@ func (e *Executor) terminate() {
 	if report.TimedOut && len(cut) > 0 {
 		e.Logger().Warn("eddy: the shutdown timed out", "holding", strings.Join(cut, "; "))
 	}
-	e.failures.Flush()
+	e.endLog()
 	e.terminated.Complete(report, errors.Join(err, closeErr))
 
 	e.orphanListeners()

@@ -102,15 +102,16 @@ func UntilShutdown(ctx context.Context, s Service) (_ context.Context, cancel co
 	if ctx == nil {
 		ctx = context.Background()
 	}
-	ctx, end := context.WithCancelCause(ctx)
 	if err != nil {
+		ctx, end := context.WithCancelCause(ctx)
 		end(err)
 		return ctx, func() {}
 	}
-	stop := e.whenDraining(func() { end(ErrShutdown) })
-	return seam.WithEnding(ctx, e.expectEnd), func() {
+	open := e.seams.Host.WithCancel(ctx)
+	stop := e.whenDraining(func() { open.Cancel(ErrShutdown) })
+	return seam.WithEnding(open, e.expectEnd), func() {
 		stop()
-		end(nil)
+		open.Cancel(nil)
 	}
 }
 

@@ -61,6 +61,9 @@ func (e *Executor) takeTurns() {
 				io.Flush()
 			}
 			e.phase = checkingShutdown
+			if e.seams.Observer != nil && io != nil {
+				e.seams.Observer.Flushed()
+			}
 		case checkingShutdown:
 			e.phase = e.checkShutdown()
 		case finished:

@@ -6,6 +6,7 @@ import (
 	"io"
 	"log/slog"
 	"reflect"
+	"slices"
 
 	"github.com/eddy/eddy/internal/core/goroutine"
 	"github.com/eddy/eddy/internal/core/site"
@@ -40,13 +41,33 @@ func noteRefusal[F any](e *Executor, f unseen.Future, fn F, err error) {
 // isMereEnd reports whether err only passes on that a function was told to stop.
 func (e *Executor) isMereEnd(err error) bool {
 	return err == io.EOF || //nolint:errorlint // as from a queue that was closed; a wrapped one is not a clean end
-		errors.Is(err, context.Canceled) || errors.Is(err, ErrQueueClosed) || errors.Is(err, goroutine.ErrQuiet) ||
+		isOnly(err, context.Canceled) || errors.Is(err, ErrQueueClosed) || errors.Is(err, goroutine.ErrQuiet) ||
 		errors.Is(err, ErrShutdown) && e.routines.aborting.Load()
+}
+
+var joinType = reflect.TypeOf(errors.Join(io.EOF))
+
+// isOnly reports whether err is a cancellation of the given kind, and no failure has been joined to it.
+func isOnly(err, canceled error) bool {
+	for part := err; part != nil; part = errors.Unwrap(part) {
+		if joined, ok := part.(interface{ Unwrap() []error }); ok && reflect.TypeOf(part) == joinType {
+			return errors.Is(err, canceled) && !slices.ContainsFunc(joined.Unwrap(), func(one error) bool { return !isOnly(one, context.Canceled) })
+		}
+	}
+	return errors.Is(err, canceled)
+}
+
+// unlessAsked returns err, or nil if that is the cause that somebody gave for canceling ctx.
+func unlessAsked(ctx context.Context, err error) error {
+	if err != nil && errors.Is(ctx.Err(), context.Canceled) && errors.Is(context.Cause(ctx), err) {
+		return nil
+	}
+	return err
 }
 
 func (e *Executor) watchFailure(f unseen.Future, work func() string, err error) {
 	_, panicked := err.(*promise.PanicError) //nolint:errorlint // it has been reported; one that is wrapped was another's
-	if panicked || errors.Is(err, promise.ErrCanceled) || e.dropping.Load() && errors.Is(err, ErrShutdown) {
+	if panicked || isOnly(err, promise.ErrCanceled) || e.dropping.Load() && errors.Is(err, ErrShutdown) {
 		return
 	}
 	e.failures.Add(f, func() {
@@ -58,5 +79,13 @@ func (e *Executor) watchFailure(f unseen.Future, work func() string, err error) 
 func (e *Executor) logLimited(level slog.Level, kind, message string, args ...any) {
 	if args, ok := e.logLimits.Admit(kind, e.seams.Host.Steady(), args...); ok {
 		e.Logger().Log(context.Background(), level, message, args...)
+	}
+}
+
+// endLog reports what the log has yet to say.
+func (e *Executor) endLog() {
+	e.failures.Flush()
+	if n := e.logLimits.TakeLeftOut(); n > 0 {
+		e.Logger().Warn("eddy: lines like earlier ones were left out of the log", "left_out", n)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"runtime"
+	"strconv"
 	"testing"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 
 	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/promise"
+	"github.com/eddy/eddy/scheduled"
 )
 
 var errDiskFull = errors.New("the disk is full")
@@ -165,5 +167,64 @@ func TestABatcherWhoseFlushesAllFailDoesNotFloodTheLog(t *testing.T) {
 			require.ErrorIs(t, errOf(b.Add(bg, i).Await(bg)), io.ErrClosedPipe)
 		}
 		assert.Len(t, log.all(), 10)
+	})
+}
+
+// Guarantee P7.
+func TestAWrapperIsNoLookAtAFailureButALookAtItIs(t *testing.T) {
+	type future = *promise.Future[bool]
+	for name, wrap := range map[string]func(*executor.Executor, future) future{
+		"Finally":     func(_ *executor.Executor, f future) future { return promise.Finally(f, func() {}) },
+		"Timeout":     func(e *executor.Executor, f future) future { return scheduled.Timeout(e, f, time.Hour) },
+		"WithContext": func(_ *executor.Executor, f future) future { return promise.WithContext(bg, f) },
+		"On":          func(e *executor.Executor, f future) future { return f.On(e) },
+		"Shield":      func(_ *executor.Executor, f future) future { return f.Shield() },
+		"Then": func(e *executor.Executor, f future) future {
+			return promise.Then(promise.Resolved(e, 0), func(int) future { return f })
+		},
+		"Repeat": func(e *executor.Executor, f future) future {
+			return promise.Map(promise.Repeat(e, func() future { return f }), func(struct{}) (bool, error) { return true, nil })
+		},
+	} {
+		for lines, look := range []bool{true, false} {
+			logged(t, executor.Config{}, func(t *testing.T, e *executor.Executor, log *logbook) {
+				wrapped := wrap(e, executor.SubmitAfter(e, time.Second, func() (bool, error) { return false, io.ErrClosedPipe }))
+				pass(time.Minute)
+				if look {
+					require.ErrorIs(t, errOf(wrapped.Result()), io.ErrClosedPipe)
+				}
+				require.NoError(t, e.Shutdown(bg))
+				assert.Len(t, log.all(), lines, name)
+			})
+		}
+	}
+}
+
+// Guarantee P7.
+func TestWhatIsJoinedToACancellationIsAFailureAndItsCauseIsNone(t *testing.T) {
+	logged(t, executor.Config{}, func(t *testing.T, e *executor.Executor, log *logbook) {
+		ctx, cancel := context.WithCancelCause(bg)
+		cancel(errors.New("enough"))
+		executor.Spawn(ctx, e, context.Cause)
+		executor.Spawn(ctx, e, func(ctx context.Context) error { return errors.Join(ctx.Err(), errors.New("no rollback")) })
+		require.NoError(t, e.Shutdown(bg))
+		require.Len(t, log.all(), 1)
+		assert.Contains(t, log.all()[0], "no rollback")
+	})
+}
+
+// Guarantee P7.
+func TestKeysThatCannotBeLoadedDoNotFloodTheLogAndAreCountedAtTheEnd(t *testing.T) {
+	logged(t, executor.Config{}, func(t *testing.T, e *executor.Executor, log *logbook) {
+		d, err := executor.NewDirectory(e, executor.DirectoryConfig[int]{
+			Init: func(context.Context, string, *executor.Actor[int]) (*int, error) { return nil, io.ErrClosedPipe },
+		})
+		require.NoError(t, err)
+		for key := range 100 {
+			require.ErrorIs(t, errOf(executor.AskKey(d, strconv.Itoa(key), read).Await(bg)), io.ErrClosedPipe)
+		}
+		require.NoError(t, e.Shutdown(bg))
+		require.Len(t, log.all(), 11)
+		assert.Contains(t, log.all()[10], "left_out=90")
 	})
 }

@@ -66,11 +66,18 @@ func isHangUp(err error) bool {
 	return slices.ContainsFunc(ends, func(end error) bool { return errors.Is(err, end) })
 }
 
+// isUsersOwn reports whether a handshake's error was wrapped by a callback of the tls.Config. The connection's own are bare.
+func isUsersOwn(err error) bool {
+	op, ok := errors.AsType[*net.OpError](err)
+	return ok && (errors.Is(op, io.EOF) || errors.Is(op, io.ErrUnexpectedEOF)) &&
+		op.Err.Error() != io.EOF.Error() && op.Err.Error() != io.ErrUnexpectedEOF.Error()
+}
+
 // logHandshakeFailure is for an accepted connection. A port scan or a health check is no reason for a warning.
 func (r *reactor) logHandshakeFailure(err error) {
 	const message = "eddy: a TLS handshake failed"
 	level := slog.LevelWarn
-	if isHangUp(err) || isOnlyEnd(err) {
+	if (isHangUp(err) || isOnlyEnd(err)) && !isUsersOwn(err) {
 		level = slog.LevelDebug
 	}
 	r.core.Log(level, message+level.String(), message, "error", err)

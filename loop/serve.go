@@ -85,10 +85,10 @@ func (fn server) open(c *Conn) {
 	}
 	s := &serving{released: c.newPromise(), home: c.Loop()}
 	v := newView(c, s)
-	ctx, cancel := context.WithCancelCause(context.Background())
+	ctx := s.home.reactor.host.WithCancel(context.Background())
 	s.released.Future().OnComplete(func(_ struct{}, err error) {
 		if ctx.Err() == nil {
-			cancel(cmp.Or(err, v.closedError("serve")))
+			ctx.Cancel(cmp.Or(err, v.closedError("serve")))
 		}
 	})
 	v.follow(s.released.Future())
@@ -102,7 +102,7 @@ func (fn server) open(c *Conn) {
 		return err
 	}, func(err error) {
 		v.endServing(fn, err)
-		cancel(nil)
+		ctx.Cancel(nil)
 	})
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/internal/core/goroutine"
 	"github.com/eddy/eddy/internal/core/list"
+	"github.com/eddy/eddy/internal/core/seam"
 )
 
 // This file is how a view's calls wait, and their deadlines.
@@ -59,6 +60,7 @@ type side struct {
 	waiting bool                       // that call is at the front of the line, until the next change
 
 	at        time.Time
+	unreal    bool // at stands for a time of the real clock, on a simulation's
 	timerAt   time.Time
 	stopTimer func() bool // nil if no timer is set
 }
@@ -116,7 +118,7 @@ func (v *waiter) setDeadlines(at time.Time, sides ...*side) error {
 		at = at.Add(-v.clock().Skew())
 	}
 	for _, d := range sides {
-		d.at = at
+		d.at, d.unreal = at, false
 	}
 	v.wakeLocked()
 	return nil
@@ -193,11 +195,13 @@ func (v *waiter) endTurnLocked(d *side) {
 // untilLocked is for the call whose turn it is. It returns nil once ready is true.
 func (v *waiter) untilLocked(op string, d *side, ready func() bool) (err error) {
 	for err == nil {
+		v.translateLocked(d)
 		switch {
 		case v.closed:
 			err = net.ErrClosed
 		case !d.at.IsZero() && !v.clock().Steady().Before(d.at):
 			err = os.ErrDeadlineExceeded
+			v.complainLocked(d)
 		case ready():
 			return nil
 		default:
@@ -205,6 +209,33 @@ func (v *waiter) untilLocked(op string, d *side, ready func() bool) (err error) 
 		}
 	}
 	return v.ch.opError(op, err)
+}
+
+// translateLocked gives a simulated routine a deadline that can pass, in place of one from time.Now. Only such a time
+// has a monotonic reading. It is rounded up, so that the real clock does not change the run.
+func (v *waiter) translateLocked(d *side) {
+	if d.at == d.at.Round(0) || v.tracer() == nil || !goroutine.OnExecutor() { //nolint:staticcheck,revive // Equal ignores that reading
+		return
+	}
+	left := time.Until(d.at)
+	d.at, d.unreal = v.clock().Steady(), left > 0
+	if d.unreal {
+		d.at = d.at.Add(left.Truncate(time.Second)).Add(time.Second)
+	}
+}
+
+func (v *waiter) complainLocked(d *side) {
+	if tracer := v.tracer(); d.unreal && tracer != nil && goroutine.OnExecutor() {
+		tracer.Complain("this call's deadline is from time.Now, which does not move with the simulation: " +
+			"take the time from the loop's Now, or set Config.Bubble")
+	}
+}
+
+func (v *waiter) tracer() seam.Tracer {
+	if l := v.ch.Loop(); l != nil {
+		return l.reactor.tracer
+	}
+	return nil
 }
 
 // waitLocked returns after the next change, or for no reason.

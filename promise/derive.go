@@ -53,9 +53,9 @@ func Finally[T any](f *Future[T], fn func()) *Future[T] {
 	p := Derive[T](f)
 	p.future.extras.owed = !f.IsDone()
 	p.dependOn((*vertex[T])(f))
-	f.OnComplete(func(v T, err error) {
+	f.peek(func(T, error) {
 		trap.Pass(fn, func(fault *PanicError) { p.Reject(fault) })
-		p.Complete(v, err)
+		f.forward(&p.future)
 	})
 	return p.Future()
 }
@@ -100,7 +100,7 @@ func WithContext[T any](ctx context.Context, f *Future[T]) *Future[T] {
 				p.Reject(cause.Restate(canceled, cause.Of(ctx)))
 			}()
 			if !input.Cancel() {
-				p.Complete(f.Result())
+				f.forward(&p.future)
 			}
 		}
 	}
@@ -114,7 +114,7 @@ func WithContext[T any](ctx context.Context, f *Future[T]) *Future[T] {
 				Resolved(f.Executor(), err).OnComplete(func(err *PanicError, _ error) { panic(err) })
 			})
 		})
-		p.future.OnComplete(func(T, error) {
+		p.future.peek(func(T, error) {
 			stop()
 			heard()
 		})
@@ -144,7 +144,12 @@ func Repeat(ex Executor, step func() *Future[bool]) *Future[struct{}] {
 			}
 			current = current.On(ex)
 			p.waitOn(current, false)
-			current.OnComplete(again)
+			current.peek(func(more bool, err error) {
+				if err != nil {
+					defer passFailure(current, &p.future)()
+				}
+				again(more, err)
+			})
 		})
 	}
 	Resolved(ex, true).OnComplete(again)
@@ -168,7 +173,7 @@ func (p *Promise[T]) follow(f *Future[T]) {
 	case f == &p.future:
 		p.Reject(errCycle)
 	case f.IsDone():
-		p.Complete(f.Result())
+		f.forward(&p.future)
 	default:
 		if p.waitOn(f, true) {
 			p.listenTo(f)
@@ -188,7 +193,7 @@ func (p *Promise[T]) waitOn(upstream stage, owed bool) bool {
 
 // listenTo has a listener on f complete p, unless p is canceled first.
 func (p *Promise[T]) listenTo(f *Future[T]) Listener {
-	waiting := f.OnComplete(func(v T, err error) { p.Complete(v, err) })
+	waiting := f.peek(func(T, error) { f.forward(&p.future) })
 	if !p.whilePending(func(c *cancellation) { c.waiting = waiting }) {
 		waiting.Remove()
 	}

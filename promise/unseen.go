@@ -11,15 +11,20 @@ import (
 func init() {
 	type future interface {
 		attach(*unseen.Handle) bool
-		onDone(func())
+		onDone(func()) Listener
+		forwardTo(unseen.Future)
 	}
 	unseen.Attach = func(f unseen.Future, h *unseen.Handle) bool {
 		own, _ := f.(future)
 		return own.attach(h)
 	}
-	unseen.OnDone = func(f unseen.Future, fn func()) {
+	unseen.OnDone = func(f unseen.Future, fn func()) func() bool {
 		own, _ := f.(future)
-		own.onDone(fn)
+		return own.onDone(fn).Remove
+	}
+	unseen.Forward = func(from, to unseen.Future) {
+		own, _ := from.(future)
+		own.forwardTo(to)
 	}
 }
 
@@ -33,9 +38,26 @@ func (f *Future[T]) attach(h *unseen.Handle) bool {
 	return true
 }
 
-func (f *Future[T]) onDone(fn func()) {
-	c := &callback[T]{fn: func(T, error) { fn() }, blind: true}
+func (f *Future[T]) onDone(fn func()) Listener { return f.peek(func(T, error) { fn() }) }
+
+// peek is OnComplete for one of eddy's own listeners, which is no look at a failure.
+func (f *Future[T]) peek(fn func(T, error)) Listener {
+	c := &callback[T]{fn: fn, blind: true}
 	c.listen(f, c)
+	return Listener{c}
+}
+
+// forward gives its result to another future. f is complete.
+func (f *Future[T]) forward(to *Future[T]) {
+	if f.err != nil {
+		defer passFailure(f, to)()
+	}
+	to.complete(f.value, f.err)
+}
+
+func (f *Future[T]) forwardTo(to unseen.Future) {
+	own, _ := to.(*Future[T])
+	f.forward(own)
 }
 
 // failure returns the handle of a complete future, or nil.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/eddy/eddy/internal/core/deadline"
+	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/internal/core/timers"
 )
 
@@ -20,7 +21,7 @@ func WithTimeout(ctx context.Context, s Scheduler, d time.Duration) (context.Con
 		cancel(errors.New("scheduled: ctx or the scheduler is nil"))
 		return ctx, func() {}
 	}
-	if host := hostOf(s); host != nil {
+	if host := seam.HostOfService(s); host != nil {
 		return host.WithTimeout(ctx, d)
 	}
 	c := deadline.New(ctx, s.Now(), d)

@@ -30,17 +30,9 @@ type Scheduler interface {
 	ScheduleWithFixedDelay(initial, delay time.Duration, task func(), opts ...Option) (*Timer, error)
 }
 
-// hostOf returns the Host whose clock s tells, or nil if s is a user's own.
-func hostOf(s Scheduler) seam.Host {
-	if ex, ok := s.(promise.Executor); ok && seam.HostOf(ex) != nil {
-		return seam.HostOf(ex)
-	}
-	return seam.HostOfGroup(s)
-}
-
 // steadyNow is s.Now for measuring: it does not jump when a simulation sets the clock.
 func steadyNow(s Scheduler) time.Time {
-	if host := hostOf(s); host != nil {
+	if host := seam.HostOfService(s); host != nil {
 		return s.Now().Add(-host.Skew())
 	}
 	return s.Now()

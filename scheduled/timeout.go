@@ -11,6 +11,7 @@ import (
 	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/internal/core/timers"
 	"github.com/eddy/eddy/internal/core/trap"
+	"github.com/eddy/eddy/internal/core/unseen"
 	"github.com/eddy/eddy/internal/core/waits"
 	"github.com/eddy/eddy/promise"
 )
@@ -64,7 +65,7 @@ func Timeout[T any](s Scheduler, f *promise.Future[T], d time.Duration) *promise
 			p.Reject(cause.Restate(canceled, reason))
 		}()
 		if !input.Cancel() { // in time, though its listener has yet to run
-			p.Complete(f.Result())
+			unseen.Forward(f, p.Future())
 		}
 	}
 	expire := func() { giveUp(ErrTimeout) }
@@ -76,16 +77,16 @@ func Timeout[T any](s Scheduler, f *promise.Future[T], d time.Duration) *promise
 			giveUp(err)
 		}
 	})
-	waiting := f.OnComplete(func(v T, err error) {
+	stopWaiting := unseen.OnDone(f, func() {
 		timer.Cancel()
 		if !gaveUp.Load() {
-			p.Complete(v, err)
+			unseen.Forward(f, p.Future())
 		}
 	})
-	p.Future().OnComplete(func(T, error) {
+	unseen.OnDone(p.Future(), func() {
 		timer.Cancel()
 		stopBackUp()
-		waiting.Remove()
+		stopWaiting()
 	})
 	return p.Future()
 }
@@ -93,8 +94,8 @@ func Timeout[T any](s Scheduler, f *promise.Future[T], d time.Duration) *promise
 // backUp calls expire after d if s is a group, since the member that has the timer may be stuck, and the caller did not
 // choose it. A panic, which comes from an OnCancel function, is reported on ex.
 func backUp(s Scheduler, ex promise.Executor, d time.Duration, expire func()) (stop func() bool) {
-	host := seam.HostOfGroup(s)
-	if host == nil {
+	host := seam.HostOfService(s)
+	if _, single := s.(promise.Executor); single || host == nil {
 		return func() bool { return false }
 	}
 	return host.AfterFunc(d, func() {

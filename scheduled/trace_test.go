@@ -18,6 +18,8 @@ type tracer struct {
 	runs int
 }
 
+func (*tracer) Complain(what string) { panic(what) }
+
 func (tr *tracer) Trace(kind seam.Kind, open func() bool) func() {
 	tr.open[kind] = open
 	return func() { tr.runs++ }

@@ -2,9 +2,12 @@ package testkit
 
 import (
 	"regexp"
+	"runtime"
+	"runtime/metrics"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/eddy/eddy/internal/core/goroutine"
 )
@@ -16,50 +19,63 @@ var (
 
 	// A sleep, a lock or a socket is not here: those end without the simulation's help.
 	waits = []string{"chan receive", "chan send", "select", "sync.Cond.Wait", "sync.WaitGroup.Wait"}
+	locks = []string{"sync.Mutex.", "sync.RWMutex."}
 )
 
-type snapshot struct {
-	number, parent uint64
-	state          string
+type snapshot struct{ state, trace string }
+
+// A restState is what some goroutines are doing. Of several, the highest counts.
+type restState int
+
+const (
+	blocked restState = iota
+	onLock
+	atWork
+)
+
+// stateOf is blocked if each of the numbered goroutines waits for another, and none that they started is at work.
+func stateOf(numbers []uint64) (state restState) {
+	if len(numbers) == 0 {
+		return blocked
+	}
+	byNumber, children := goroutines()
+	family := slices.Clone(numbers)
+	for i := 0; i < len(family); i++ {
+		switch g, alive := byNumber[family[i]]; {
+		case !alive:
+			return atWork
+		case g.isIn(locks):
+			state = onLock
+		case !g.isIn(waits) && (i < len(numbers) || !strings.HasPrefix(g.state, "IO wait")): // a helper may watch a socket for ever
+			return atWork
+		}
+		family = append(family, children[family[i]]...)
+	}
+	return state
 }
 
-// allBlocked reports whether each of the numbered goroutines waits for another, and none that they started is at work.
-// With onLocks, a wait for a mutex counts too.
-func allBlocked(numbers []uint64, onLocks bool) bool {
-	all := goroutines()
-	family, found := slices.Clone(numbers), 0
-	for i := 0; i < len(family); i++ {
-		for _, g := range all {
-			if g.parent == family[i] && g.parent != 0 {
-				family = append(family, g.number)
-			}
-			if g.number != family[i] {
-				continue
-			}
-			waiting := g.isIn(waits) || onLocks && i < len(numbers) && strings.Contains(g.state, "Mutex.")
-			switch {
-			case i < len(numbers) && waiting:
-				found++
-			case !waiting && !strings.HasPrefix(g.state, "IO wait"): // a helper may watch a socket for ever
-				return false
-			}
+// nothingElseRuns reports whether the caller soon is the only goroutine of the process that runs or could.
+func nothingElseRuns() bool {
+	const patience = 2 * time.Millisecond
+	counts := []metrics.Sample{{Name: "/sched/goroutines/running:goroutines"}, {Name: "/sched/goroutines/runnable:goroutines"}}
+	for start := time.Now(); time.Since(start) < patience; {
+		if metrics.Read(counts); counts[0].Value.Uint64() == 1 && counts[1].Value.Uint64() == 0 {
+			return true
+		}
+		if counts[1].Value.Uint64() > 0 { // to give way for no reason would wake another thread
+			runtime.Gosched()
 		}
 	}
-	return found == len(numbers)
+	return false
 }
 
 // isStuck reports whether the driver and all that it has started, but for the caller, are waiting for something.
 func isStuck(driver, caller uint64) bool {
-	all, family := goroutines(), []uint64{driver}
-	states := append(slices.Clip(waits), "sync.Mutex.", "sync.RWMutex.", "sleep", "coroutine", "IO wait")
-	for i := 0; i < len(family); i++ {
-		for _, g := range all {
-			switch {
-			case g.parent == family[i]:
-				family = append(family, g.number)
-			case g.number == family[i] && g.number != caller && !g.isIn(states):
-				return false
-			}
+	byNumber, children := goroutines()
+	states := slices.Concat(waits, locks, []string{"sleep", "coroutine", "IO wait"})
+	for family := []uint64{driver}; len(family) > 0; family = append(family[1:], children[family[0]]...) {
+		if g, alive := byNumber[family[0]]; alive && family[0] != caller && !g.isIn(states) {
+			return false
 		}
 	}
 	return true
@@ -69,19 +85,23 @@ func (g snapshot) isIn(states []string) bool {
 	return slices.ContainsFunc(states, func(state string) bool { return strings.HasPrefix(g.state, state) })
 }
 
-func goroutines() (all []snapshot) {
+func goroutines() (byNumber map[uint64]snapshot, children map[uint64][]uint64) {
+	byNumber, children = map[uint64]snapshot{}, map[uint64][]uint64{}
 	for trace := range strings.SplitSeq(string(goroutine.Stacks()), "\n\n") {
-		if m := header.FindStringSubmatch(trace); m != nil {
-			g := snapshot{state: m[2]}
-			if strings.Contains(trace, "/trap.(*Relay).") { // it waits on a channel, but only for its other half
-				g.state = "coroutine"
-			}
-			g.number, _ = strconv.ParseUint(m[1], 10, 64) // it is digits
-			if m := creator.FindStringSubmatch(trace); m != nil {
-				g.parent, _ = strconv.ParseUint(m[1], 10, 64)
-			}
-			all = append(all, g)
+		m := header.FindStringSubmatch(trace)
+		if m == nil {
+			continue
+		}
+		g := snapshot{state: m[2], trace: trace}
+		if strings.Contains(trace, "/trap.(*Relay).") && g.isIn(waits) { // it waits only for its other half
+			g.state = "coroutine"
+		}
+		number, _ := strconv.ParseUint(m[1], 10, 64) // it is digits
+		byNumber[number] = g
+		if m := creator.FindStringSubmatch(trace[max(strings.LastIndex(trace, "\ncreated by "), 0):]); m != nil {
+			parent, _ := strconv.ParseUint(m[1], 10, 64)
+			children[parent] = append(children[parent], number)
 		}
 	}
-	return all
+	return byNumber, children
 }

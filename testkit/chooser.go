@@ -14,6 +14,7 @@ type chooser struct {
 
 	// How this run leans. One run has hardly any short reads, and the next has little else.
 	shortRate, slipRate float64
+	switchRates         [switchKinds]float64
 
 	contests  int   // steps so far at which several activities were ready
 	demotions []int // the contests at which Priority demotes the winner
@@ -28,6 +29,15 @@ const (
 	laneChoose  = 4 // the test's own, followed by one for each host
 )
 
+// The kinds of switch. Each has a list of its own on the tape, so the numbers are part of its format.
+const (
+	switchGap    = iota // others may step between what a loop has sent and its next callback
+	switchBudget        // a turn's time for tasks runs out
+	switchSend          // a peer's Send does not wait
+	switchReturn        // others may step between a function's return and its future's completion
+	switchKinds
+)
+
 // fairness is the most contests between two demotions. It lets an executor that polls for another's work see it.
 const fairness = 200
 
@@ -38,7 +48,13 @@ func replaying(cfg Config, script tape.Script) chooser {
 // drawing returns the chooser of a numbered run, which is expected to have about so many contests.
 func drawing(cfg Config, run, contests int) chooser {
 	rng := rand.New(rand.NewPCG(cfg.Seed, uint64(run)))
-	c := chooser{tape: tape.Random(rng), strategy: cfg.Strategy}
+	switching := rand.New(rand.NewPCG(^cfg.Seed, uint64(run)))
+	c := chooser{tape: tape.Random(rng, switching), strategy: cfg.Strategy}
+	if run > 0 { // the first is that of NewWith, whose test may count on a Send that waits
+		for kind := range c.switchRates {
+			c.switchRates[kind] = [...]float64{0.05, 0.4, 0.9}[switching.IntN(3)]
+		}
+	}
 	c.shortRate = [...]float64{0.05, 0.3, 0.8}[rng.IntN(3)]
 	c.slipRate = [...]float64{0.02, 0.1, 0.3}[rng.IntN(3)]
 	if c.strategy == Mixed {
@@ -77,6 +93,23 @@ func (c *chooser) highest(ready []*activity, rng *rand.Rand) (best int) {
 	return best
 }
 
+func (c *chooser) switches(kind int) bool {
+	return c.strategy != InOrder && c.tape.Switch(kind, c.switchRates[kind])
+}
+
+func (s *Sim) switches(kind int) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.chooser.switches(kind)
+}
+
+// givesWay is switches for a choice that matters only if something else can step.
+func (s *Sim) givesWay(kind int) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return (len(s.ready) > 0 || s.cfg.TimeSlip > 0) && s.chooser.switches(kind)
+}
+
 func (c *chooser) slips() bool { return c.tape.On(laneOrder).Rare(2, c.slipRate) == 1 }
 
 // portion returns how many of n bytes to move. On the tape, zero is all of them.
@@ -96,7 +129,7 @@ type plan struct {
 }
 
 func newPlan(cfg Config) (p plan, err error) {
-	p.everyTape, p.script = cfg.Strategy == Exhaustive, tape.Flat(nil)
+	p.everyTape, p.script = cfg.Strategy == Exhaustive, tape.InOrder(nil)
 	if p.cfg, err = cfg.complete(); err == nil && cfg.Tape != "" {
 		p.script, err = parseTape("Config.Tape", cfg.Tape)
 	}

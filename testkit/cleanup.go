@@ -2,81 +2,11 @@ package testkit
 
 import (
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/internal/core/seam"
 )
-
-// An entry is a promise, a timer or a channel that may be unfinished.
-type entry struct {
-	origin
-	track string
-	owner *life
-	open  func() bool // takes the thing's lock, so the Sim's must not be held
-}
-
-// A ledger is the entries not yet known to be finished.
-type ledger struct {
-	entries []entry
-	sweepAt int
-}
-
-func (s *Sim) keep(e entry) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if !e.echo {
-		s.ledger.entries = append(s.ledger.entries, e)
-	}
-	s.overgrown.Store(len(s.ledger.entries) > s.ledger.sweepAt+1024)
-}
-
-// sweep drops the finished entries, so that a long run holds on to nothing, and returns the others.
-func (s *Sim) sweep() []entry {
-	s.mu.Lock()
-	entries := s.ledger.entries
-	s.ledger.entries = nil
-	s.mu.Unlock()
-	entries = slices.DeleteFunc(entries, func(e entry) bool { return s.hasCrashed(e.owner) || !e.open() })
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.ledger = ledger{append(slices.Clone(entries), s.ledger.entries...), 2 * len(entries)}
-	s.overgrown.Store(false)
-	return entries
-}
-
-// openThings lists what is unfinished, a line for each site.
-func (s *Sim) openThings() string {
-	entries := s.sweep()
-	for _, f := range s.parked {
-		entries = append(entries, entry{origin: f.origin, track: f.track})
-	}
-	var lines []string
-	counts := map[string]int{}
-	for _, e := range entries {
-		line := e.on(e.track)
-		if counts[line]++; counts[line] == 1 {
-			lines = append(lines, line)
-		}
-	}
-	var b strings.Builder
-	for _, line := range lines {
-		if b.WriteString("\n\t" + line); counts[line] > 1 {
-			fmt.Fprintf(&b, " (%d of them)", counts[line])
-		}
-	}
-	return b.String()
-}
-
-// unfinished is openThings for the end of a complaint.
-func (s *Sim) unfinished() string {
-	if things := s.openThings(); things != "" {
-		return "\nunfinished:" + things
-	}
-	return ""
-}
 
 // close shuts everything down, in the fixed order, and fails the test if something has leaked. It returns what was
 // open and no fault.
@@ -116,35 +46,79 @@ func (s *Sim) close() (settled string) {
 // clock does not move while they are busy.
 const graceSteps = 10_000
 
-func (s *Sim) shutDown() error {
+// shutDown returns what the shutdown has shown to be wrong.
+func (s *Sim) shutDown() (faults error) {
 	for done := 0; ; {
 		members := s.membersFrom(done) // a shutdown may make more
 		if len(members) == 0 {
-			return s.drain()
+			return errors.Join(faults, s.drain())
 		}
 		done += len(members)
-		var executors []*executor.Executor
-		for _, m := range members {
-			if !s.hasCrashed(m.life) {
-				executors = append(executors, m.executor)
+		for _, batch := range s.serversLast(members) {
+			found, err := s.shutDownTogether(batch)
+			if faults = errors.Join(faults, found); err != nil {
+				return err
 			}
-		}
-		ended := goal{what: "the executors to terminate", horizon: seam.Never, budget: graceSteps, optional: true}
-		ended.reached = func() bool {
-			return !slices.ContainsFunc(members, func(m *member) bool { return m.executor.State() != executor.Terminated && !s.hasCrashed(m.life) })
-		}
-		_ = executor.ShutdownTogether(0, executor.DefaultShutdownTimeout, executors...) // the arguments are valid
-		// One that crashes meanwhile never answers the others.
-		if s.drive(ended) != nil || slices.ContainsFunc(members, func(m *member) bool { return s.hasCrashed(m.life) }) {
-			for _, e := range executors {
-				e.ShutdownNow()
-			}
-		}
-		ended.budget, ended.optional = 0, false
-		if err := s.persist(ended); err != nil {
-			return err
 		}
 	}
+}
+
+// serversLast keeps the hosts that listen until the stop hooks of others have run, which may have to dial them.
+func (s *Sim) serversLast(members []*member) [][]*member {
+	stopping := map[*life]bool{}
+	for _, m := range members {
+		if !s.hasCrashed(m.life) && m.core.Holding().StopHooks {
+			stopping[m.life] = true
+		}
+	}
+	var first, last []*member
+	for _, m := range members {
+		switch {
+		case s.hasCrashed(m.life):
+		case len(stopping) > 0 && !stopping[m.life] && m.life.listens.Load():
+			last = append(last, m)
+		default:
+			first = append(first, m)
+		}
+	}
+	return slices.DeleteFunc([][]*member{first, last}, func(batch []*member) bool { return len(batch) == 0 })
+}
+
+func (s *Sim) shutDownTogether(members []*member) (found, err error) {
+	var executors []*executor.Executor
+	for _, m := range members {
+		executors = append(executors, m.executor)
+	}
+	left := slices.DeleteFunc(slices.Clone(members), func(m *member) bool { return m.executor.State() == executor.Terminated })
+	judged, began := slices.Clone(left), s.elapsed()
+	ended := goal{what: "the executors to terminate", budget: graceSteps, optional: true}
+	ended.reached = func() bool {
+		for len(left) > 0 && (left[0].executor.State() == executor.Terminated || s.hasCrashed(left[0].life)) {
+			left = left[1:]
+		}
+		return len(left) == 0
+	}
+	_ = executor.ShutdownTogether(0, executor.DefaultShutdownTimeout, executors...) // the arguments are valid
+	ended.horizon = seam.After(began, executor.DefaultShutdownTimeout) - 1
+	err = s.drive(ended)
+	if err == nil && !ended.reached() {
+		found = s.findStuck(judged, began)
+	}
+	if ended.horizon = seam.Never; err == nil {
+		err = s.drive(ended)
+	}
+	// One that crashes meanwhile never answers the others.
+	graceful := err == nil && !slices.ContainsFunc(members, func(m *member) bool { return s.hasCrashed(m.life) })
+	if !graceful {
+		for _, e := range executors {
+			e.ShutdownNow()
+		}
+	}
+	ended.budget, ended.optional = 0, false
+	if err = s.persist(ended); graceful {
+		found = errors.Join(found, s.findLost(judged))
+	}
+	return found, err
 }
 
 func (s *Sim) membersFrom(i int) []*member {
@@ -176,6 +150,6 @@ func (s *Sim) abandon() {
 	s.over.Store(true)
 	crashed := s.unwindCrashed()
 	s.stopThreads()
-	_ = s.settle(crashed...) // those that waited for their contexts
+	_ = s.settle(crashed, false) // those that waited for their contexts
 	close(s.ended)
 }

@@ -32,7 +32,7 @@ func explore(t testing.TB, cfg Config, body func(testing.TB, *Sim)) {
 	t.Helper()
 	env := readEnvironment(t)
 	x := newSearch(t, env.apply(cfg), body)
-	x.tally = newTally()
+	defer x.tally.conclude(t)
 	x.test(env)
 }
 
@@ -41,7 +41,7 @@ func explore(t testing.TB, cfg Config, body func(testing.TB, *Sim)) {
 func Find(t testing.TB, cfg Config, body func(t testing.TB, s *Sim)) *Failure {
 	t.Helper()
 	x := newSearch(t, cfg, body)
-	x.tally = newTally()
+	defer x.tally.conclude(t)
 	return x.explore()
 }
 
@@ -95,6 +95,8 @@ func (x *search) test(env environment) {
 func (x *search) conclude(env environment, when string, failure *Failure) {
 	x.t.Helper()
 	switch {
+	case failure != nil && failure.Tape == "":
+		x.t.Fatal(failure.Log)
 	case failure != nil:
 		x.t.Fatalf("testkit: failed %s\n\n%s\nreplay: %s\n%s",
 			when, failure, replayCommand(x.name, failure.Tape), env.keep(x.name, failure))

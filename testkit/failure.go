@@ -18,7 +18,7 @@ type Failure struct {
 	// Trace has the steps up to the first error.
 	Trace Trace
 
-	// Tape has the run's choices, for [Config.Tape] or EDDY_TAPE.
+	// Tape has the run's choices, for [Config.Tape] or EDDY_TAPE. It is empty, and Run is zero, if [Sim.Sometimes] has failed the search.
 	Tape string
 
 	// Unrepeatable is set if the same choices did not give the same run twice, whether or not either failed. Then the

@@ -21,6 +21,7 @@ type storm struct {
 
 	armed, active []*fault
 	over          bool
+	touched       []bool // the hosts whose links the last call of apply has left disturbed; nil before the first
 }
 
 func (st *storm) arm(f *fault) {
@@ -135,6 +136,11 @@ func (st *storm) bootMissing() {
 func (st *storm) apply() {
 	s := st.sim
 	st.bootMissing()
+	was := st.touched
+	st.touched = make([]bool, len(st.Hosts))
+	for _, f := range st.active {
+		st.touched[f.host] = true
+	}
 	for i, from := range st.Hosts {
 		l, skew := s.lifeOf(from), time.Duration(0)
 		s.setPaused(l, st.has(i, func(f *fault) bool { return f.effect == effectPause }) != nil)
@@ -143,7 +149,7 @@ func (st *storm) apply() {
 		}
 		l.host.skew.Store(int64(skew))
 		for j, to := range st.Hosts {
-			if i != j {
+			if i != j && (was == nil || st.over || was[i] || was[j] || st.touched[i] || st.touched[j]) {
 				s.check(s.net.Alter(from, to, false, func(w *simnet.Way) { st.shape(w, i, j) }))
 			}
 		}

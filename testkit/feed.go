@@ -26,7 +26,7 @@ func Feed(t testing.TB, input string, cfg loop.ConnConfig, newHandler func(*loop
 	f := newFeeder(input, cfg, newHandler)
 	x := newSearch(t, Config{Strategy: InOrder, WholeIO: true, Runs: 2 * maxSplits, Tape: env.tape}, f.body)
 	x.everyTape = true
-	x.replay(tape.Flat(nil), false) // to learn what the whole input gives; if it fails, the search begins with it again
+	x.replay(tape.InOrder(nil), false) // to learn what the whole input gives; if it fails, the search begins with it again
 	x.test(env)
 	return f.whole.output
 }

@@ -2,7 +2,6 @@ package testkit
 
 import (
 	"runtime"
-	"slices"
 	"time"
 
 	"github.com/eddy/eddy/internal/core/goroutine"
@@ -55,11 +54,11 @@ func (f *function) Proceed() { f.Wait(func() bool { return !f.sim.isStopped(f.ow
 
 // unwindCrashed ends the functions of crashed hosts one at a time, so that they meet neither each other nor the next run.
 func (s *Sim) unwindCrashed() (crashed []*function) {
-	for _, f := range s.functions {
+	for f := range s.functions.all.All() {
 		if s.hasCrashed(f.owner) {
 			crashed = append(crashed, f)
 			close(f.doomed)
-			_ = s.settle(f) // the test is over
+			_ = s.settle([]*function{f}, false) // the test is over
 		}
 	}
 	return crashed
@@ -73,30 +72,17 @@ func (f *function) wake() {
 	f.woken <- struct{}{}
 }
 
-func (s *Sim) choosesWakes() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.chooser.tape.ChoosesWakes()
-}
-
 // queueWake gives f a step if its Wait is over, and reports whether it did.
 func (s *Sim) queueWake(f *function) bool {
-	if !f.mayWake() || !s.choosesWakes() {
+	if !f.mayWake() {
 		return false
 	}
 	o := origin{kind: "function goes on", site: f.origin.site, step: s.journal.steps}
-	s.waking++
+	f.parking = 0
 	s.wake(&activity{owner: f.owner, run: func() error {
-		s.waking--
 		s.beginCallback(f.track, o)
 		f.wake()
 		return f.follow()
 	}}, 0)
 	return true
-}
-
-// nextInTurn is for a tape of version 1, which has neither steps nor choices for that. It returns the index of the parked
-// function to wake, or -1.
-func (s *Sim) nextInTurn() int {
-	return slices.IndexFunc(s.parked, func(f *function) bool { return f.mayWake() && !s.isStopped(f.owner) && !s.choosesWakes() })
 }

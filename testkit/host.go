@@ -26,6 +26,7 @@ type life struct {
 	over            chan struct{} // closed by the crash
 	held            []*activity   // would be ready, in this order
 	onCrash         list.List[func()]
+	listens         atomic.Bool // it has done so at some time
 }
 
 // boot returns the life of a host, which begins now if it has none.

@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
-	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/internal/core/list"
 	"github.com/eddy/eddy/internal/core/seam"
+	"github.com/eddy/eddy/internal/core/site"
 	"github.com/eddy/eddy/internal/transport"
 	"github.com/eddy/eddy/promise"
 )
@@ -53,10 +53,10 @@ func (m *member) join(e *executor.Executor) {
 	m.executor, m.core = e, seam.Of(e).Core
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for n := 2; slices.ContainsFunc(s.members, func(other *member) bool { return other.track == m.track && !other.life.crashed }); n++ {
+	for n := 2; s.tracks[m.track] != nil && !s.tracks[m.track].crashed; n++ {
 		m.track = fmt.Sprintf("%s#%d", e.Name(), n)
 	}
-	s.members = append(s.members, m)
+	s.members, s.tracks[m.track] = append(s.members, m), m.life
 }
 
 // failTest is the default OnPanic. A Goexit in a test that has failed or was skipped came from that very call.
@@ -101,7 +101,22 @@ func (m *member) Network() transport.Network { return m.network }
 
 func (m *member) AfterFunc(d time.Duration, fn func()) func() bool { return m.sim.after(m.life, d, fn) }
 
-func (m *member) Go(ctx context.Context, work func(rejoin func())) { m.sim.spawn(ctx, m, work) }
+func (m *member) Go(ctx context.Context, work func(rejoin func())) {
+	m.sim.spawn(&function{ctx: ctx}, m, work)
+}
+
+func (m *member) Receive(ctx context.Context, work func(rejoin func())) {
+	m.sim.spawn(&function{ctx: ctx, receives: true}, m, work)
+}
+
+func (m *member) WithCancel(ctx context.Context) seam.Cancelable { return m.sim.withCancel(ctx) }
+
+func (m *member) Complain(what string) {
+	if !m.sim.over.Load() {
+		m.sim.halted.Store(true)
+		m.sim.t.Errorf("testkit: on %s, at %s: %s", m.track, site.Caller(), what)
+	}
+}
 
 func (m *member) AfterDone(ctx context.Context, fn func()) func() bool {
 	return m.sim.watch(ctx, m, fn)
@@ -152,7 +167,7 @@ func (m *member) Begin() {
 // beginStep sees to it that a step has one callback at most.
 func (m *member) beginStep(th *thread) {
 	s := m.sim
-	if th.called {
+	if th.called || s.leavesGap() {
 		s.pause(0)
 	}
 	th.called = true
@@ -160,13 +175,36 @@ func (m *member) beginStep(th *thread) {
 }
 
 // End yields before the executor decides what to run next, so that it decides with what others have done meanwhile.
-func (m *member) End() {
+func (m *member) End() { m.end(m.core.WillSleep()) }
+
+func (m *member) end(willSleep bool) {
 	s := m.sim
 	th := s.running
-	if th.depth--; th.depth == 0 && !s.over.Load() && !m.core.WillSleep() {
+	th.depth--
+	if th.depth == 0 && !s.over.Load() && !willSleep {
 		s.pause(0)
 	}
 }
+
+// Flushed may yield for the same reason, and so a reply may come before its sender's next turn.
+func (m *member) Flushed() {
+	if m.sim.sent.Load() {
+		m.flushed(m.core.WillSleep())
+	}
+}
+
+func (m *member) flushed(willSleep bool) {
+	if s := m.sim; !willSleep && s.leavesGap() {
+		s.pause(0)
+	}
+}
+
+// leavesGap reports whether the step is to end because it has sent something.
+func (s *Sim) leavesGap() bool {
+	return s.sent.Load() && s.sent.Swap(false) && !s.over.Load() && s.givesWay(switchGap)
+}
+
+func (m *member) Overran() bool { return m.sim.switches(switchBudget) }
 
 func (m *member) Trace(kind seam.Kind, open func() bool) (running func()) {
 	s := m.sim
@@ -182,7 +220,7 @@ func (m *member) Trace(kind seam.Kind, open func() bool) (running func()) {
 	}
 	o := s.originAt(kind, near[len(near)-1])
 	if open != nil {
-		s.keep(entry{o, m.track, m.life, open})
+		s.keep(entry{o, m.track, m.life, open, s.elapsed()})
 	}
 	if !s.journal.detailed || kind == seam.Promise {
 		return m.untraced

@@ -13,7 +13,7 @@ import (
 )
 
 // A Peer is the far end of a TCP connection, worked by the test itself. Each method steps the simulation until it is
-// idle, so peers overlap only in [Sim.Together] or with latency. None moves the clock, so with latency the test has to
+// idle, except as [Peer.Send] and [Sim.Together] say. None moves the clock, so with latency the test has to
 // [Sim.Advance]. Its bytes go as they are, without TLS.
 type Peer struct {
 	sim     *Sim
@@ -81,13 +81,20 @@ func (s *Sim) Dial(host, address string) (*Peer, error) {
 // Conn returns the handler's end of the connection if the Peer came from [Sim.Serve], and otherwise nil.
 func (p *Peer) Conn() *loop.Conn { return p.conn }
 
-// Send sends data. What the other end has no room for follows during later calls, as room appears.
+// Send sends data. What the other end has no room for follows during later calls, as room appears. Under [Explore] it is
+// one of the choices whether Send steps the simulation at all, so call Receive or [Sim.RunUntilIdle] before you look at the effect.
 func (p *Peer) Send(data string) {
 	p.sim.t.Helper()
 	if p.closing || p.closed {
 		p.sim.check(errors.New("Send on a Peer that has closed"))
 	}
 	p.unsent = append(p.unsent, data...)
+	if p.sim.party == nil && p.sim.switches(switchSend) {
+		p.writeAll()
+		if len(p.unsent) == 0 {
+			return
+		}
+	}
 	p.exchange(nil)
 }
 

@@ -33,7 +33,7 @@ func TestPlantedBugsAreFoundShrunkAndReplayed(t *testing.T) {
 		"timeout race":   {timeoutRace, testkit.Config{TimeSlip: time.Second}, "another request's reply", "moves on while work", 2},
 		"whole frames":   {wholeFrames, testkit.Config{}, "a frame was torn", " B\n", 1},
 		"applied twice":  {appliedTwice, testkit.Config{Network: testkit.Network{Loss: 0.1}}, "charged twice", "datagram lost", 1},
-		"leaked promise": {leakedPromise, testkit.Config{Network: testkit.Network{Reset: 0.1}}, "promise made at planted_test.go", "broken", 1},
+		"leaked promise": {leakedPromise, testkit.Config{Network: testkit.Network{Reset: 0.1}}, "promise made at planted_test.go", "broken", 2},
 	} {
 		t.Run(name, func(t *testing.T) {
 			buggy := func(t testing.TB, s *testkit.Sim) { bug.program(t, s, false) }

@@ -111,8 +111,8 @@ func TestASavedTapeRunsFirstFromThenOn(t *testing.T) {
 	assert.Contains(t, log, "failed with "+files[0])
 	assert.Contains(t, log, "could not write")
 
-	require.NoError(t, os.WriteFile(files[0], []byte("v3:1"), 0o600))
-	assert.Contains(t, failing(t, exploring(testkit.Config{}, needle)), files[0]+": the tape has format version 3")
+	require.NoError(t, os.WriteFile(files[0], []byte("v4:1"), 0o600))
+	assert.Contains(t, failing(t, exploring(testkit.Config{}, needle)), files[0]+": the tape has format version 4")
 }
 
 func TestEveryStepOfALongRunCanBeLogged(t *testing.T) {

@@ -66,8 +66,8 @@ func TestARoutinesStepsCarryTheLinesAtWhichItWaited(t *testing.T) {
 	assert.Equal(t, want, got, s.Trace())
 }
 
-// Guarantees R4, S8.
-func TestALeftOverRoutineOrHoldIsReportedWithItsLineAndFailsAStrictTest(t *testing.T) {
+// Guarantees R4, S8, D4.
+func TestALeftOverRoutineOrHoldFailsTheTestWithItsLine(t *testing.T) {
 	for _, strict := range []bool{false, true} {
 		var waitAt, receiveAt, holdAt string
 		log, failed, _ := testkit.Record(t, func(t testing.TB) {
@@ -88,7 +88,7 @@ func TestALeftOverRoutineOrHoldIsReportedWithItsLineAndFailsAStrictTest(t *testi
 			release()
 			s.RunUntilIdle()
 		})
-		assert.Equal(t, strict, failed, log)
+		assert.True(t, failed, log)
 		assert.Contains(t, log, "routine waiting at "+waitAt+" on a\n")
 		assert.Contains(t, log, "routine waiting at "+receiveAt+" on a\n")
 		assert.Contains(t, log, "hold made at "+holdAt+" on a\n")
@@ -120,7 +120,7 @@ func TestRoutinesThatWaitForEachOtherAreNamed(t *testing.T) {
 // Guarantee R4.
 func TestARoutineThatWaitsForEverIsUnwoundWhenTheRunEnds(t *testing.T) {
 	started, unwound := 0, 0
-	testkit.Explore(t, testkit.Config{Runs: 10}, func(_ testing.TB, s *testkit.Sim) {
+	found := testkit.Find(t, testkit.Config{}, func(_ testing.TB, s *testkit.Sim) {
 		for _, e := range []executor.Service{s.Executor("a"), s.Loops("b", 2)} {
 			routine(e, func(ctx context.Context) error {
 				started++
@@ -132,6 +132,7 @@ func TestARoutineThatWaitsForEverIsUnwoundWhenTheRunEnds(t *testing.T) {
 		}
 		s.Step()
 	})
+	assert.NotNil(t, found)
 	assert.Positive(t, started)
 	assert.Equal(t, started, unwound)
 	goleak.VerifyNone(t)

@@ -18,6 +18,7 @@ type activity struct {
 	held     bool // it would be ready, but its host is paused or has crashed
 	slot     int  // its index among the alarms plus one, or zero
 	at       time.Duration
+	setAt    time.Duration
 	order    uint64
 	priority float64 // zero until the Priority strategy first sees it
 }
@@ -68,7 +69,7 @@ func (s *Sim) wake(a *activity, d time.Duration) {
 		s.enqueueLocked(a)
 	case !a.ready && !a.held && at != seam.Never:
 		s.alarms.set++
-		a.at, a.order = at, s.alarms.set
+		a.at, a.setAt, a.order = at, s.elapsed(), s.alarms.set
 		heap.Push(&s.alarms, a)
 	}
 }
@@ -102,10 +103,17 @@ func (s *Sim) withdrawLocked(a *activity) bool {
 	return true
 }
 
+// manyReady is from where it pays to give up the front of the list, and not to move the rest.
+const manyReady = 64
+
 func (s *Sim) take(i int) *activity {
 	a := s.ready[i]
 	a.ready = false
-	s.ready = slices.Delete(s.ready, i, i+1)
+	if i == 0 && len(s.ready) > manyReady {
+		s.ready[0], s.ready = nil, s.ready[1:]
+	} else {
+		s.ready = slices.Delete(s.ready, i, i+1)
+	}
 	return a
 }
 
@@ -131,7 +139,7 @@ func (s *Sim) after(owner *life, d time.Duration, fn func()) (stop func() bool) 
 // notice takes in what has happened outside the simulation's own books, and reports whether anything is ready.
 func (s *Sim) notice() (runnable bool, err error) {
 	runnable = s.noticeContexts()
-	if len(s.parked) > 0 {
+	if s.functions.anyParked() {
 		err = s.noticeFunctions(!runnable)
 		runnable = s.noticeContexts()
 	}

@@ -14,8 +14,8 @@ type search struct {
 	name string // of the test that replays a failure and owns the saved tapes
 	body func(testing.TB, *Sim)
 
-	hurried bool   // a fuzzer would take a long search for a hang
-	tally   *tally // or nil
+	hurried bool // a fuzzer would take a long search for a hang
+	tally   *tally
 
 	runs  int
 	skips int
@@ -30,7 +30,7 @@ func newSearch(t testing.TB, cfg Config, body func(testing.TB, *Sim)) *search {
 	if body == nil {
 		t.Fatal("testkit: body is nil")
 	}
-	return &search{plan: p, t: t, name: t.Name(), body: body}
+	return &search{plan: p, t: t, name: t.Name(), body: body, tally: newTally()}
 }
 
 // A run is a finished simulation.
@@ -45,7 +45,7 @@ func (x *search) play(c chooser, detailed bool) run {
 	t := &recorder{TB: x.t}
 	s := newSim(t, x.cfg, c)
 	s.journal.detailed, s.journal.marking, t.onFail = detailed, true, s.freeze
-	t.muted = &s.over
+	t.muted, s.coroutines = &s.over, true
 	t.Cleanup(func() { s.close() })
 	t.run(func() { x.body(t, s) })
 	return run{t, s}
@@ -61,28 +61,23 @@ const auditEvery = 32
 // explore makes the runs that the configuration asks for, and returns the first failure or nil.
 func (x *search) explore() *Failure {
 	x.t.Helper()
-	if x.tally != nil {
-		defer x.tally.conclude(x.t)
-	}
 	c := x.first()
 	for n := 1; ; n++ {
 		r, failure := x.try(c, n%auditEvery == 1)
-		if x.tally != nil {
-			x.tally.add(x.t, r.sim, x.cfg.Runs)
-		}
+		x.tally.add(x.t, r.sim, x.cfg.Runs)
 		if failure != nil || x.cfg.Tape != "" {
 			return failure
 		}
 		if !x.everyTape {
 			if n == x.cfg.Runs {
-				return nil
+				return x.tally.neverReached()
 			}
 			c = drawing(x.cfg, n, r.sim.chooser.contests)
 			continue
 		}
 		next, more := r.sim.chooser.tape.Next()
 		if !more {
-			return nil
+			return x.tally.neverReached()
 		}
 		if n == x.cfg.Runs {
 			x.t.Fatalf("testkit: Exhaustive has made %d runs (Config.Runs), all passing, and there are more: "+
@@ -96,10 +91,7 @@ func (x *search) explore() *Failure {
 func (x *search) try(c chooser, audit bool) (run, *Failure) {
 	x.runs++
 	r := x.play(c, false)
-	if script := r.script(); script.Version == 1 && len(script.Lanes) > 1 { // a fuzzer's input, whose text would say v2
-		script.Version = 2
-		r = x.replay(script, false)
-	}
+	x.tally.noteReached(r.sim)
 	if r.skipped {
 		x.skips++
 	}
@@ -126,7 +118,7 @@ func (x *search) try(c chooser, audit bool) (run, *Failure) {
 // failure describes a detailed run.
 func (x *search) failure(r run, script tape.Script, log string) *Failure {
 	j := &r.sim.journal
-	return &Failure{Run: x.runs, Log: log, Trace: r.sim.Trace(), story: j.story, step: j.failedIn, Tape: tape.Format(r.sim.chooser.tape.Oldest(script))}
+	return &Failure{Run: x.runs, Log: log, Trace: r.sim.Trace(), story: j.story, step: j.failedIn, Tape: tape.Format(script)}
 }
 
 // shrink takes only tapes that fail at the same line, so that it does not trade the failure for another.

@@ -29,6 +29,8 @@ type Sim struct {
 	stirred chan struct{} // a function has returned
 	ended   chan struct{} // closed once over
 
+	coroutines bool // see thread; fixed before the first step
+
 	now      atomic.Int64 // a time.Duration since epoch
 	skew     atomic.Int64 // a time.Duration by which the wall clock has been set
 	stepping atomic.Bool  // a step is under way
@@ -36,18 +38,16 @@ type Sim struct {
 	over     atomic.Bool  // the test is, and nothing runs any more
 
 	overgrown atomic.Bool // the ledger is due for a sweep
-	order     seam.Order
+	sent      atomic.Bool // the running thread has put something on the wire
+	order     seam.Counter
 
 	// The driver's own, and the coroutine's that it is waiting for.
-	threads     map[*thread]struct{}
-	running     *thread
-	callbacks   int
-	slipped     time.Duration
-	parked      []*function
-	functions   []*function // that have started and not finished
-	waking      int         // of those have a step queued to go on, and may hold a lock until then
-	unseenSteps int         // since the last look at the parked functions
-	party       *party      // is not nil during Together
+	threads   map[*thread]struct{}
+	running   *thread
+	callbacks int
+	slipped   time.Duration
+	functions functions
+	party     *party // is not nil during Together
 
 	dozes atomic.Uint64 // is odd while the driver dozes, and grows as each doze begins and ends
 
@@ -56,7 +56,9 @@ type Sim struct {
 	chooser  chooser
 	ready    []*activity // longest waiting first
 	alarms   alarms
-	watchers []*watcher
+	contexts contexts
+	tracks   map[string]*life
+	reached  map[string]bool // by the names given to Sometimes
 	members  []*member
 	hosts    map[string]*host
 	current  *life // that takes the step under way, or nil
@@ -101,6 +103,7 @@ func NewWith(t testing.TB, cfg Config) *Sim {
 func newSim(t testing.TB, cfg Config, c chooser) *Sim {
 	s := &Sim{t: t, cfg: cfg, chooser: c, stirred: make(chan struct{}, 1), threads: map[*thread]struct{}{}}
 	s.ended, s.hosts, s.journal.faults = make(chan struct{}), map[string]*host{}, map[string]int{}
+	s.tracks = map[string]*life{}
 	s.net = simnet.New(wire{s}, simnet.Conditions(cfg.Network))
 	return s
 }
@@ -147,7 +150,22 @@ func (s *Sim) Executor(name string) *executor.Executor {
 // ignored: Unlocked, Manual, CPUs, OnThread, Spin and StallThreshold.
 func (s *Sim) ExecutorWith(cfg executor.Config) *executor.Executor {
 	s.t.Helper()
-	m := s.newMember("", &cfg)
+	return s.executorOn("", cfg)
+}
+
+// Executors returns a group of n executors on the named host. If n is zero there are two, on every machine.
+func (s *Sim) Executors(host string, n int) *group.Group[*executor.Executor] {
+	s.t.Helper()
+	g, err := group.New(cmp.Or(n, 2), func(i int) (*executor.Executor, error) {
+		return s.executorOn(host, executor.Config{Name: fmt.Sprintf("%s-%d", strings.TrimSpace(host), i)}), nil
+	})
+	s.check(err)
+	return g
+}
+
+func (s *Sim) executorOn(host string, cfg executor.Config) *executor.Executor {
+	s.t.Helper()
+	m := s.newMember(host, &cfg)
 	e, err := executor.New(cfg)
 	s.check(err)
 	m.join(e)

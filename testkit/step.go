@@ -100,6 +100,9 @@ func (s *Sim) drive(g goal) error {
 	if g.budget == 0 {
 		g.budget = s.cfg.MaxSteps
 	}
+	if s.coroutines {
+		unlockThread()
+	}
 	for steps, earlier := 0, 0; !g.reached(); {
 		runnable, err := s.notice()
 		switch {

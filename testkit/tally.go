@@ -18,11 +18,46 @@ type tally struct {
 	runs      int
 	schedules map[uint64]struct{}
 	faults    map[string]int
+	reached   map[string]bool // by the names given to Sometimes
 	toldAt    time.Time
 }
 
 func newTally() *tally {
-	return &tally{schedules: map[uint64]struct{}{}, faults: map[string]int{}, toldAt: time.Now()}
+	return &tally{schedules: map[uint64]struct{}{}, faults: map[string]int{}, reached: map[string]bool{}, toldAt: time.Now()}
+}
+
+// Sometimes says that cond has to be true in at least one run of a search, or else the search fails with name. Use it
+// so that a test which never reaches its interesting case is noticed. A callback may call it. A single run is not judged, be
+// it of [New], of a tape or of [Fuzz].
+func (s *Sim) Sometimes(name string, cond bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.reached == nil {
+		s.reached = map[string]bool{}
+	}
+	s.reached[name] = s.reached[name] || cond
+}
+
+func (y *tally) noteReached(s *Sim) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for name, reached := range s.reached {
+		y.reached[name] = y.reached[name] || reached
+	}
+}
+
+// neverReached returns the failure of a search whose runs have all passed, or nil.
+func (y *tally) neverReached() *Failure {
+	var log strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(y.reached)) {
+		if !y.reached[name] {
+			fmt.Fprintf(&log, "testkit: Sometimes(%q) was true in none of the %d runs\n", name, y.runs)
+		}
+	}
+	if log.Len() == 0 {
+		return nil
+	}
+	return &Failure{Log: log.String(), parted: true}
 }
 
 func (y *tally) add(t testing.TB, s *Sim, of int) {

@@ -4,14 +4,20 @@ import (
 	"iter"
 	"runtime"
 	"time"
+
+	"github.com/eddy/eddy/internal/core/trap"
 )
 
-// A thread is an executor's goroutine, run as a coroutine: it has an identity and a stack of its own, as in
-// production, but runs only while the driver waits for it.
+// A thread is an executor's goroutine: it has an identity and a stack of its own, as in production, but runs only while
+// the driver waits for it.
+//
+// A search runs it as a coroutine, which is quicker. But the runtime ends the process at a switch of coroutines if either
+// side has locked its thread, so a search drops such locks first. The goroutine of a test is not the simulation's to unlock,
+// so there each thread is a goroutine like any other.
 type thread struct {
 	activity
-	resume func() (struct{}, bool) // nil until its first step
-	yield  func(struct{}) bool
+	resume func() // nil until its first step
+	yield  func() bool
 	stop   func()
 
 	depth  int  // of nested callbacks
@@ -39,8 +45,11 @@ func (s *Sim) stepThread(th *thread, main func()) {
 		return
 	}
 	if th.resume == nil {
-		th.resume, th.stop = iter.Pull(func(yield func(struct{}) bool) { th.live(main, yield) })
+		th.launch(main, s.coroutines)
 		s.threads[th] = struct{}{}
+	}
+	if s.sent.Load() {
+		s.sent.Store(false)
 	}
 	s.running, th.called = th, false
 	if s.journal.detailed {
@@ -66,11 +75,40 @@ func (s *Sim) swapCause(th *thread) {
 	j.arrival, th.arrival = th.arrival, j.arrival
 }
 
+func (th *thread) launch(main func(), coroutine bool) {
+	if !coroutine {
+		relay := trap.StartRelay(func(yield func() bool) {
+			th.yield = yield
+			defer func() { th.ended = true }()
+			main()
+		})
+		th.resume, th.stop = relay.Resume, relay.Stop
+		return
+	}
+	next, stop := iter.Pull(func(yield func(struct{}) bool) {
+		th.yield = func() bool {
+			unlockThread()
+			return yield(struct{}{})
+		}
+		th.live(main)
+	})
+	th.resume, th.stop = func() { next() }, stop
+}
+
+// maxLocks is how often one step may lock its thread. Nothing tells how often it has, but to unlock it once more is harmless.
+const maxLocks = 16
+
+func unlockThread() {
+	for range maxLocks {
+		runtime.UnlockOSThread()
+	}
+}
+
 // live keeps a Goexit from the driver, to which iter.Pull would pass it on: the thread yields in mid-exit, and another
 // goroutine takes the blow.
-func (th *thread) live(main func(), yield func(struct{}) bool) {
-	th.yield = yield
+func (th *thread) live(main func()) {
 	returned := false
+	defer unlockThread()
 	defer func() {
 		th.ended = true
 		if fault := recover(); fault != nil {
@@ -78,7 +116,7 @@ func (th *thread) live(main func(), yield func(struct{}) bool) {
 		}
 		if !returned {
 			th.exited = true
-			yield(struct{}{})
+			th.yield()
 		}
 	}()
 	main()
@@ -89,7 +127,7 @@ func (th *thread) live(main func(), yield func(struct{}) bool) {
 func (s *Sim) pause(d time.Duration) {
 	th := s.running
 	s.wake(&th.activity, d)
-	if !th.yield(struct{}{}) {
+	if !th.yield() {
 		runtime.Goexit()
 	}
 }
@@ -113,7 +151,7 @@ func (s *Sim) stopThreads() {
 // as it ends, so this gives it one that ends at its first pause, which comes before any callback.
 func (m *member) unwindRoutines() {
 	if m.executor.Stats().Routines > 0 {
-		m.sim.running = &thread{called: true, yield: func(struct{}) bool { return false }}
+		m.sim.running = &thread{called: true, yield: func() bool { return false }}
 		isolate(*m.main.Load())
 	}
 }

@@ -9,8 +9,7 @@ type party struct {
 // Together makes peers act at the same moment. While fn runs, the Send, CloseWrite, Close and Reset of a [Peer] do not step
 // the simulation. Then Together steps it until it is idle, so under [Explore] the other ends deal with them in any order.
 //
-// Without it, and without latency, each Send has been dealt with before the next begins, and a race between two clients
-// cannot show.
+// Without it, Sends overlap only in some runs, and the other calls in none.
 func (s *Sim) Together(fn func()) {
 	s.t.Helper()
 	if s.party != nil {

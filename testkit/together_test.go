@@ -15,7 +15,8 @@ import (
 	"github.com/eddy/eddy/testkit"
 )
 
-func TestOnlyPeersThatSendTogetherShowALostUpdate(t *testing.T) {
+// Guarantee D3.
+func TestPeersThatSendInTurnOrTogetherShowALostUpdate(t *testing.T) {
 	find := func(run func(s *testkit.Sim, send func())) *testkit.Failure {
 		return testkit.Find(t, testkit.Config{}, func(t testing.TB, s *testkit.Sim) {
 			owner, count := s.Executor("owner"), 0
@@ -32,10 +33,11 @@ func TestOnlyPeersThatSendTogetherShowALostUpdate(t *testing.T) {
 			bob, err := s.Dial("bob", "server:80")
 			require.NoError(t, err)
 			run(s, func() { ann.Send("+"); bob.Send("+") })
+			s.RunUntilIdle()
 			require.Equal(t, 2, count)
 		})
 	}
-	assert.Nil(t, find(func(_ *testkit.Sim, send func()) { send() }))
+	assert.NotNil(t, find(func(_ *testkit.Sim, send func()) { send() }))
 
 	found := find((*testkit.Sim).Together)
 	require.NotNil(t, found)

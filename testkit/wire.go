@@ -17,6 +17,8 @@ type wire struct{ s *Sim }
 func (w wire) Elapsed() time.Duration           { return w.s.elapsed() }
 func (w wire) After(d time.Duration, fn func()) { w.s.wake(once(nil, fn), d) }
 
+func (w wire) Sent() { w.s.sent.Store(true) }
+
 func (w wire) Choose(n int) int {
 	w.s.mu.Lock()
 	defer w.s.mu.Unlock()
@@ -101,6 +103,7 @@ func (n tracedNetwork) Listen(network, address string, o transport.ListenOptions
 	if err != nil {
 		return nil, err
 	}
+	n.life.listens.Store(true)
 	return tracedAcceptor{a, n.sim, n.sim.originOf(seam.Channel).site}, nil
 }
 

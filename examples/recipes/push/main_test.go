@@ -43,6 +43,7 @@ func TestIdleClientsHoldNoShutdown(t *testing.T) {
 	testkit.Explore(t, testkit.Config{Runs: 50}, func(t testing.TB, s *testkit.Sim) {
 		loops, ann, bob := start(t, s)
 		ann.Send("hi\n")
+		s.RunUntilIdle()
 		bob.Send("ho\n")
 		require.Zero(t, stop(t, s, loops))
 		for _, client := range []*testkit.Peer{ann, bob} {
@@ -56,6 +57,7 @@ func TestAClientThatOnlyListensHoldsAShutdownForASecondAtMost(t *testing.T) {
 	s := testkit.New(t)
 	loops, ann, bob := start(t, s)
 	ann.Send("hi\n")
+		s.RunUntilIdle()
 	assert.LessOrEqual(t, stop(t, s, loops), time.Second)
 	assert.Equal(t, "hi\n", bob.Receive())
 	assert.Equal(t, io.EOF, bob.Err())

@@ -52,7 +52,7 @@ func Stack(number uint64) []byte {
 // Stacks returns the stack traces of all goroutines. It stops the world.
 func Stacks() []byte {
 	// Each try stops the world for a walk of every stack, whether or not the traces fit.
-	for size := 1<<16 + 512*runtime.NumGoroutine(); ; size *= 4 {
+	for size := 1<<16 + 2048*runtime.NumGoroutine(); ; size *= 4 {
 		buf := make([]byte, size)
 		if n := runtime.Stack(buf, true); n < size {
 			return buf[:n]

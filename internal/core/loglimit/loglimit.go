@@ -49,3 +49,14 @@ func (l *Limits) Admit(kind string, now time.Time, args ...any) (_ []any, ok boo
 	}
 	return args, s.lines <= linesPerSpell
 }
+
+// TakeLeftOut returns how many lines were left out that no later line has told of, and starts afresh.
+func (l *Limits) TakeLeftOut() (n int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, s := range l.spells {
+		n += max(s.lines-linesPerSpell, 0)
+	}
+	l.spells = nil
+	return n
+}

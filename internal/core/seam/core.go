@@ -17,7 +17,7 @@ type Core[S any] interface {
 	Log(level slog.Level, kind, message string, args ...any)
 	// NoteActivity counts the current turn as activity, which restarts a quiet period.
 	NoteActivity()
-	// WillSleep reports, at the end of a callback, that no other is going to run before the executor sleeps. False
+	// WillSleep reports, after a callback or a flush, that no callback is going to run before the executor sleeps. False
 	// says nothing. It spares a simulation the steps in which nothing happens.
 	WillSleep() bool
 
@@ -47,6 +47,9 @@ type Core[S any] interface {
 	Stage() Stage
 	// Unfinished returns the error that a graceful shutdown would have if it gave up now, or nil.
 	Unfinished() error
+	// Holding says what a shutdown is waiting for, and Lost returns the errors of its stop hooks.
+	Holding() Holding
+	Lost() error
 	// Deadline is the [Host.Elapsed] time of the executor's earliest timer, or [Never].
 	Deadline() time.Duration
 	// Load is the number of tasks that are waiting or running, plus the number of channels.
@@ -55,6 +58,14 @@ type Core[S any] interface {
 	SetParent(parent, member S)
 	// MemberIn returns that member if group is that parent, and otherwise nil.
 	MemberIn(group Clock) Clock
+}
+
+// Holding is what keeps an executor from closing.
+type Holding struct {
+	Routines  bool          // some wait, and are not idle
+	Circle    bool          // one of those waits for itself, by way of others
+	Hold      time.Duration // the [Host.Elapsed] time at which the oldest was taken, or [Never]
+	StopHooks bool          // some have yet to begin
 }
 
 // A Clock is a scheduled.Scheduler, as far as this package can name one.

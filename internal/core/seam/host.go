@@ -29,6 +29,23 @@ func (*realHost) Go(ctx context.Context, work func(rejoin func())) {
 	}()
 }
 
+func (h *realHost) Receive(ctx context.Context, work func(rejoin func())) { h.Go(ctx, work) }
+
+func (*realHost) WithCancel(ctx context.Context) Cancelable { return WithCancel(ctx) }
+
+// WithCancel is [Host.WithCancel] on package context alone.
+func WithCancel(parent context.Context) Cancelable {
+	ctx, cancel := context.WithCancelCause(parent)
+	return &cancelable{ctx, cancel}
+}
+
+type cancelable struct {
+	context.Context
+	cancel context.CancelCauseFunc
+}
+
+func (c *cancelable) Cancel(cause error) { c.cancel(cause) }
+
 func (*realHost) AfterDone(ctx context.Context, fn func()) func() bool {
 	return context.AfterFunc(ctx, fn)
 }

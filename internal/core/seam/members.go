@@ -20,12 +20,13 @@ func (m *Members[E]) firstHost() Host {
 	return HostOf(m.executors[0])
 }
 
-// HostOfGroup returns the Host whose clock is a group's, or nil for any other service.
-func HostOfGroup(service Clock) Host {
+// HostOfService returns the Host whose clock is an executor's or a group's, or nil for any other service.
+func HostOfService(service Clock) Host {
 	if group, ok := service.(interface{ firstHost() Host }); ok {
 		return group.firstHost()
 	}
-	return nil
+	ex, _ := service.(executor)
+	return HostOf(ex)
 }
 
 // OwnerOf returns which of n members owns key. Programs may store the result, so it must never change.

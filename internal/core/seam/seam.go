@@ -20,7 +20,7 @@ type Seams[S any] struct {
 	IO       IO
 	Tracer   Tracer
 	Observer Observer
-	Order    *Order
+	Order    Order
 
 	// KeepPolling replaces adaptive spinning: an executor with nothing to do polls for as long as it says so.
 	KeepPolling func(idle time.Duration) bool
@@ -50,6 +50,10 @@ type Host interface {
 	// Go starts a goroutine for work that may block until ctx ends. The work calls rejoin before it publishes a
 	// result, and a simulation holds it there until its step comes.
 	Go(ctx context.Context, work func(rejoin func()))
+	// Receive is Go for work that only waits for channels.
+	Receive(ctx context.Context, work func(rejoin func()))
+	// WithCancel is [context.WithCancelCause].
+	WithCancel(ctx context.Context) Cancelable
 	// WithTimeout is [context.WithTimeout] on the Host's clock.
 	WithTimeout(ctx context.Context, d time.Duration) (context.Context, context.CancelFunc)
 	// AfterDone is [context.AfterFunc], except that a simulation makes fn one of its steps.
@@ -57,6 +61,12 @@ type Host interface {
 
 	// Float64 returns a random number in [0, 1).
 	Float64() float64
+}
+
+// A Cancelable is a context with its [context.CancelCauseFunc].
+type Cancelable interface {
+	context.Context
+	Cancel(cause error)
 }
 
 // A Waiter is where an executor sleeps.
@@ -67,8 +77,12 @@ type Waiter interface {
 	Wake()
 }
 
-// An Observer brackets every callback that an executor runs.
+// An Observer brackets every callback that an executor runs, and stands in for the chance that real time brings.
 type Observer interface {
 	Begin()
 	End()
+	// Flushed follows a turn's flush.
+	Flushed()
+	// Overran says whether a turn's tasks have used up their budget. It is asked between two, if another phase has work.
+	Overran() bool
 }

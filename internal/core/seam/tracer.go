@@ -6,6 +6,8 @@ type Tracer interface {
 	// Trace notes that the caller is making something of the given kind. If open is not nil, it reports
 	// whether the thing is still unfinished. Call running just before each callback on its behalf.
 	Trace(kind Kind, open func() bool) (running func())
+	// Complain fails the test for a mistake that only a simulation makes one.
+	Complain(what string)
 }
 
 // A Kind is a kind of thing that is traced.

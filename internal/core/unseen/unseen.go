@@ -39,7 +39,9 @@ var (
 	// Attach gives f a handle, and reports false if f is complete.
 	Attach func(f Future, h *Handle) bool
 	// OnDone is OnComplete for a listener that does not get the error.
-	OnDone func(f Future, fn func())
+	OnDone func(f Future, fn func()) (remove func() bool)
+	// Forward gives the result of a complete future to another of its type. To look at either is then to look at both.
+	Forward func(from, to Future)
 )
 
 // A Watch has the failures of one executor.

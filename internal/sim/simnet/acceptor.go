@@ -22,7 +22,7 @@ type acceptor struct {
 func (h *Host) Listen(network, address string, o transport.ListenOptions) (transport.Acceptor, error) {
 	h.net.mu.Lock()
 	defer h.net.mu.Unlock()
-	a := &acceptor{endpoint: endpoint{net: h.net, host: h}, options: o, limit: defaultBacklog}
+	a := &acceptor{endpoint: endpoint{net: h.net, host: h, private: h.net.isLoopback(network, address)}, options: o, limit: defaultBacklog}
 	var err error
 	if a.local, err = h.net.listeners.bind(h, network, address, a); err != nil {
 		return nil, err
@@ -44,7 +44,7 @@ func (a *acceptor) SetBacklog(n int) error {
 // admit gives the listening end of a new connection to a listener, and reports whether one took it.
 func (n *Network) admit(s *stream) bool {
 	listeners := n.listeners[placeOf(s.local)]
-	if len(listeners) == 0 || n.env.Chance(n.conditions.Refuse) {
+	if len(listeners) == 0 || !listeners[0].hears(s.peer.host) || n.env.Chance(n.conditions.Refuse) {
 		return false
 	}
 	a := listeners[n.env.Choose(len(listeners))]

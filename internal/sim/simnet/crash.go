@@ -30,6 +30,7 @@ func (n *Network) Crash(name string, silent bool) {
 	for _, s := range n.sockets.removeAll(h) {
 		s.release()
 	}
+	clear(h.bound)
 	for _, l := range h.links {
 		for _, s := range l.streams {
 			if s.host == h {
@@ -77,8 +78,8 @@ func (n *Network) Boot(name string) {
 
 // removeAll returns the endpoints that it has removed, in no order.
 func (b bindings[E]) removeAll(h *Host) (removed []E) {
-	for at, bound := range b {
-		if b[at] = slices.DeleteFunc(bound, func(e E) bool {
+	for at := range h.bound {
+		if b[at] = slices.DeleteFunc(b[at], func(e E) bool {
 			if e.on() == h {
 				removed = append(removed, e)
 			}

@@ -17,13 +17,16 @@ import (
 )
 
 // A Host is a [transport.Network] as one machine sees it. It has one address, which loopback and wildcard addresses
-// stand for. The names of "unix" and "local" listeners are shared by all hosts.
+// stand for, but no other host can reach what is bound to loopback. The names of "unix" and "local" listeners are shared by all hosts.
 type Host struct {
 	net   *Network
 	name  string
 	ip    netip.Addr
 	ports int // handed out so far
 	links []*link
+
+	dialing map[uint16]int     // the ports of the open connections that it has dialed
+	bound   map[place]struct{} // where it may have a listener or a socket
 
 	life   int  // counts its crashes and its boots
 	down   bool // it has crashed, and has not booted since
@@ -114,13 +117,25 @@ func (b bindings[E]) remove(at net.Addr, e E) {
 	}
 }
 
-const firstEphemeral, ephemerals = 49152, 16384
+// Ephemeral ports run from firstEphemeral to the last that there is, and then on from lowestEphemeral.
+const (
+	lowestEphemeral, firstEphemeral = 16384, 49152
+	ephemerals                      = 1<<16 - lowestEphemeral
+)
 
-// vacant returns an address on h that nothing in b has.
+// isLoopback reports whether an address to bind can be reached only from its own host.
+func (n *Network) isLoopback(network, address string) bool {
+	name, _, _ := net.SplitHostPort(address) // bind checks it
+	ip, _ := netip.ParseAddr(tidy(name))
+	return !isNamed(network) && n.hosts[tidy(name)] == nil && (tidy(name) == "localhost" || ip.IsLoopback())
+}
+
+// vacant returns an address on h that neither a connection nor anything in b has.
 func (b bindings[E]) vacant(h *Host, network string) (net.Addr, error) {
 	for range ephemerals {
-		at := h.addr(network, uint16(firstEphemeral+h.ports%ephemerals))
-		if h.ports++; len(b[placeOf(at)]) == 0 {
+		port := uint16(lowestEphemeral + (firstEphemeral-lowestEphemeral+h.ports)%ephemerals)
+		h.ports++
+		if at := h.addr(network, port); len(b[placeOf(at)]) == 0 && h.dialing[port] == 0 {
 			return at, nil
 		}
 	}
@@ -133,7 +148,7 @@ func (b bindings[E]) bind(h *Host, network, address string, e E) (net.Addr, erro
 	if err == nil {
 		key := placeOf(at)
 		if others := b[key]; len(others) == 0 || e.shares() && others[0].shares() {
-			b[key] = append(others, e)
+			b[key], h.bound[key] = append(others, e), struct{}{}
 			return at, nil
 		}
 		err = os.NewSyscallError("bind", syscall.EADDRINUSE)
@@ -168,6 +183,9 @@ type endpoint struct {
 	local  net.Addr
 	sink   transport.Sink
 	closed bool
+
+	private bool   // it is bound to loopback
+	dialed  uint16 // its port, if it counts in its host's dialing
 }
 
 // Attach reports everything, which does no harm, and so needs to know nothing of what is ready.
@@ -194,7 +212,17 @@ func (e *endpoint) notify(events netpoll.Events) {
 	}
 }
 
-func (e *endpoint) release() { e.closed, e.sink = true, nil }
+func (e *endpoint) release() {
+	if ports := e.host.dialing; e.dialed != 0 {
+		ports[e.dialed]--
+		if ports[e.dialed] == 0 {
+			delete(ports, e.dialed)
+		}
+	}
+	e.closed, e.sink, e.dialed = true, nil, 0
+}
+
+func (e *endpoint) hears(from *Host) bool { return !e.private || from == e.host }
 
 // buffer returns the size of a buffer for which a socket's options ask for size.
 func (n *Network) buffer(size int) int { return cmp.Or(size, n.conditions.Buffer, 64<<10) }

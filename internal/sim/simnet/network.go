@@ -5,6 +5,7 @@ package simnet
 import (
 	"fmt"
 	"net/netip"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -22,6 +23,8 @@ type Env interface {
 	Portion(n int) int
 	// Note enters a step in the trace, and returns its number.
 	Note(Event) (step int)
+	// Sent says that something has been put on the wire.
+	Sent()
 	// Cause returns the step that is under way, and Reading says that it is taking what the given step delivered.
 	Cause() Cause
 	Reading(step int)
@@ -72,13 +75,14 @@ type Network struct {
 	names       int                                          // that were made up for listeners
 	onSend      func(from, to string, silence time.Duration) // or nil
 	slowedUntil time.Duration
+	nextIP      netip.Addr // none below it is free
 }
 
 // New returns a network with no hosts.
 func New(env Env, c Conditions) *Network {
 	return &Network{
 		env: env, conditions: c, hosts: map[string]*Host{}, links: map[[2]*Host]*link{},
-		listeners: bindings[*acceptor]{}, sockets: bindings[*socket]{},
+		listeners: bindings[*acceptor]{}, sockets: bindings[*socket]{}, nextIP: netip.AddrFrom4([4]byte{10, 0, 0, 1}),
 	}
 }
 
@@ -104,14 +108,26 @@ func (n *Network) Host(name string) (*Host, error) {
 	}
 	ip, err := netip.ParseAddr(key)
 	if err != nil {
-		ip = netip.AddrFrom4([4]byte{10, 0, 0, 1})
-		for n.hosts[ip.String()] != nil {
-			ip = ip.Next()
+		for n.hosts[n.nextIP.String()] != nil {
+			n.nextIP = n.nextIP.Next()
 		}
+		ip = n.nextIP
 	}
-	h := &Host{net: n, name: key, ip: ip}
+	h := &Host{net: n, name: key, ip: ip, dialing: map[uint16]int{}, bound: map[place]struct{}{}}
 	n.hosts[key], n.hosts[ip.String()] = h, h
 	return h, nil
+}
+
+// Disturbed reports whether a host is down, or a link cut or held.
+func (n *Network) Disturbed() bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for ends, l := range n.links {
+		if ends[0].down || ends[1].down || slices.ContainsFunc(l.ways[:], func(w Way) bool { return w.Cut || w.Held }) {
+			return true
+		}
+	}
+	return false
 }
 
 // after is [Env.After] for a function that needs the lock.

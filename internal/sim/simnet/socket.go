@@ -57,7 +57,7 @@ func (h *Host) open(network, address string, o transport.ListenOptions, remote n
 	n := h.net
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	s := &socket{endpoint: endpoint{net: n, host: h}, options: o, remote: remote, reach: reachOf(network, address), room: n.buffer(o.ReadBuffer)}
+	s := &socket{endpoint: endpoint{net: n, host: h, private: n.isLoopback(network, address)}, options: o, remote: remote, reach: reachOf(network, address), room: n.buffer(o.ReadBuffer)}
 	var err error
 	if s.local, err = n.sockets.bind(h, network, address, s); err != nil {
 		return nil, err
@@ -153,6 +153,7 @@ func (s *socket) send(d datagram) {
 	l := n.link(s.host, d.host)
 	w := l.way(s.host, d.host)
 	n.noteSend(s.host, d.host, w)
+	n.env.Sent()
 	if w.Cut || n.env.Chance(n.conditions.Loss) {
 		s.note("datagram lost", d, !w.Cut)
 		return
@@ -213,7 +214,7 @@ func (s *socket) deliver(d datagram) (to *socket, what string) {
 		to = bound[int(s.self.Port())%len(bound)] // one sender, one socket
 	}
 	switch cost := len(d.data) + overhead; {
-	case to == nil || to.remote.IsValid() && to.remote != s.self:
+	case to == nil || !to.hears(s.host) || to.remote.IsValid() && to.remote != s.self:
 		s.refused = s.remote.IsValid()
 		s.notify(netpoll.Readable)
 		return nil, "datagram refused"

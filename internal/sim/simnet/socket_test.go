@@ -30,6 +30,7 @@ func (*bench) Choose(int) int                     { return 0 }
 func (*bench) Chance(p float64) bool              { return p == 1 }
 func (*bench) Portion(n int) int                  { return n }
 func (*bench) Cause() simnet.Cause                { return simnet.Cause{} }
+func (*bench) Sent()                              {}
 func (*bench) Reading(int)                        {}
 
 func (b *bench) Note(e simnet.Event) int {
@@ -99,7 +100,7 @@ func TestAFullBacklogRefusesAndAClosedListenerResetsIt(t *testing.T) {
 func TestPortsRunOutAndComeBack(t *testing.T) {
 	b := newBench()
 	first := b.listen()
-	for range 16383 {
+	for range 49151 {
 		b.listen()
 	}
 	_, err := b.b.Listen("tcp", ":0", transport.ListenOptions{})

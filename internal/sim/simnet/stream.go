@@ -66,6 +66,10 @@ func (h *Host) connect(to net.Addr, o netpoll.Options, whole bool) (transport.St
 	near := &stream{endpoint: endpoint{net: n, host: h, local: local}, link: l, whole: whole}
 	far := &stream{endpoint: endpoint{net: n, host: target, local: to}, link: l, established: true}
 	near.peer, far.peer = far, near
+	if tcp, ok := local.(*net.TCPAddr); ok {
+		near.dialed = tcp.AddrPort().Port()
+		h.dialing[near.dialed]++
+	}
 	near.size(o)
 	l.add(near, far)
 	near.send(dial, nil)

@@ -38,6 +38,7 @@ func (s *stream) send(k kind, data []byte) {
 	if s.errno != 0 {
 		return
 	}
+	s.net.env.Sent()
 	cause, piece := s.writer, len(data)
 	if k != payload || cause == (Cause{}) {
 		cause = s.net.env.Cause()

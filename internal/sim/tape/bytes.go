@@ -4,16 +4,20 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math"
+	"strings"
 )
 
 // BytesPrefix begins a fuzzer's input that is a tape of the latest version.
-const BytesPrefix = "v2:"
+const BytesPrefix = "v3:"
 
 // FromBytes reads any bytes as choices, most of them one byte each, so that a fuzzer's small change is a small one.
-// Behind [BytesPrefix] they may also be a tape's text. Without it they are of version 1.
+// Behind "v2:" or [BytesPrefix] they may also be a tape's text. Only behind the latter do they hold switches.
 func FromBytes(data []byte) Script {
-	rest, prefixed := bytes.CutPrefix(data, []byte(BytesPrefix))
-	if s, err := Parse(string(data)); prefixed && err == nil {
+	rest, latest := bytes.CutPrefix(data, []byte(BytesPrefix))
+	if !latest {
+		rest = bytes.TrimPrefix(data, []byte("v2:"))
+	}
+	if s, err := Parse(string(data)); len(rest) < len(data) && err == nil {
 		return s
 	}
 	var values []int
@@ -24,20 +28,15 @@ func FromBytes(data []byte) Script {
 		}
 		values, rest = append(values, int(v&math.MaxInt32)), rest[n:]
 	}
-	s := Flat(values)
-	if !prefixed {
-		s.Version = 1
+	s := InOrder(values)
+	if !latest {
+		s.Layout = FlatLanes
 	}
 	return s
 }
 
 // Bytes returns what [FromBytes] reads as s.
-func Bytes(s Script) (data []byte) {
-	if s.Version > 1 || len(s.Lanes) > 1 {
-		return []byte(Format(s))
-	}
-	for _, v := range s.lane(0) {
-		data = binary.AppendUvarint(data, uint64(v))
-	}
-	return data
+func Bytes(s Script) []byte {
+	_, lists, _ := strings.Cut(Format(s), ":")
+	return []byte(BytesPrefix + lists)
 }

@@ -9,24 +9,52 @@ import (
 )
 
 const (
-	version  = 2 // the latest
+	version  = 3 // the latest
 	maxLanes = 1024
 
 	// MaxChoices bounds what Parse accepts, since a few characters can stand for any number of zeros.
 	MaxChoices = 1 << 22
 )
 
-// Format writes s on one line that needs no quoting: "v1:2,z14,1" is a two, fourteen zeros and a one. A slash begins
-// the next lane, which needs version 2.
+// Format writes s on one line that needs no quoting, in the first version that can hold it: "v1:2,z14,1" is a two,
+// fourteen zeros and a one. A slash begins the next lane, from version 2 on, and a plus a list of switches, from version 3 on.
 func Format(s Script) string {
+	s = s.trimmed()
+	switch {
+	case s.Layout == Flat:
+		return flatHeader + formatLists(s)
+	case len(s.Switches) > 0:
+		return "v3:" + formatLists(s)
+	case len(s.Lanes) > 1:
+		return "v2:" + formatLists(s)
+	}
+	return "v1:" + formatLists(s)
+}
+
+// flatHeader begins the text of a [Flat] script.
+const flatHeader = "v3:="
+
+// AppendNew appends the text of the choices since its last call. All that it has appended, put together, is a tape.
+func (t *Tape) AppendNew(text []byte) []byte {
+	if !t.headed {
+		text, t.headed = append(text, flatHeader...), true
+	}
+	for ; t.written < len(t.values); t.written++ {
+		text = append(strconv.AppendInt(text, int64(t.values[t.written]), 10), ',')
+	}
+	return text
+}
+
+func formatLists(s Script) string {
 	var lanes []string
-	for _, values := range s.trimmed().Lanes {
+	for _, values := range s.Lanes {
 		lanes = append(lanes, formatLane(values))
 	}
-	if len(lanes) > 1 {
-		s.Version = version
+	text := strings.Join(lanes, "/")
+	for _, values := range s.Switches {
+		text += "+" + formatLane(values)
 	}
-	return fmt.Sprintf("v%d:%s", s.Version, strings.Join(lanes, "/"))
+	return text
 }
 
 func formatLane(values []int) string {
@@ -63,18 +91,28 @@ func Parse(text string) (Script, error) {
 	case v < 1 || v > version:
 		return Script{}, fmt.Errorf("the tape has format version %d, and this release reads versions 1 to %d", v, version)
 	}
-	lanes := []string{body}
-	if v > 1 {
+	return parseLists(body, v)
+}
+
+func parseLists(body string, v int) (s Script, err error) {
+	lanes, switches := []string{body}, []string(nil)
+	if rest, flat := strings.CutPrefix(strings.TrimSpace(body), "="); flat && v > 2 {
+		lanes, s.Layout = []string{rest}, Flat
+	} else if v > 1 {
+		if v > 2 {
+			switches = strings.SplitN(body, "+", maxLanes)
+			body, switches = switches[0], switches[1:]
+		}
 		lanes = strings.SplitN(body, "/", maxLanes)
 	}
-	s, room := Script{Version: v}, MaxChoices
-	for _, lane := range lanes {
-		values, err := parseLane(lane, room)
-		if err != nil {
+	lists, room := make([][]int, len(lanes)+len(switches)), MaxChoices
+	for i, text := range append(lanes, switches...) {
+		if lists[i], err = parseLane(text, room); err != nil {
 			return Script{}, err
 		}
-		s.Lanes, room = append(s.Lanes, values), room-len(values)
+		room -= len(lists[i])
 	}
+	s.Lanes, s.Switches = lists[:len(lanes)], lists[len(lanes):]
 	return s.trimmed(), nil
 }
 

@@ -35,7 +35,8 @@ func TestABadTapeGetsAnErrorThatNamesTheCause(t *testing.T) {
 		"":                        "does not begin with a version",
 		"1,2":                     "does not begin with a version",
 		"vx:1":                    "does not begin with a version",
-		"v3:1":                    "format version 3, and this release reads versions 1 to 2",
+		"v4:1":                    "format version 4, and this release reads versions 1 to 3",
+		"v3:1+1/1":                `"1/1"`,
 		"v1:1/2":                  `"1/2"`,
 		"v1:1,-2":                 `item 2 of the tape, "-2"`,
 		"v1:z":                    `item 1 of the tape, "z"`,
@@ -49,7 +50,7 @@ func TestABadTapeGetsAnErrorThatNamesTheCause(t *testing.T) {
 }
 
 func FuzzWhatParsesIsWrittenAndReadAgain(f *testing.F) {
-	for _, text := range []string{"v1:", "v1:2,z14,1", "# c\r\nV1 : 0 3,,Z2 7", "v2:1//2", "v1:z-1"} {
+	for _, text := range []string{"v1:", "v1:2,z14,1", "# c\r\nV1 : 0 3,,Z2 7", "v2:1//2", "v3:1/2+ +z3,1", "v3:=1,2", "v1:z-1"} {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

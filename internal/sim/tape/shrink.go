@@ -15,12 +15,13 @@ const recordSize = 8
 func Shrink(best Script, fails func(Script) bool, more func() bool) Script {
 	best = best.trimmed()
 	improved := true
+	lanes, lists := len(best.Lanes), len(best.Lanes)+len(best.Switches)
 	inLane := func(i int, edit func(*shrinker)) {
-		s := &shrinker{best: best.lane(i), more: more}
+		s := &shrinker{best: slices.Concat(best.Lanes, best.Switches)[i], more: more}
 		s.fails = func(values []int) bool {
-			candidate := best
-			candidate.Lanes = slices.Clone(best.Lanes)
-			candidate.Lanes[i] = values
+			all := slices.Concat(best.Lanes, best.Switches)
+			all[i] = values
+			candidate := Script{Lanes: all[:lanes], Switches: all[lanes:]}
 			if !fails(candidate) {
 				return false
 			}
@@ -30,21 +31,23 @@ func Shrink(best Script, fails func(Script) bool, more func() bool) Script {
 		edit(s)
 	}
 	for improved && more() {
-		for improved && len(best.Lanes) > RecordLane { // these edits are few, and make the largest difference
+		for improved && lists > 1 { // these edits are few, and make the largest difference
 			improved = false
-			inLane(RecordLane, (*shrinker).records)
-			for i := range best.Lanes {
+			if lanes > RecordLane {
+				inLane(RecordLane, (*shrinker).records)
+			}
+			for i := range lists {
 				inLane(i, func(s *shrinker) { s.try(nil) })
 			}
 		}
 		improved = false
-		for i := range best.Lanes {
+		for i := range lists {
 			inLane(i, (*shrinker).truncate)
 		}
-		for i := range best.Lanes {
+		for i := range lists {
 			inLane(i, func(s *shrinker) {
 				s.blocks(1, func(v []int, from, to int) []int { clear(v[from:to]); return v })
-				if i != RecordLane {
+				if i != RecordLane || i >= lanes {
 					s.blocks(1, slices.Delete[[]int])
 					s.merge()
 				}

@@ -14,59 +14,76 @@ type Script struct {
 	// more or less of one kind leaves the others as they were.
 	Lanes [][]int
 
-	// Version is 1 for a run in which blocking functions are woken in a fixed order, and 2 if that is a choice.
-	Version int
+	// Switches has a list for each kind of choice that [Tape.Switch] makes. Such a kind never shares a list, so a script
+	// that was written without it keeps its run.
+	Switches [][]int
 
-	// Flat says that the first lane holds the choices of all, in the order drawn. Such a script has no text.
-	Flat bool
+	Layout Layout
 }
 
-func (s Script) lane(i int) []int {
-	if i < len(s.Lanes) {
-		return s.Lanes[i]
+// A Layout says where a script keeps its choices.
+type Layout uint8
+
+// The layouts.
+const (
+	InLists   Layout = iota
+	Flat             // The first lane has the choices of all the lists, in the order drawn.
+	FlatLanes        // Likewise, but it has no switches.
+)
+
+func at(lists [][]int, i int) []int {
+	if i < len(lists) {
+		return lists[i]
 	}
 	return nil
 }
 
 // Equal reports whether the two have the same choices.
 func (s Script) Equal(other Script) bool {
-	return slices.EqualFunc(s.trimmed().Lanes, other.trimmed().Lanes, slices.Equal)
+	s, other = s.trimmed(), other.trimmed()
+	return slices.EqualFunc(s.Lanes, other.Lanes, slices.Equal) && slices.EqualFunc(s.Switches, other.Switches, slices.Equal)
 }
 
-// trimmed returns a copy without the zeros and the lanes at the end, which a replay supplies by itself.
-func (s Script) trimmed() Script {
-	s.Lanes = slices.Clone(s.Lanes)
-	for i := range s.Lanes {
-		s.Lanes[i] = trim(s.Lanes[i])
+// trimmed returns a copy without the zeros and the lists at the end, which a replay supplies by itself.
+func (s Script) trimmed() Script { return Script{trimLists(s.Lanes), trimLists(s.Switches), s.Layout} }
+
+func trimLists(lists [][]int) (trimmed [][]int) {
+	for i, values := range slices.Backward(lists) {
+		if values = trim(values); len(values) > 0 {
+			if trimmed == nil {
+				trimmed = make([][]int, i+1)
+			}
+			trimmed[i] = values
+		}
 	}
-	for len(s.Lanes) > 0 && len(s.Lanes[len(s.Lanes)-1]) == 0 {
-		s.Lanes = s.Lanes[:len(s.Lanes)-1]
-	}
-	return s
+	return trimmed
 }
 
 // A Tape hands out choices and remembers them. It is not safe for concurrent use.
 type Tape struct {
-	script Script
-	rng    *rand.Rand // nil when replaying
+	script         Script
+	rng, switching *rand.Rand // nil when replaying
 
-	lanes  [][]int // what has been drawn
-	values []int   // the same, in the order drawn
-	bounds []int   // of values
-	lane   int     // of the next draw
+	drawn  Script
+	values []int // the same, in the order drawn
+	bounds []int // of values
+	lane   int   // of the next draw
 
 	split, sealed bool
-	needsV2       bool
+
+	// How far AppendNew has come.
+	headed  bool
+	written int
 }
 
 // Replay returns a tape that gives the script's choices, each reduced to its bound, and then zeros.
 func Replay(script Script) *Tape { return &Tape{script: script} }
 
-// Random returns a tape that makes its choices up.
-func Random(rng *rand.Rand) *Tape { return &Tape{script: Script{Version: version}, rng: rng} }
+// Random returns a tape that makes its choices up, the switches from a source of their own.
+func Random(rng, switching *rand.Rand) *Tape { return &Tape{rng: rng, switching: switching} }
 
 // Split makes [Tape.On] count from now on. Until then there is one lane.
-func (t *Tape) Split() { t.split, t.needsV2 = true, true }
+func (t *Tape) Split() { t.split = true }
 
 // On says from which lane to draw, and returns t.
 func (t *Tape) On(lane int) *Tape {
@@ -76,30 +93,48 @@ func (t *Tape) On(lane int) *Tape {
 	return t
 }
 
-// ChoosesWakes reports whether the order in which blocking functions are woken is a choice in this run.
-func (t *Tape) ChoosesWakes() bool {
-	t.needsV2 = true
-	return t.script.Version > 1
-}
-
 // Draw returns a number below n. On a random tape, pick makes it. A choice among fewer than two is not recorded.
 func (t *Tape) Draw(n int, pick func(*rand.Rand) int) int {
-	if n < 2 || t.sealed {
+	switch {
+	case n < 2 || t.sealed:
 		return 0
+	case t.rng != nil:
+		return t.record(&t.drawn.Lanes, t.lane, pick(t.rng), n)
 	}
-	for len(t.lanes) <= t.lane {
-		t.lanes = append(t.lanes, nil)
+	return t.record(&t.drawn.Lanes, t.lane, t.given(t.script.Lanes, t.drawn.Lanes, t.lane)%n, n)
+}
+
+// Switch draws from the list of the given kind. On a random tape it is true with probability p.
+func (t *Tape) Switch(kind int, p float64) bool {
+	v := 0
+	switch {
+	case t.sealed || t.script.Layout == FlatLanes:
+		return false
+	case t.switching == nil:
+		v = t.given(t.script.Switches, t.drawn.Switches, kind) % 2
+	case t.switching.Float64() < p:
+		v = 1
 	}
-	v, given, i := 0, t.script.lane(t.lane), len(t.lanes[t.lane])
-	if t.script.Flat {
-		given, i = t.script.lane(0), len(t.values)
+	return t.record(&t.drawn.Switches, kind, v, 2) == 1
+}
+
+// given returns the script's next choice in one list.
+func (t *Tape) given(script, drawn [][]int, list int) int {
+	values, i := at(script, list), len(at(drawn, list))
+	if t.script.Layout != InLists {
+		values, i = at(t.script.Lanes, 0), len(t.values)
 	}
-	if t.rng != nil {
-		v = pick(t.rng)
-	} else if i < len(given) {
-		v = given[i] % n
+	if i < len(values) {
+		return values[i]
 	}
-	t.lanes[t.lane], t.values, t.bounds = append(t.lanes[t.lane], v), append(t.values, v), append(t.bounds, n)
+	return 0
+}
+
+func (t *Tape) record(lists *[][]int, list, v, bound int) int {
+	for len(*lists) <= list {
+		*lists = append(*lists, nil)
+	}
+	(*lists)[list], t.values, t.bounds = append((*lists)[list], v), append(t.values, v), append(t.bounds, bound)
 	return v
 }
 
@@ -128,24 +163,16 @@ func (t *Tape) Chance(p float64) bool { return p >= 1 || p > 0 && t.Rare(2, p) =
 func (t *Tape) Seal() { t.sealed = true }
 
 // Script returns the choices so far.
-func (t *Tape) Script() Script { return Script{Lanes: t.lanes, Version: t.script.Version}.trimmed() }
+func (t *Tape) Script() Script { return t.drawn.trimmed() }
 
-// Oldest returns s, which gave t's run, in the first version that gives the same run.
-func (t *Tape) Oldest(s Script) Script {
-	if s = s.trimmed(); !t.needsV2 && len(s.Lanes) <= 1 {
-		s.Version = 1
-	}
-	return s
-}
-
-// Flat returns the script of the latest version that gives values in order.
-func Flat(values []int) Script { return Script{Lanes: [][]int{values}, Version: version, Flat: true} }
+// InOrder returns the script that gives values in order.
+func InOrder(values []int) Script { return Script{Lanes: [][]int{values}, Layout: Flat} }
 
 // Next returns the choices that follow this tape's in a depth-first walk of all there are, or false after the last.
 func (t *Tape) Next() (Script, bool) {
 	for i, v := range slices.Backward(t.values) {
 		if v+1 < t.bounds[i] {
-			return Flat(append(t.values[:i:i], v+1)), true
+			return InOrder(append(t.values[:i:i], v+1)), true
 		}
 	}
 	return Script{}, false

@@ -19,7 +19,7 @@ func TestAReplayGivesWhatWasRecorded(t *testing.T) {
 		}
 		return numbers, coins
 	}
-	random := tape.Random(rand.New(rand.NewPCG(1, 2)))
+	random := tape.Random(rand.New(rand.NewPCG(1, 2)), nil)
 	numbers, coins := play(random)
 	numbersAgain, coinsAgain := play(tape.Replay(random.Script()))
 	assert.Equal(t, numbers, numbersAgain)
@@ -44,7 +44,7 @@ func TestASealedTapeGivesZeros(t *testing.T) {
 }
 
 func TestChanceIsAsLikelyAsItSays(t *testing.T) {
-	tp, hits := tape.Random(rand.New(rand.NewPCG(1, 2))), 0
+	tp, hits := tape.Random(rand.New(rand.NewPCG(1, 2)), nil), 0
 	for range 10_000 {
 		if tp.Chance(0.1) {
 			hits++
@@ -55,7 +55,7 @@ func TestChanceIsAsLikelyAsItSays(t *testing.T) {
 
 func TestNextWalksEveryTapeOnce(t *testing.T) {
 	var walked [][2]int
-	for script, more := tape.Flat(nil), true; more; {
+	for script, more := tape.InOrder(nil), true; more; {
 		tp := tape.Replay(script)
 		first := tp.Uniform(3)
 		walked = append(walked, [2]int{first, tp.Uniform(3 - first)})
@@ -65,11 +65,11 @@ func TestNextWalksEveryTapeOnce(t *testing.T) {
 }
 
 func TestAnyBytesAreATape(t *testing.T) {
-	for _, s := range []tape.Script{v1(0, 1, 127, 128, math.MaxInt32), {Version: 2, Lanes: [][]int{{1}, nil, {2}}}} {
+	for _, s := range []tape.Script{v1(0, 1, 127, 128, math.MaxInt32), {Lanes: [][]int{{1}, nil, {2}}, Switches: [][]int{nil, {0, 1}}}} {
 		assert.Equal(t, tape.Format(s), tape.Format(tape.FromBytes(tape.Bytes(s))))
 	}
 	assert.Equal(t, "v1:3,255,255", tape.Format(tape.FromBytes([]byte{3, 255, 255})))
-	assert.Equal(t, tape.Flat([]int{3}), tape.FromBytes([]byte(tape.BytesPrefix+"\x03")))
+	assert.Equal(t, tape.InOrder([]int{3}), tape.FromBytes([]byte(tape.BytesPrefix+"\x03")))
 }
 
 func TestShrinkFindsTheSimplestTapeThatFails(t *testing.T) {
@@ -105,7 +105,7 @@ func TestShrinkJoinsNeighbors(t *testing.T) {
 	assert.Equal(t, []int{6}, shrink([]int{1, 2, 3}, math.MaxInt, fails))
 }
 
-func v1(values ...int) tape.Script { return tape.Script{Version: 1, Lanes: [][]int{values}} }
+func v1(values ...int) tape.Script { return tape.Script{Lanes: [][]int{values}} }
 
 func shrink(values []int, runs int, fails func([]int) bool) []int {
 	return tape.Shrink(v1(values...), func(s tape.Script) bool {
@@ -116,7 +116,7 @@ func shrink(values []int, runs int, fails func([]int) bool) []int {
 
 func TestAChoiceMoreInOneLaneLeavesTheOthersAsTheyWere(t *testing.T) {
 	for extra := range 3 {
-		tp := tape.Replay(tape.Script{Version: 2, Lanes: [][]int{{1, 2, 3}, {7}}})
+		tp := tape.Replay(tape.Script{Lanes: [][]int{{1, 2, 3}, {7}}})
 		assert.Equal(t, 1, tp.On(1).Uniform(10), "there is one lane until the split")
 		tp.Split()
 		for range extra {
@@ -124,8 +124,37 @@ func TestAChoiceMoreInOneLaneLeavesTheOthersAsTheyWere(t *testing.T) {
 		}
 		assert.Equal(t, 7, tp.On(1).Uniform(10))
 	}
-	flat := tape.Replay(tape.Flat([]int{1, 2, 3}))
+	flat := tape.Replay(tape.InOrder([]int{1, 2, 3}))
 	flat.Split()
 	assert.Equal(t, []int{1, 2, 3}, []int{flat.On(2).Uniform(10), flat.On(0).Uniform(10), flat.On(2).Uniform(10)})
 	assert.Equal(t, "v2:2//1,3", tape.Format(flat.Script()))
+}
+
+// Guarantee D6.
+func TestASwitchLeavesTheChoicesOfAnEarlierVersionAsTheyWere(t *testing.T) {
+	for _, data := range []string{"\x01\x01", "v2:\x01\x01", "v2:1,1", "v3:1,1"} {
+		tp := tape.Replay(tape.FromBytes([]byte(data)))
+		assert.Equal(t, 1, tp.Uniform(2))
+		assert.False(t, tp.Switch(0, 1))
+		assert.Equal(t, 1, tp.Uniform(2), "%q", data)
+	}
+}
+
+func TestWhatIsAppendedAsARunGoesOnGivesThatRun(t *testing.T) {
+	var text []byte
+	play := func(tp *tape.Tape) string {
+		tp.Split()
+		for i := range 50 {
+			tp.On(i % 3).Uniform(10)
+			tp.Switch(i%2, 0.5)
+			text = tp.AppendNew(text)
+		}
+		return tape.Format(tp.Script())
+	}
+	first := play(tape.Random(rand.New(rand.NewPCG(1, 2)), rand.New(rand.NewPCG(3, 4))))
+	for _, form := range []string{string(text), first} {
+		script, err := tape.Parse(form)
+		require.NoError(t, err)
+		assert.Equal(t, first, play(tape.Replay(script)))
+	}
 }
