@@ -33,12 +33,18 @@ const (
 	atWork
 )
 
-// stateOf is blocked if each of the numbered goroutines waits for another, and none that they started is at work.
-func stateOf(numbers []uint64) (state restState) {
+// stateOf is blocked if each of the numbered goroutines waits for another, and none that they started is at work, nor any
+// of the clerks.
+func stateOf(numbers, clerks []uint64) (state restState) {
 	if len(numbers) == 0 {
 		return blocked
 	}
 	byNumber, children := goroutines()
+	for _, number := range clerks {
+		if g, alive := byNumber[number]; alive && g.state != "coroutine" && !g.isIn(waits) {
+			return atWork
+		}
+	}
 	family := slices.Clone(numbers)
 	for i := 0; i < len(family); i++ {
 		switch g, alive := byNumber[family[i]]; {

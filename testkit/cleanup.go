@@ -3,6 +3,7 @@ package testkit
 import (
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/internal/core/seam"
@@ -12,6 +13,22 @@ import (
 // open and no fault.
 func (s *Sim) close() (settled string) {
 	s.t.Helper()
+	if s.bubble != nil {
+		defer s.bubble.takeOver()()
+	}
+	s.reveal()
+	return s.finish()
+}
+
+// finish is close for whoever is driving.
+func (s *Sim) finish() (settled string) {
+	s.t.Helper()
+	if s.over.Load() {
+		return ""
+	}
+	if s.veil != nil {
+		s.veil.test.release()
+	}
 	defer s.abandon()
 	s.mu.Lock()
 	s.chooser.tape.Seal()
@@ -24,7 +41,7 @@ func (s *Sim) close() (settled string) {
 
 	var err error
 	if s.cfg.Strict {
-		err = s.drive(idle)
+		err = s.run(idle)
 	}
 	before := s.openThings()
 	err = errors.Join(err, s.shutDown())
@@ -100,12 +117,12 @@ func (s *Sim) shutDownTogether(members []*member) (found, err error) {
 	}
 	_ = executor.ShutdownTogether(0, executor.DefaultShutdownTimeout, executors...) // the arguments are valid
 	ended.horizon = seam.After(began, executor.DefaultShutdownTimeout) - 1
-	err = s.drive(ended)
+	err = s.run(ended)
 	if err == nil && !ended.reached() {
 		found = s.findStuck(judged, began)
 	}
 	if ended.horizon = seam.Never; err == nil {
-		err = s.drive(ended)
+		err = s.run(ended)
 	}
 	// One that crashes meanwhile never answers the others.
 	graceful := err == nil && !slices.ContainsFunc(members, func(m *member) bool { return s.hasCrashed(m.life) })
@@ -130,17 +147,21 @@ func (s *Sim) membersFrom(i int) []*member {
 // drain runs the last listeners, and lets the functions return whose contexts the shutdown has canceled.
 func (s *Sim) drain() error {
 	err := s.persist(idle)
+	if err == nil && s.bubble != nil {
+		returned := func() bool { return !s.functions.anyParked() }
+		err = s.persist(goal{what: "the functions to return", reached: returned, horizon: s.elapsed() + shortestQuiet, optional: true})
+	}
 	for err == nil && s.outwait() {
 		err = s.persist(idle)
 	}
 	return err
 }
 
-// persist is drive that carries on past a callback that fails the test.
+// persist is run that carries on past a callback that fails the test.
 func (s *Sim) persist(g goal) error {
-	err := s.drive(g)
+	err := s.run(g)
 	for tries := 0; errors.Is(err, errHalted) && tries < graceSteps; tries++ {
-		err = s.drive(g)
+		err = s.run(g)
 	}
 	return err
 }
@@ -148,8 +169,15 @@ func (s *Sim) persist(g goal) error {
 // abandon lets go of every goroutine that it can.
 func (s *Sim) abandon() {
 	s.over.Store(true)
+	s.endHosts()
 	crashed := s.unwindCrashed()
 	s.stopThreads()
 	_ = s.settle(crashed, false) // those that waited for their contexts
 	close(s.ended)
+	if s.bubble != nil {
+		time.Sleep(time.Minute) // for the goroutines' last timeouts, since time stops when the bubble's test ends
+	}
+	if s.veil != nil {
+		close(s.veil.lifted)
+	}
 }

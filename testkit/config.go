@@ -2,6 +2,7 @@ package testkit
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"time"
 
@@ -35,14 +36,26 @@ type Config struct {
 	// Network is the state of the network at the start.
 	Network Network
 
+	// Races looks for data races between executors, their functions and the goroutines of hosts, under go test -race. It is for
+	// [Explore], [Find] and [Fuzz], and makes each run twice. See [Sim.Observe] for what a checker shares.
+	Races bool
+
+	// Bubble makes each run in a [testing/synctest] bubble, so that ordinary Go can take part: see [Sim.Host]. Package time and
+	// context.WithTimeout then use the virtual clock. What goroutines do is not on the tape, so a replay may differ.
+	// [NewWith] has to be called inside synctest.Test.
+	//
+	// To empty libraries' pools, it forces collections around each run, and runs of parallel tests take turns.
+	Bubble bool
+
 	// Strict fails a test that ends with a timer, a channel or a promise that only the final shutdown settles.
 	Strict bool
 
-	// Patience is how long, on the real clock, to wait for a function that [executor.Go] started. It defaults to 10 s.
+	// Patience is how long, on the real clock, to wait for a function that [executor.Go] started, or in a
+	// bubble for a step to end. It defaults to 10 s.
 	Patience time.Duration
 
 	// ShrinkRuns is how many runs may be spent on making a failure simpler. It defaults to 5,000, or fewer if those
-	// have taken 5 million steps. If it is negative, nothing is shrunk.
+	// have taken 5 million steps; a tenth of each with Bubble. If it is negative, nothing is shrunk.
 	ShrinkRuns int
 }
 
@@ -97,6 +110,9 @@ func (c Config) complete() (Config, error) {
 	)
 	if c.Strategy < Mixed || c.Strategy > InOrder {
 		err = fmt.Errorf("testkit: Config.Strategy %d is not a Strategy", c.Strategy)
+	}
+	if c.Strategy == Exhaustive && c.Bubble {
+		err = errors.New("testkit: the strategy Exhaustive cannot walk the orders of goroutines, which Config.Bubble brings")
 	}
 	if c.Strategy == Exhaustive {
 		c.Runs = cmp.Or(c.Runs, 100_000)

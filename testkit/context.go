@@ -33,6 +33,7 @@ type source struct {
 	node     list.Node[*source]
 	in       *list.List[*source] // has node: the polled ones, or the parent's children; or nil
 	parent   *source
+	stop     func() bool // or nil
 }
 
 // A watcher is the library waiting for a context to end.
@@ -65,14 +66,19 @@ func (c *ownContext) Value(key any) any {
 func (c *ownContext) Cancel(cause error) {
 	c.cancel(cause)
 	c.ended()
+	defer c.sim.hushed()()
 	if c.interrupts.Swap(false) {
 		c.sim.functions.interrupted.Store(true)
 	}
 }
 
 func (c *ownContext) ended() {
-	if c.watched.Load() {
-		c.sim.suspect(c.Done())
+	undo := c.sim.hushed()
+	watched := c.watched.Load()
+	undo()
+	if watched {
+		done := c.Done()
+		c.sim.aside(func() { c.sim.suspect(done) })
 	}
 }
 
@@ -87,6 +93,7 @@ func (s *Sim) suspect(done <-chan struct{}) {
 	defer s.mu.Unlock()
 	if src := s.contexts.sources[done]; src != nil {
 		s.contexts.suspects = append(s.contexts.suspects, src)
+		s.stirBubble()
 	}
 }
 
@@ -118,6 +125,8 @@ func (s *Sim) sourceOf(ctx context.Context) *source {
 		if parent = s.sourceOf(own.parent); parent != nil {
 			in = &parent.children
 		}
+	} else if s.bubble != nil { // which can wait for that goroutine, and has to be woken by it
+		in, src.stop = nil, context.AfterFunc(ctx, func() { s.suspect(done) })
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -136,6 +145,8 @@ func (all *contexts) release(src *source) {
 		delete(all.sources, src.done)
 		if src.in != nil {
 			src.in.Remove(&src.node)
+		} else if src.stop != nil {
+			src.stop()
 		}
 	}
 }
@@ -218,19 +229,35 @@ func (all *contexts) takeEnded() (ended []*watcher) {
 
 // WithTimeout is [context.WithTimeout] of the background context, on the virtual clock.
 func (s *Sim) WithTimeout(d time.Duration) (context.Context, context.CancelFunc) {
-	return s.withTimeout(context.Background(), nil, d)
+	return s.withTimeout(context.Background(), testClock{s}, d)
 }
 
-// withTimeout may be given no m for the test's own context, whose parent cannot end.
-func (s *Sim) withTimeout(parent context.Context, m *member, d time.Duration) (context.Context, context.CancelFunc) {
-	now, owner := s.Now(), (*life)(nil)
-	if m != nil {
-		now, owner = m.Now(), m.life
+// A clock is a member, or the test's own.
+type clock interface {
+	Now() time.Time
+	AfterFunc(d time.Duration, fn func()) (stop func() bool)
+	AfterDone(ctx context.Context, fn func()) (stop func() bool)
+}
+
+type testClock struct{ *Sim }
+
+func (c testClock) AfterFunc(d time.Duration, fn func()) func() bool {
+	add := func(call func()) func() bool { return c.after(nil, d, call) }
+	if c.veil != nil {
+		return register(c.veil, fn, add)
 	}
-	c := deadline.New(parent, now, d)
-	own, stopTimer := &ownContext{Context: c, sim: s}, s.after(owner, d, c.Expire)
+	return add(fn)
+}
+
+func (testClock) AfterDone(ctx context.Context, fn func()) func() bool {
+	return context.AfterFunc(ctx, fn)
+}
+
+func (s *Sim) withTimeout(parent context.Context, on clock, d time.Duration) (context.Context, context.CancelFunc) {
+	c := deadline.New(parent, on.Now(), d)
+	own, stopTimer := &ownContext{Context: c, sim: s}, on.AfterFunc(d, c.Expire)
 	return own, c.Start(func() bool {
 		own.ended()
 		return stopTimer()
-	}, m.AfterDone)
+	}, on.AfterDone)
 }

@@ -5,6 +5,6 @@
 // library's guarantees allow; when a run fails, it shrinks the choices that led there and prints what led to
 // it and a command that replays it. [Sim.RunFaults] crashes hosts and breaks links. [Peer] and [Feed] test one [loop.Handler] alone.
 //
-// A callback is never interrupted, so a simulation finds mistakes of order, and cannot find data races.
+// [Config.Races] finds data races between executors, and [Config.Bubble] lets ordinary Go, such as net/http, take part.
 // The manual is docs/testing.md.
 package testkit

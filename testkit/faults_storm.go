@@ -128,6 +128,9 @@ func (st *storm) bootMissing() {
 		if l := s.lifeOf(host); !down && (l == nil || s.hasCrashed(l)) {
 			s.boot(host)
 			st.Boot(host)
+			if s.veil != nil { // Boot is the test's, and may touch anything
+				s.veil.test.release()
+			}
 		}
 	}
 }

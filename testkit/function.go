@@ -74,8 +74,10 @@ func (f *function) start(work func(rejoin func())) error {
 	go func() {
 		defer close(f.ended)
 		defer f.announce()
-		goroutine.EnterStepped(f)
-		defer goroutine.Leave()
+		if s.veil == nil { // or work has another goroutine
+			goroutine.EnterStepped(f)
+			defer goroutine.Leave()
+		}
 		f.number.Store(goroutine.Number())
 		work(f.rejoin)
 	}()
@@ -85,7 +87,7 @@ func (f *function) start(work func(rejoin func())) error {
 // follow is the rest of a step in which f runs.
 func (f *function) follow() error {
 	s, fs := f.sim, &f.sim.functions
-	if !f.receives {
+	if !f.receives && s.bubble == nil {
 		s.doze(200 * time.Microsecond) // most return at once, and a look at the goroutines stops the world
 	}
 	err := s.settle([]*function{f}, false)
@@ -132,6 +134,15 @@ func (s *Sim) stir() {
 	default:
 	}
 }
+
+// stirBubble ends a nap, since there may be something to do.
+func (s *Sim) stirBubble() {
+	if s.bubble != nil {
+		s.stir()
+	}
+}
+
+func (f *function) function() *function { return f }
 
 func (f *function) rejoin() {
 	f.announce()

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"testing/synctest"
 	"time"
 
 	"github.com/eddy/eddy/internal/core/goroutine"
@@ -25,7 +26,9 @@ func (s *Sim) doze(d time.Duration) {
 
 // settle waits until each of fs has returned or is blocked, and with receivers, the parked ones that receive too.
 func (s *Sim) settle(fs []*function, receivers bool) (err error) {
-	if !s.quicklyAtRest(fs, receivers) {
+	if s.bubble != nil {
+		synctest.Wait()
+	} else if !s.quicklyAtRest(fs, receivers) {
 		if receivers {
 			fs = slices.Clone(fs)
 			for f := range s.functions.all.All() {
@@ -72,7 +75,7 @@ func (s *Sim) watchUntilAtRest(fs []*function) ([]*function, error) {
 				numbers, last = append(numbers, f.number.Load()), f
 			}
 		}
-		switch state := stateOf(numbers); {
+		switch state := stateOf(numbers, s.veil.others()); {
 		case state == blocked:
 			s.functions.lockedOut = false
 			return fs, nil
@@ -99,7 +102,7 @@ func (s *Sim) noticeFunctions(idle bool) error {
 	fs := &s.functions
 	fs.parked = slices.DeleteFunc(fs.parked, func(f *function) bool { return s.hasCrashed(f.owner) || s.queueWake(f) })
 	fs.unseenSteps++
-	look := fs.interrupted.Swap(false) || idle || fs.unseenSteps > maxUnseenSteps
+	look := fs.interrupted.Swap(false) || idle || s.bubble != nil || fs.unseenSteps > maxUnseenSteps
 	for _, f := range fs.parked {
 		if !f.canceled && f.ctx.Err() != nil {
 			f.canceled, look = true, true
@@ -136,7 +139,7 @@ func (s *Sim) takeReceived() []*function {
 // outwait is the last resort of a simulation with nothing to do: a parked function may be waiting for the real world.
 // It reports whether one has returned or may go on.
 func (s *Sim) outwait() bool {
-	for start := time.Now(); s.functions.anyParked(); s.doze(10 * time.Millisecond) {
+	for start := time.Now(); s.functions.anyParked() && s.bubble == nil; s.doze(10 * time.Millisecond) {
 		for f := range s.functions.all.All() {
 			ready := f.until.Load()
 			if f.parking > 0 && (f.receives || !s.hasCrashed(f.owner)) && (f.returned.Load() || ready != nil && (*ready)() && !s.isStopped(f.owner)) {

@@ -10,8 +10,20 @@ import (
 // stuckCheck is how often, on the real clock, a function whose wait is over looks whether its step can still come.
 const stuckCheck = 100 * time.Millisecond
 
-// Wait implements [goroutine.Stepper].
-func (f *function) Wait(ready func() bool) bool {
+// Wait implements [goroutine.Stepper]. In a bubble a timer of package time may end the wait, of which the simulation would
+// not hear. So there the function waits by itself, and then in Woke.
+func (f *function) Wait(ready func() bool) bool { return f.sim.bubble == nil && f.wait(ready) }
+
+// Woke implements [goroutine.Stepper].
+func (f *function) Woke() {
+	if ready := func() bool { return true }; f.sim.bubble != nil {
+		f.until.Store(&ready)
+		f.sim.stir()
+		f.awaitStep(ready)
+	}
+}
+
+func (f *function) wait(ready func() bool) bool {
 	for !ready() {
 		f.until.Store(&ready)
 		f.sim.stir()
@@ -30,6 +42,9 @@ func (f *function) awaitStep(ready func() bool) bool {
 	s := f.sim
 	check := time.NewTicker(stuckCheck)
 	defer check.Stop()
+	if s.bubble != nil {
+		check.Stop()
+	}
 	for {
 		dozes := s.dozes.Load()
 		select {
@@ -50,7 +65,7 @@ func (f *function) awaitStep(ready func() bool) bool {
 }
 
 // Proceed implements [goroutine.Stepper].
-func (f *function) Proceed() { f.Wait(func() bool { return !f.sim.isStopped(f.owner) }) }
+func (f *function) Proceed() { f.wait(func() bool { return !f.sim.isStopped(f.owner) }) }
 
 // unwindCrashed ends the functions of crashed hosts one at a time, so that they meet neither each other nor the next run.
 func (s *Sim) unwindCrashed() (crashed []*function) {

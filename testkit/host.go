@@ -26,6 +26,7 @@ type life struct {
 	over            chan struct{} // closed by the crash
 	held            []*activity   // would be ready, in this order
 	onCrash         list.List[func()]
+	plain           *Host       // or nil
 	listens         atomic.Bool // it has done so at some time
 }
 
@@ -102,9 +103,12 @@ func (s *Sim) Crash(host string) {
 	own := s.current == l
 	s.mu.Unlock()
 	s.crash(l, killed)
-	if f, ok := goroutine.Stepped().(*function); ok && f.owner == l {
-		f.Wait(func() bool { return false })
-	} else if own && !ok && s.running != nil {
+	if s.veil != nil {
+		s.veil.all.acquire()
+	}
+	if f, ok := goroutine.Stepped().(interface{ function() *function }); ok && f.function().owner == l {
+		f.function().wait(func() bool { return false })
+	} else if own && goroutine.OnExecutor() && s.running != nil {
 		s.pause(seam.Never)
 	}
 }
@@ -114,7 +118,7 @@ func (s *Sim) crash(l *life, killed bool) {
 	was := l.crashed
 	l.crashed = true
 	s.holdActivitiesLocked(l)
-	hooks := slices.Collect(l.onCrash.Drain())
+	hooks, plain := slices.Collect(l.onCrash.Drain()), l.plain
 	s.mu.Unlock()
 	if was {
 		return
@@ -126,6 +130,10 @@ func (s *Sim) crash(l *life, killed bool) {
 		s.noteFault("crash", "%s crashes: its power is cut", l.host.name)
 	}
 	s.net.Crash(l.host.name, !killed)
+	if plain != nil {
+		s.noteFault("", "%s's goroutines run on, with dead sockets and a context that has ended", l.host.name)
+		plain.cancel()
+	}
 	for _, hook := range hooks {
 		hook()
 	}
@@ -190,4 +198,15 @@ func (s *Sim) SetSkew(host string, d time.Duration) {
 	h := s.mustLifeOf(host).host
 	h.skew.Store(int64(d))
 	s.noteFault("skew", "%s's clock is off by %v", h.name, d)
+	s.noteUnskewed(h)
+}
+
+func (s *Sim) noteUnskewed(h *host) {
+	s.mu.Lock()
+	plain := h.life.plain != nil
+	s.mu.Unlock()
+	if plain {
+		s.t.Helper()
+		s.t.Logf("testkit: the skew of %s is for its executors: time.Now is the same on every host", h.name)
+	}
 }

@@ -39,12 +39,21 @@ func (s *Sim) newMember(host string, cfg *executor.Config) *member {
 	cfg.Manual = false
 	cfg.Unlocked, cfg.Spin, cfg.CPUs, cfg.OnThread = true, -1, nil, nil
 	if cfg.OnPanic == nil {
-		cfg.OnPanic = m.failTest
+		cfg.OnPanic = func(err error) { s.failTest(m.track, err) }
 	}
 	if cfg.Logger == nil {
 		cfg.Logger = s.logger()
 	}
-	*seam.Of(cfg) = seam.Seams[executor.Service]{Host: m, Waiter: m, Observer: m, Tracer: m, Order: &s.order}
+	var plug interface {
+		seam.Host
+		seam.Waiter
+		seam.Observer
+		seam.Tracer
+	} = m
+	if s.veil != nil {
+		plug = veiledMember{m, s.veil}
+	}
+	*seam.Of(cfg) = seam.Seams[executor.Service]{Host: plug, Waiter: plug, Observer: plug, Tracer: plug, Order: &s.order}
 	return m
 }
 
@@ -60,21 +69,20 @@ func (m *member) join(e *executor.Executor) {
 }
 
 // failTest is the default OnPanic. A Goexit in a test that has failed or was skipped came from that very call.
-func (m *member) failTest(err error) {
-	s := m.sim
+func (s *Sim) failTest(track string, err error) {
 	if s.over.Load() {
 		return
 	}
 	s.halted.Store(true)
 	if fault, ok := errors.AsType[*promise.PanicError](err); ok && (fault.Value != nil || !s.t.Failed() && !s.t.Skipped()) {
-		s.t.Errorf("testkit: on %s, %v\n%s", m.track, fault, fault.Stack)
+		s.t.Errorf("testkit: on %s, %v\n%s", track, fault, fault.Stack)
 	}
 }
 
 func (m *member) Now() time.Time    { return m.Steady().Add(m.Skew()) }
 func (m *member) Steady() time.Time { return epoch.Add(m.sim.elapsed()) }
 func (m *member) Skew() time.Duration {
-	return time.Duration(m.sim.skew.Load() + m.life.host.skew.Load())
+	return read(&m.sim.skew) + read(&m.life.host.skew)
 }
 func (m *member) Elapsed() time.Duration { return m.sim.elapsed() }
 func (m *member) Epoch() time.Time       { return epoch.Add(m.Skew()) }

@@ -7,6 +7,7 @@ import (
 	"net"
 	"strings"
 
+	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/internal/transport"
 	"github.com/eddy/eddy/loop"
 	"github.com/eddy/eddy/netpoll"
@@ -47,6 +48,7 @@ func (s *Sim) serve(l *loop.Loop, h *loop.Handler, cfg loop.ConnConfig) *Peer {
 	s.check(err)
 	p, err := s.Dial("peer", ln.Addr().String())
 	s.check(err)
+	s.reveal()
 	s.check(ln.Close())
 	p.conn = conn
 	s.RunUntilIdle()
@@ -57,25 +59,40 @@ func (s *Sim) serve(l *loop.Loop, h *loop.Handler, cfg loop.ConnConfig) *Peer {
 // if the connection takes time.
 func (s *Sim) Dial(host, address string) (*Peer, error) {
 	s.t.Helper()
+	p, failure := &Peer{sim: s}, new(error)
+	if s.onstage() {
+		s.backstage(func() { *failure = p.dial(host, address) })
+	} else {
+		*failure = p.dial(host, address)
+	}
+	if peek(failure) != nil {
+		s.reveal()
+		return nil, *failure
+	}
+	return p, nil
+}
+
+func (p *Peer) dial(host, address string) error {
+	s := p.sim
+	s.t.Helper()
 	h, err := s.net.Host(host)
 	s.check(err)
 	s.boot(host)
-	p := &Peer{sim: s}
 	to, err := h.Resolve("tcp", strings.TrimSpace(address))
 	if err == nil {
 		p.stream, err = h.ConnectWhole(to[0])
 	}
 	if err == nil {
-		s.RunUntil("an answer from "+address, func() bool {
+		s.check(s.drive(goal{what: "an answer from " + address, horizon: seam.Never, reached: func() bool {
 			err = p.stream.Establish()
 			return !errors.Is(err, netpoll.ErrAgain)
-		})
+		}}))
 	}
 	if err != nil {
-		return nil, fmt.Errorf("testkit: dial %s: %w", address, err)
+		return fmt.Errorf("testkit: dial %s: %w", address, err)
 	}
 	s.RunUntilIdle()
-	return p, nil
+	return nil
 }
 
 // Conn returns the handler's end of the connection if the Peer came from [Sim.Serve], and otherwise nil.
@@ -85,6 +102,10 @@ func (p *Peer) Conn() *loop.Conn { return p.conn }
 // one of the choices whether Send steps the simulation at all, so call Receive or [Sim.RunUntilIdle] before you look at the effect.
 func (p *Peer) Send(data string) {
 	p.sim.t.Helper()
+	if p.sim.onstage() {
+		p.sim.backstage(func() { p.Send(data) })
+		return
+	}
 	if p.closing || p.closed {
 		p.sim.check(errors.New("Send on a Peer that has closed"))
 	}
@@ -100,19 +121,32 @@ func (p *Peer) Send(data string) {
 
 // Receive returns all that the other end has sent since the last call. Until it is called the Peer reads nothing, so
 // a test can see what a slow reader does to a handler.
-func (p *Peer) Receive() string {
+func (p *Peer) Receive() (text string) {
 	p.sim.t.Helper()
+	if p.sim.behind(func() { text = p.Receive() }) {
+		p.sim.reveal()
+		return text
+	}
 	var received strings.Builder
 	p.exchange(&received)
 	return received.String()
 }
 
 // Err returns nil while the connection works, [io.EOF] once Receive has met the end of input, or why it broke.
-func (p *Peer) Err() error { return p.err }
+func (p *Peer) Err() error {
+	if peek(&p.err) == nil {
+		return nil
+	}
+	p.sim.reveal()
+	return p.err
+}
 
 // CloseWrite sends the end of input, after what was sent before.
 func (p *Peer) CloseWrite() {
 	p.sim.t.Helper()
+	if p.sim.behind(p.CloseWrite) {
+		return
+	}
 	p.closing = true
 	p.exchange(nil)
 }
@@ -120,6 +154,9 @@ func (p *Peer) CloseWrite() {
 // Close closes the Peer's socket. As in TCP, that is a reset if there is input that it has not received.
 func (p *Peer) Close() {
 	p.sim.t.Helper()
+	if p.sim.behind(p.Close) {
+		return
+	}
 	p.exchange(nil)
 	if len(p.unsent) > 0 {
 		if all := p.sim.party; all != nil {
@@ -134,6 +171,9 @@ func (p *Peer) Close() {
 // Reset closes the Peer's socket so that the other end gets an error.
 func (p *Peer) Reset() {
 	p.sim.t.Helper()
+	if p.sim.behind(p.Reset) {
+		return
+	}
 	p.release(p.stream.Reset)
 }
 

@@ -22,6 +22,9 @@ type recorder struct {
 	testing.TB
 	onFail func()
 	muted  *atomic.Bool // the run is over, and what is unwound now has no say in it; or nil
+	enter  func()       // is called on each goroutine of the test; or nil
+	blocks bool         // the test may wait, since something steps for it
+	silent bool         // nobody is going to read the log, and its lock would order those who write it
 
 	mu       sync.Mutex
 	log      strings.Builder
@@ -46,8 +49,13 @@ func (r *recorder) run(body func()) {
 
 func (r *recorder) call(fn func()) {
 	isolate(func() {
-		goroutine.Enter(new(goroutine.Local)) // a call that would wait for the simulation gets ErrWouldBlock, and does not hang
-		defer goroutine.Leave()
+		if r.enter != nil {
+			r.enter()
+		}
+		if !r.blocks {
+			goroutine.Enter(new(goroutine.Local)) // a call that would wait for the simulation gets ErrWouldBlock, and does not hang
+			defer goroutine.Leave()
+		}
 		trap.Run(fn, func(fault *promise.PanicError) {
 			switch {
 			case fault.Value != nil:
@@ -77,6 +85,9 @@ func (r *recorder) Cleanup(fn func()) {
 func (r *recorder) Context() context.Context { return r.ctx }
 
 func (r *recorder) Helper() {
+	if r.silent {
+		return
+	}
 	var pc [1]uintptr
 	runtime.Callers(2, pc[:])
 	if f := site.At(pc[0]); f.Line != "" {
@@ -91,17 +102,17 @@ func (r *recorder) Helper() {
 
 func (r *recorder) isMuted() bool { return r.muted != nil && r.muted.Load() }
 
-func (r *recorder) print(text string) {
-	if r.isMuted() {
+func (r *recorder) print(text func() string) {
+	if r.silent || r.isMuted() {
 		return
 	}
-	text = withoutPlumbing(text)
+	line := withoutPlumbing(text())
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if f, _ := userFrame(r.helpers); f.Line != "" {
-		text = f.Line + ": " + text
+		line = f.Line + ": " + line
 	}
-	r.log.WriteString(strings.TrimRight(text, "\n") + "\n")
+	r.log.WriteString(strings.TrimRight(line, "\n") + "\n")
 }
 
 func (r *recorder) Write(p []byte) (int, error) {
@@ -146,8 +157,12 @@ func (r *recorder) Skipped() bool {
 	return r.skipped
 }
 
-func (r *recorder) Log(args ...any)                   { r.print(fmt.Sprintln(args...)) }
-func (r *recorder) Logf(format string, args ...any)   { r.print(fmt.Sprintf(format, args...)) }
+func (r *recorder) Log(args ...any) { r.print(func() string { return fmt.Sprintln(args...) }) }
+
+func (r *recorder) Logf(format string, args ...any) {
+	r.print(func() string { return fmt.Sprintf(format, args...) })
+}
+
 func (r *recorder) Error(args ...any)                 { r.Log(args...); r.Fail() }
 func (r *recorder) Errorf(format string, args ...any) { r.Logf(format, args...); r.Fail() }
 func (r *recorder) Fatal(args ...any)                 { r.Log(args...); r.FailNow() }

@@ -64,6 +64,7 @@ func (h *alarms) next() time.Duration {
 func (s *Sim) wake(a *activity, d time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.stirBubble()
 	switch at := seam.After(s.elapsed(), d); {
 	case d <= 0:
 		s.enqueueLocked(a)
@@ -175,17 +176,26 @@ func (s *Sim) slipLocked(g goal) {
 	tooFar := next == seam.Never || next-now > s.cfg.TimeSlip-s.slipped || g.advancing && next > g.horizon
 	if !tooFar && s.chooser.slips() {
 		s.slipped += next - now
+		if s.bubble != nil {
+			s.mu.Unlock()
+			time.Sleep(next - now)
+			s.bubble.rest()
+			s.mu.Lock()
+		}
 		s.moveTo(next)
 		s.recordLocked("clock", "moves on while work is pending", origin{})
 	}
 }
 
 // jump moves the clock to the next alarm, and reports whether there was one by the horizon.
-func (s *Sim) jump(horizon time.Duration) bool {
+func (s *Sim) jump(g goal) bool {
+	if s.bubble != nil {
+		return s.bubble.sleep(g)
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	next := s.alarms.next()
-	if next == seam.Never || next > horizon {
+	if next == seam.Never || next > g.horizon {
 		return false
 	}
 	s.moveTo(next)

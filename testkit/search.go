@@ -16,6 +16,7 @@ type search struct {
 
 	hurried bool // a fuzzer would take a long search for a hang
 	tally   *tally
+	bubbler *bubbler // or nil
 
 	runs  int
 	skips int
@@ -30,29 +31,53 @@ func newSearch(t testing.TB, cfg Config, body func(testing.TB, *Sim)) *search {
 	if body == nil {
 		t.Fatal("testkit: body is nil")
 	}
-	return &search{plan: p, t: t, name: t.Name(), body: body, tally: newTally()}
+	x := &search{plan: p, t: t, name: t.Name(), body: body, tally: newTally()}
+	if cfg.Races && !raceEnabled {
+		t.Log("testkit: Config.Races has checked nothing, since it needs go test -race")
+	}
+	if cfg.Bubble {
+		x.bubbler = newBubbler(t)
+	}
+	return x
 }
 
 // A run is a finished simulation.
 type run struct {
 	*recorder
-	sim *Sim
+	sim   *Sim
+	stuck bool // it could not be ended
 }
 
 func (r run) script() tape.Script { return r.sim.chooser.tape.Script() }
 
-func (x *search) play(c chooser, detailed bool) run {
-	t := &recorder{TB: x.t}
-	s := newSim(t, x.cfg, c)
-	s.journal.detailed, s.journal.marking, t.onFail = detailed, true, s.freeze
-	t.muted, s.coroutines = &s.over, true
-	t.Cleanup(func() { s.close() })
-	t.run(func() { x.body(t, s) })
-	return run{t, s}
+type runMode struct {
+	detailed, veiled bool
+	answers          []int // of an earlier run, for a veiled one
+}
+
+func (x *search) play(c chooser, mode runMode) (r run) {
+	body := func(started func(run)) {
+		t := &recorder{TB: x.t, blocks: x.cfg.Bubble, silent: mode.veiled}
+		s := newSim(t, x.cfg, c)
+		s.journal.detailed, s.journal.marking, s.coroutines = mode.detailed, true, !mode.veiled
+		t.onFail, t.muted, t.enter = s.freeze, &s.over, s.noteTest
+		if mode.veiled {
+			s.veil, s.answers.known = newVeil(), mode.answers
+		}
+		started(run{recorder: t, sim: s})
+		s.begin()
+		t.Cleanup(func() { s.close() })
+		t.run(func() { x.body(t, s) })
+	}
+	if x.bubbler != nil {
+		return x.bubbler.play(x.cfg.Patience, body)
+	}
+	body(func(started run) { r = started })
+	return r
 }
 
 func (x *search) replay(script tape.Script, detailed bool) run {
-	return x.play(replaying(x.cfg, script), detailed)
+	return x.play(replaying(x.cfg, script), runMode{detailed: detailed})
 }
 
 // auditEvery is how often a run that passed is made twice, to see that the body is deterministic.
@@ -90,12 +115,23 @@ func (x *search) explore() *Failure {
 // try makes one run, and turns it into a Failure if it is one.
 func (x *search) try(c chooser, audit bool) (run, *Failure) {
 	x.runs++
-	r := x.play(c, false)
+	races := racesSoFar()
+	r := x.play(c, runMode{})
 	x.tally.noteReached(r.sim)
 	if r.skipped {
 		x.skips++
 	}
-	if !r.failed && !audit {
+	if x.cfg.Races && raceEnabled && !r.failed {
+		if failure := x.lookForRaces(r, races); failure != nil {
+			return r, failure
+		}
+	}
+	switch {
+	case r.stuck:
+		return r, x.stuckFailure(r)
+	case x.cfg.Bubble && r.failed:
+		return r, x.uncertainFailure(r)
+	case x.cfg.Bubble || !r.failed && !audit:
 		return r, nil
 	}
 	if again := x.replay(r.script(), false); differ(r, again) != "" {
@@ -106,7 +142,7 @@ func (x *search) try(c chooser, audit bool) (run, *Failure) {
 	}
 	script := r.script()
 	if x.cfg.Tape == "" {
-		script = x.shrink(r)
+		script = x.shrink(r, 1)
 	}
 	shown := x.replay(script, true)
 	if !shown.failed {
@@ -121,18 +157,28 @@ func (x *search) failure(r run, script tape.Script, log string) *Failure {
 	return &Failure{Run: x.runs, Log: log, Trace: r.sim.Trace(), story: j.story, step: j.failedIn, Tape: tape.Format(script)}
 }
 
-// shrink takes only tapes that fail at the same line, so that it does not trade the failure for another.
-func (x *search) shrink(r run) tape.Script {
+// shrink takes only tapes that fail at the same line, so that it does not trade the failure for another. They have to
+// do so the given number of times.
+func (x *search) shrink(r run, times int) tape.Script {
 	runs, steps := 5000, 5_000_000
 	switch {
 	case x.cfg.ShrinkRuns != 0:
 		runs, steps = x.cfg.ShrinkRuns, math.MaxInt
-	case x.hurried:
+	case x.hurried || x.cfg.Bubble:
 		runs, steps = runs/10, steps/10
 	}
 	return tape.Shrink(r.script(), func(script tape.Script) bool {
-		other := x.replay(script, false)
-		runs, steps = runs-1, steps-other.sim.journal.steps
-		return other.failed && other.failedAt == r.failedAt
+		for range times {
+			other := x.replay(script, false)
+			if other.stuck {
+				runs = 0
+				return false
+			}
+			runs, steps = runs-1, steps-other.sim.journal.steps
+			if !other.failed || other.failedAt != r.failedAt {
+				return false
+			}
+		}
+		return true
 	}, func() bool { return runs > 0 && steps > 0 })
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/group"
+	"github.com/eddy/eddy/internal/core/goroutine"
 	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/internal/sim/simnet"
 	"github.com/eddy/eddy/loop"
@@ -29,7 +30,14 @@ type Sim struct {
 	stirred chan struct{} // a function has returned
 	ended   chan struct{} // closed once over
 
-	coroutines bool // see thread; fixed before the first step
+	// Fixed before the test begins.
+	coroutines bool    // see thread
+	bubble     *bubble // or nil
+	veil       *veil   // or nil
+
+	test, testNumber atomic.Uint64 // the ID of the test's goroutine, and in a bubble its number
+	observer         observer
+	answers          answers
 
 	now      atomic.Int64 // a time.Duration since epoch
 	skew     atomic.Int64 // a time.Duration by which the wall clock has been set
@@ -39,7 +47,7 @@ type Sim struct {
 
 	overgrown atomic.Bool // the ledger is due for a sweep
 	sent      atomic.Bool // the running thread has put something on the wire
-	order     seam.Counter
+	order     hushedOrder
 
 	// The driver's own, and the coroutine's that it is waiting for.
 	threads   map[*thread]struct{}
@@ -64,6 +72,7 @@ type Sim struct {
 	current  *life // that takes the step under way, or nil
 	journal  journal
 	ledger   ledger
+	racedIn  int // the step in which the race detector first spoke
 }
 
 // epoch is when every simulation starts, as a testing/synctest bubble does.
@@ -80,10 +89,17 @@ func New(t testing.TB) *Sim {
 func NewWith(t testing.TB, cfg Config) *Sim {
 	t.Helper()
 	plan, err := newPlan(cfg)
-	if err != nil {
+	switch {
+	case err != nil:
 		t.Fatal(err)
+	case cfg.Races:
+		t.Fatal("testkit: Config.Races makes each run twice, and so needs Explore, Find or Fuzz")
+	case cfg.Bubble && !inBubble():
+		t.Fatal("testkit: with Config.Bubble, call NewWith inside synctest.Test, or use Explore")
 	}
 	s := newSim(t, plan.cfg, plan.first())
+	s.noteTest()
+	s.begin()
 	s.journal.detailed = true
 	t.Cleanup(func() {
 		t.Helper()
@@ -105,11 +121,38 @@ func newSim(t testing.TB, cfg Config, c chooser) *Sim {
 	s.ended, s.hosts, s.journal.faults = make(chan struct{}), map[string]*host{}, map[string]int{}
 	s.tracks = map[string]*life{}
 	s.net = simnet.New(wire{s}, simnet.Conditions(cfg.Network))
+	if cfg.Bubble {
+		s.bubble = newBubble(s)
+	}
 	return s
 }
 
+// begin follows the last change to what is fixed.
+func (s *Sim) begin() {
+	if s.bubble != nil {
+		go s.bubble.standIn()
+	}
+}
+
+// noteTest makes the caller the test's goroutine.
+func (s *Sim) noteTest() {
+	defer s.hushed()()
+	s.test.Store(uint64(goroutine.Current()))
+	if s.bubble != nil {
+		s.testNumber.Store(goroutine.Number())
+	}
+}
+
 // Now returns the virtual time, which starts at midnight UTC on 1 January 2000.
-func (s *Sim) Now() time.Time { return epoch.Add(s.elapsed()).Add(time.Duration(s.skew.Load())) }
+func (s *Sim) Now() time.Time { return epoch.Add(s.elapsed()).Add(read(&s.skew)) }
+
+// read returns a clock's time, which orders nothing.
+func read(clock *atomic.Int64) time.Duration {
+	hush()
+	d := clock.Load()
+	unhush()
+	return time.Duration(d)
+}
 
 // StepWallClock sets the time of day forward by d, or back if d is negative, while no time passes. That is what a
 // program sees when its clock is corrected, or when its machine wakes from sleep. Timers and timeouts do not notice.
@@ -120,7 +163,12 @@ func (s *Sim) StepWallClock(d time.Duration) {
 	s.noteFault("clock step", "every clock is set by %v", d)
 }
 
-func (s *Sim) elapsed() time.Duration { return time.Duration(s.now.Load()) }
+func (s *Sim) elapsed() time.Duration {
+	if s.bubble != nil && inBubble() {
+		return time.Since(epoch)
+	}
+	return read(&s.now)
+}
 
 // Choose returns a number from 0 to n−1, as one of the run's choices: it is explored, replayed, and shrunk toward 0.
 // Use it in place of a random number.
@@ -129,6 +177,13 @@ func (s *Sim) Choose(n int) int {
 		s.t.Helper()
 		s.t.Fatalf("testkit: Choose(%d) has nothing to choose from", n)
 	}
+	if s.veil != nil {
+		return asked(s.veil, func() int { return s.choose(n) })
+	}
+	return s.choose(n)
+}
+
+func (s *Sim) choose(n int) int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	lane := laneChoose
@@ -237,6 +292,9 @@ func (s *Sim) check(err error) {
 
 // logger writes to the test's log, with the virtual time.
 func (s *Sim) logger() *slog.Logger {
+	if s.veil != nil {
+		return slog.New(slog.DiscardHandler)
+	}
 	return slog.New(slog.NewTextHandler(logWriter{s}, &slog.HandlerOptions{
 		ReplaceAttr: func(groups []string, a slog.Attr) slog.Attr {
 			if a.Key == slog.TimeKey && len(groups) == 0 {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/eddy/eddy/internal/core/goroutine"
+	"github.com/eddy/eddy/internal/core/list"
 	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/internal/core/setting"
 	"github.com/eddy/eddy/promise"
@@ -51,7 +53,7 @@ func (s *Sim) Advance(d time.Duration) {
 func (s *Sim) RunUntil(what string, cond func() bool) {
 	err := errors.New("the cond given to RunUntil is nil")
 	if cond != nil {
-		err = s.drive(goal{what: what, reached: cond, horizon: seam.Never})
+		err = s.drive(goal{what: what, reached: s.recorded(cond), horizon: seam.Never, polled: true})
 	}
 	if err != nil {
 		s.t.Helper()
@@ -64,6 +66,11 @@ func (s *Sim) RunUntil(what string, cond func() bool) {
 func Await[T any](s *Sim, f *promise.Future[T]) (T, error) {
 	err := errors.New("the future given to Await is nil")
 	if f != nil {
+		if s.bubble != nil { // a timer of package time may complete it
+			waiter := &list.Node[goroutine.Waker]{Value: stirrer{s}}
+			goroutine.WaitableOf(f).AddWaiter(waiter, true)
+			defer goroutine.WaitableOf(f).RemoveWaiter(waiter)
+		}
 		err = s.drive(goal{what: "the future to complete", reached: f.IsDone, horizon: seam.Never})
 	}
 	if err != nil {
@@ -71,6 +78,13 @@ func Await[T any](s *Sim, f *promise.Future[T]) (T, error) {
 		s.check(err)
 	}
 	return f.Result()
+}
+
+type stirrer struct{ s *Sim }
+
+func (w stirrer) Wake() {
+	defer w.s.hushed()()
+	w.s.stir()
 }
 
 // A goal is what the test is stepping toward.
@@ -82,6 +96,7 @@ type goal struct {
 	budget   int           // zero is Config.MaxSteps
 
 	advancing bool // the horizon binds a slipping clock too, and each deadline renews the budget
+	polled    bool // it may be reached with nothing to stir a bubble
 }
 
 // advanceBudgets ends an Advance that has a repeating timer to run for ever.
@@ -89,13 +104,34 @@ const advanceBudgets = 100
 
 var idle = goal{what: "everything to be idle", reached: func() bool { return false }, optional: true}
 
-// drive is the one loop that runs a simulation.
+// drive steps for the test.
 func (s *Sim) drive(g goal) error {
+	backstage := s.veil != nil && !s.onstage()
+	switch {
+	case s.bubble == nil || backstage:
+	case s.isTest():
+		defer s.bubble.takeOver()()
+	case !s.over.Load():
+		return errors.New("only the test's goroutine can step the simulation or wait for it")
+	}
+	if s.veil == nil || backstage {
+		return s.run(g)
+	}
+	s.veil.test.release()
+	s.veil.all.acquire()
+	defer s.reveal()
+	return s.run(g)
+}
+
+// run is the one loop that runs a simulation.
+func (s *Sim) run(g goal) error {
 	switch {
 	case s.over.Load():
 		return errors.New("this Sim's test or run has ended")
 	case s.stepping.Load():
 		return errors.New("the simulation is being stepped already: a callback cannot step it or wait for it; use a listener")
+	case s.bubble != nil:
+		s.bubble.restartQuiet()
 	}
 	if g.budget == 0 {
 		g.budget = s.cfg.MaxSteps
@@ -103,7 +139,16 @@ func (s *Sim) drive(g goal) error {
 	if s.coroutines {
 		unlockThread()
 	}
-	for steps, earlier := 0, 0; !g.reached(); {
+	for steps, earlier := 0, 0; ; {
+		if s.bubble != nil {
+			s.bubble.rest()
+			if s.halted.Swap(false) {
+				return errHalted
+			}
+		}
+		if g.reached() {
+			return nil
+		}
 		runnable, err := s.notice()
 		switch {
 		case err != nil:
@@ -119,7 +164,7 @@ func (s *Sim) drive(g goal) error {
 			if err := s.step(g); err != nil {
 				return err
 			}
-		case s.jump(g.horizon):
+		case s.jump(g):
 			if g.advancing {
 				steps, earlier = 0, earlier+steps
 			}
@@ -130,7 +175,6 @@ func (s *Sim) drive(g goal) error {
 				g.what, s.elapsed(), s.unfinished())
 		}
 	}
-	return nil
 }
 
 func (s *Sim) step(g goal) error {
@@ -138,6 +182,12 @@ func (s *Sim) step(g goal) error {
 	defer s.endStep()
 	var err error
 	if a := s.pick(g); a != nil {
+		if s.bubble != nil {
+			s.bubble.beforeStep()
+		}
+		if s.veil != nil {
+			defer s.noteRace(racesSoFar())
+		}
 		err = a.run()
 	}
 	if s.overgrown.Load() {

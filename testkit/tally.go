@@ -16,6 +16,7 @@ const progressEvery = 5 * time.Second
 // A tally is what a search has covered, so that one which explores nothing is noticed.
 type tally struct {
 	runs      int
+	strayed   int // of those took other steps under a veil
 	schedules map[uint64]struct{}
 	faults    map[string]int
 	reached   map[string]bool // by the names given to Sometimes
@@ -30,6 +31,9 @@ func newTally() *tally {
 // so that a test which never reaches its interesting case is noticed. A callback may call it. A single run is not judged, be
 // it of [New], of a tape or of [Fuzz].
 func (s *Sim) Sometimes(name string, cond bool) {
+	if s.veil != nil {
+		return
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.reached == nil {
@@ -82,6 +86,9 @@ func (y *tally) conclude(t testing.TB) {
 	text := fmt.Sprintf("testkit: runs %d, different schedules %d, faults: %s", y.runs, len(y.schedules), cmp.Or(strings.Join(faults, ", "), "none"))
 	if y.runs > 1 && len(y.schedules) == 1 {
 		text += "; every run took the same steps"
+	}
+	if y.strayed > 0 {
+		text += fmt.Sprintf("; %d runs took other steps where Races looked, as when the program depends on Observe", y.strayed)
 	}
 	t.Log(text)
 }

@@ -12,16 +12,23 @@ type party struct {
 // Without it, Sends overlap only in some runs, and the other calls in none.
 func (s *Sim) Together(fn func()) {
 	s.t.Helper()
-	if s.party != nil {
+	if peek(&s.party) != nil {
 		fn()
 		return
 	}
 	var all party
 	func() {
-		defer func() { s.party = nil }()
-		s.party = &all
+		defer poke(&s.party, nil)
+		poke(&s.party, &all)
 		fn()
 	}()
+	if !s.behind(func() { s.disperse(&all) }) {
+		s.disperse(&all)
+	}
+}
+
+func (s *Sim) disperse(all *party) {
+	s.t.Helper()
 	for moved := true; moved; {
 		s.RunUntilIdle()
 		moved = false

@@ -51,7 +51,7 @@ func (s *Sim) timersSet(open []entry, by time.Duration) (earlier, later bool) {
 		}
 		earlier, later = earlier || a.setAt <= by, true
 	}
-	return earlier, later
+	return earlier, later || s.bubble != nil // which does not tell of its timers
 }
 
 // findLost is called after a graceful shutdown.

@@ -35,7 +35,8 @@ type Life interface {
 
 // Caller returns [Mine], and the calling goroutine's Life. Either may be nil.
 func Caller() (*Local, Life) {
-	entry, _ := callers.Load(Current())
+	id := Current()
+	entry, _ := callersOf(id).Load(id)
 	if l, ok := entry.(*Local); ok {
 		return l, l.Life
 	}
@@ -47,8 +48,11 @@ func Caller() (*Local, Life) {
 type Stepper interface {
 	Life
 	// Wait returns true in a step of its own once ready is true, which the simulation asks between its steps. It returns
-	// false if the simulation has ended, and the caller then has to wait by itself.
+	// false if the caller has to wait by itself.
 	Wait(ready func() bool) bool
+
+	// Woke follows each wait, whatever Wait has returned.
+	Woke()
 
 	// Proceed follows a wait that the simulation does not know of. It returns once the host is neither paused nor crashed.
 	Proceed()
@@ -56,15 +60,22 @@ type Stepper interface {
 
 // callers says who is calling. It has the *Local of each goroutine that must not block and the Stepper of each that a
 // simulation has started, by ID. It also has the *Local of each executor that has had routines, by its threadID.
+//
+// It is many maps, so that executors do not share a lock, which would also hide their races from the race detector.
 var (
-	callers     sync.Map
+	callers     [256]sync.Map
 	threadCount atomic.Int32
 )
 
 type threadID int
 
+func callersOf[K ID | threadID](key K) *sync.Map {
+	const spread = 0x9e3779b97f4a7c15 // 2⁶⁴ over the golden ratio
+	return &callers[uint64(key)*spread>>56]
+}
+
 func lookUp[V any, K ID | threadID](key K) V {
-	entry, _ := callers.Load(key)
+	entry, _ := callersOf(key).Load(key)
 	v, _ := entry.(V)
 	return v
 }
@@ -76,16 +87,16 @@ func Enter(l *Local) { Adopt(Current(), l) }
 func Leave() { Forget(Current()) }
 
 // Adopt is [Enter] on behalf of a coroutine.
-func Adopt(id ID, l *Local) { callers.Store(id, l) }
+func Adopt(id ID, l *Local) { callersOf(id).Store(id, l) }
 
 // Forget undoes [Adopt]. It must come before the goroutine exits.
-func Forget(id ID) { callers.Delete(id) }
+func Forget(id ID) { callersOf(id).Delete(id) }
 
 // Mine returns the Local of the calling goroutine, or nil if that is no executor's.
 func Mine() *Local { return lookUp[*Local](Current()) }
 
 // EnterStepped gives the calling goroutine a Stepper until it calls [Leave].
-func EnterStepped(s Stepper) { callers.Store(Current(), s) }
+func EnterStepped(s Stepper) { callersOf(Current()).Store(Current(), s) }
 
 // Stepped returns the Stepper of the calling goroutine, or nil.
 func Stepped() Stepper { return lookUp[Stepper](Current()) }
@@ -99,10 +110,10 @@ func EnterThread(l *Local) (leave func()) {
 	if !ok {
 		return func() {}
 	}
-	callers.Store(threadID(id), l)
+	callersOf(threadID(id)).Store(threadID(id), l)
 	threadCount.Add(1)
 	return func() {
-		callers.Delete(threadID(id))
+		callersOf(threadID(id)).Delete(threadID(id))
 		threadCount.Add(-1)
 	}
 }

@@ -112,6 +112,7 @@ func (s *Sleeper) Suspend(ctx context.Context) error {
 	}
 	if stepper := Stepped(); stepper != nil {
 		stepper.Wait(func() bool { return len(s.woken) > 0 || ctx.Err() != nil })
+		defer stepper.Woke()
 	}
 	select {
 	case <-s.woken:

@@ -40,7 +40,7 @@ func (p Picture) Of(number uint64) (atWork []byte, suspended map[string]int) {
 		for _, coroutine := range p.coroutines[left[0]] {
 			if trace := p.traces[coroutine]; !strings.HasPrefix(stateOf(trace), "coroutine") {
 				atWork = trace
-			} else if calls := callsOf(trace); calls != "" {
+			} else if calls := CallsOf(trace); calls != "" {
 				suspended[calls]++
 			}
 			left = append(left, coroutine)
@@ -61,7 +61,8 @@ func WaitsForLock(trace []byte) bool {
 	return strings.HasPrefix(state, "sync.Mutex") || strings.HasPrefix(state, "sync.RWMutex")
 }
 
-func callsOf(trace []byte) string {
+// CallsOf returns where a trace is in the user's code and in libraries, or "".
+func CallsOf(trace []byte) string {
 	var calls site.Calls
 	for lines := strings.Split(string(trace), "\n")[1:]; len(lines) >= 2; lines = lines[1:] {
 		place, isFrame := strings.CutPrefix(lines[1], "\t")

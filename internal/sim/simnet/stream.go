@@ -223,3 +223,9 @@ func (s *stream) Reset() error {
 	s.abort()
 	return nil
 }
+
+// Other returns the other end of one of this package's streams.
+func Other(end transport.Stream) transport.Stream {
+	s, _ := end.(*stream)
+	return s.peer
+}
