@@ -19,7 +19,7 @@ func one(float64) float64 { return 1 }
 func asItIs(*executor.DirectoryConfig[twin]) {}
 
 // sendWithBacklog mixes in messages that take a while, behind which the updates pile up.
-func (w *world) sendWithBacklog(device string) {
+func (w *world) sendWithBacklog(device, sensor string) {
 	if w.sim.Choose(4) == 3 {
 		w.sim.Note("%s is sent a slow message", device)
 		executor.AskKeyAsync(context.Background(), w.twins, device, func(ctx context.Context, _ *twin) (struct{}, error) {
@@ -28,7 +28,7 @@ func (w *world) sendWithBacklog(device string) {
 			return pause.Await(ctx)
 		})
 	}
-	w.send(device)
+	w.send(device, sensor)
 }
 
 // Guarantees A7, A9, A10.
@@ -36,7 +36,7 @@ func TestEveryAcknowledgedUpdateIsStoredOrTheShutdownNamesItsDevice(t *testing.T
 	outcomes := map[string]int{}
 	for _, slip := range []time.Duration{0, 3 * time.Second} {
 		t.Run(fmt.Sprint("slip ", slip), func(t *testing.T) {
-			testkit.Explore(t, testkit.Config{Runs: 500, TimeSlip: slip}, func(t testing.TB, s *testkit.Sim) {
+			testkit.Explore(t, testkit.Config{Races: true, Runs: 500, TimeSlip: slip}, func(t testing.TB, s *testkit.Sim) {
 				w := anyWorld(t, s)
 				w.planOutage(0, 3*time.Second, 40*time.Second, time.Hour)
 				w.planTraffic(w.sendWithBacklog)
@@ -74,7 +74,7 @@ func TestACrashLosesNoMoreThanSaveEveryAndOneSaveWhileTheStoreIsUp(t *testing.T)
 	for _, outage := range []time.Duration{0, 40 * time.Second} {
 		t.Run(fmt.Sprint("outage ", outage), func(t *testing.T) {
 			outcomes := map[bool]int{}
-			testkit.Explore(t, testkit.Config{Runs: 500}, func(t testing.TB, s *testkit.Sim) {
+			testkit.Explore(t, testkit.Config{Races: true, Runs: 500}, func(t testing.TB, s *testkit.Sim) {
 				w := anyWorld(t, s)
 				w.planOutage(outage)
 				w.planTraffic(w.send)
@@ -104,14 +104,17 @@ func TestIdleTwinsAreMarkedAsSilentAndCountedInTheNightlyReport(t *testing.T) {
 		w.update(fmt.Sprint("device", i), "speed", one)
 	}
 	s.Advance(time.Minute)
-	assert.Len(t, w.stored, 150)
-	assert.False(t, w.stored["device0"].Silent)
+	for device, r := range w.rows {
+		assert.Equal(t, device, r.stored.Device)
+	}
+	assert.Len(t, w.rows, 150)
+	assert.False(t, w.row("device0").stored.Silent)
 	s.Advance(48 * time.Hour)
-	assert.True(t, w.stored["device0"].Silent)
+	assert.True(t, w.row("device0").stored.Silent)
 	assert.Equal(t, "2000-01-01: 150 updates, 0 twins in memory\n2000-01-02: 0 updates, 0 twins in memory\n", w.report.String())
 	w.update("device0", "speed", one)
 	s.Advance(time.Minute)
-	assert.False(t, w.stored["device0"].Silent)
+	assert.False(t, w.row("device0").stored.Silent)
 }
 
 func TestABadMessageCostsNoOtherAndMarksItsTwin(t *testing.T) {
@@ -121,7 +124,7 @@ func TestABadMessageCostsNoOtherAndMarksItsTwin(t *testing.T) {
 	bad := w.update("fan", "speed", func(float64) float64 { panic("a bad message") })
 	w.update("fan", "speed", func(old float64) float64 { return old + 1 })
 	s.Advance(time.Minute)
-	assert.Equal(t, twin{Device: "fan", Version: 2, Readings: map[string]float64{"speed": 2}, Suspect: true}, w.stored["fan"])
+	assert.Equal(t, twin{Device: "fan", Version: 2, Readings: map[string]float64{"speed": 2}, Suspect: true}, w.row("fan").stored)
 	_, err := bad.Result()
 	assert.ErrorContains(t, err, "twin/fan")
 }

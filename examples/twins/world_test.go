@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"maps"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -35,11 +36,24 @@ type world struct {
 	// The store.
 	latency          time.Duration // the longest that a call takes
 	downFrom, upFrom time.Time
-	stored           map[string]twin
-	inCall           map[string]bool
+	rows             map[string]*row
 
-	actors map[string]*executor.Actor[twin] // the latest of each device
-	sent   []*sent
+	sent []*sent // by way of Observe
+}
+
+// A row is what the world has of one device. Only that device's executor touches it, but for actor.
+type row struct {
+	stored twin
+	inCall bool
+	actor  atomic.Pointer[executor.Actor[twin]] // the latest
+}
+
+// row makes one for a new device, which only a test without Races may leave to an executor.
+func (w *world) row(device string) *row {
+	if w.rows[device] == nil {
+		w.rows[device] = new(row)
+	}
+	return w.rows[device]
 }
 
 // A sent is an update. Each has a sensor of its own, by which it can be found.
@@ -53,12 +67,12 @@ func newWorld(t testing.TB, s *testkit.Sim, members int, adjust func(*executor.D
 	quiet := executor.Config{OnPanic: func(error) {}, Logger: slog.New(slog.DiscardHandler)}
 	w := &world{
 		t: t, sim: s, loops: s.LoopsWith("twins", members, loop.Config{Executor: quiet}),
-		stored: map[string]twin{}, inCall: map[string]bool{}, actors: map[string]*executor.Actor[twin]{},
+		rows: map[string]*row{},
 	}
 	w.cfg = keptIn(w)
 	load := w.cfg.Init
 	w.cfg.Init = func(ctx context.Context, device string, self *executor.Actor[twin]) (*twin, error) {
-		w.actors[device] = self
+		w.row(device).actor.Store(self)
 		return load(ctx, device, self)
 	}
 	adjust(&w.cfg)
@@ -96,12 +110,16 @@ func (w *world) planOutage(lengths ...time.Duration) {
 }
 
 // planTraffic has bursts of what send does, in the first minute.
-func (w *world) planTraffic(send func(device string)) {
-	for range 1 + w.sim.Choose(10) {
+func (w *world) planTraffic(send func(device, sensor string)) {
+	const devices = 4
+	for i := range devices {
+		w.row(fmt.Sprint("device", i))
+	}
+	for burst := range 1 + w.sim.Choose(10) {
 		_, err := w.loops.Schedule(time.Duration(w.sim.Choose(60))*time.Second, func() {
-			device := fmt.Sprint("device", w.sim.Choose(4))
-			for range oneOf(w.sim, 1, 2, 8) {
-				send(device)
+			device := fmt.Sprint("device", w.sim.Choose(devices))
+			for i := range oneOf(w.sim, 1, 2, 8) {
+				send(device, fmt.Sprint("sensor", burst, "-", i))
 			}
 		})
 		require.NoError(w.t, err)
@@ -109,14 +127,14 @@ func (w *world) planTraffic(send func(device string)) {
 }
 
 // send is mostly an update, and sometimes one that panics, or a Stop.
-func (w *world) send(device string) {
-	u, kind := &sent{device: device, sensor: fmt.Sprint("sensor", len(w.sent))}, w.sim.Choose(12)
-	if a := w.actors[device]; a != nil && kind == 11 {
+func (w *world) send(device, sensor string) {
+	u, kind := &sent{device: device, sensor: sensor}, w.sim.Choose(12)
+	if a := w.row(device).actor.Load(); a != nil && kind == 11 {
 		w.sim.Note("Stop %s", device)
 		a.Stop()
 		return
 	}
-	w.sent = append(w.sent, u)
+	w.sim.Observe(func() { w.sent = append(w.sent, u) })
 	u.ack = w.update(device, u.sensor, func(float64) float64 {
 		if kind == 10 {
 			w.sim.Note("%s panics", device)
@@ -140,14 +158,15 @@ func (w *world) runFor(limit time.Duration) {
 	}
 }
 
-func (w *world) isStored(u *sent) bool { return w.stored[u.device].Readings[u.sensor] == 1 }
+func (w *world) isStored(u *sent) bool { return w.row(u.device).stored.Readings[u.sensor] == 1 }
 
 func (w *world) call(ctx context.Context, device string) error {
-	if w.inCall[device] {
+	r := w.row(device)
+	if r.inCall {
 		w.t.Errorf("%s has two calls to the store at once", device)
 	}
-	w.inCall[device] = true
-	defer delete(w.inCall, device)
+	r.inCall = true
+	defer func() { r.inCall = false }()
 	if w.latency > 0 {
 		pause := scheduled.Sleep(executor.Current(), oneOf(w.sim, w.latency, w.latency/4))
 		defer pause.Cancel()
@@ -162,9 +181,9 @@ func (w *world) call(ctx context.Context, device string) error {
 }
 
 func (w *world) Load(ctx context.Context, device string) (*twin, error) {
-	t := w.stored[device]
+	t := w.row(device).stored
 	t.Device, t.Readings = device, map[string]float64{}
-	maps.Copy(t.Readings, w.stored[device].Readings)
+	maps.Copy(t.Readings, w.row(device).stored.Readings)
 	err := w.call(ctx, device)
 	w.sim.Note("load %s: %v", device, err)
 	return &t, err
@@ -176,7 +195,7 @@ func (w *world) Save(ctx context.Context, t *twin) error {
 	err := w.call(ctx, t.Device)
 	w.sim.Note("save %s, %v: %v", t.Device, executor.WhyStopping(ctx), err)
 	if err == nil {
-		w.stored[t.Device] = copied
+		w.row(t.Device).stored = copied
 	}
 	return err
 }

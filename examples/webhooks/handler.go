@@ -12,13 +12,15 @@ import (
 	"regexp"
 	"strconv"
 	"unicode/utf8"
+
+	"github.com/eddy/eddy/promise"
 )
 
 const maxBody = 64 << 10
 
 var customerName = regexp.MustCompile(`^[\w-]{1,64}$`)
 
-func handler(s *service) http.Handler {
+func handler(accept func(event) *promise.Future[struct{}]) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /events/{customer}", func(w http.ResponseWriter, r *http.Request) {
 		ev, err := readEvent(w, r)
@@ -31,7 +33,7 @@ func handler(s *service) http.Handler {
 			return
 		}
 		// Under the request's context, this could report a failure for an event that is then accepted.
-		if _, err := s.accept(ev).Await(context.Background()); err != nil {
+		if _, err := accept(ev).Await(context.Background()); err != nil {
 			w.Header().Set("Retry-After", "1")
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)
 			return

@@ -41,7 +41,7 @@ func main() {
 }
 
 func run(addr, target string, cfg config) error {
-	send, err := postTo(target)
+	send, err := postTo(target, http.DefaultTransport)
 	if err != nil {
 		return err
 	}
@@ -59,21 +59,27 @@ func run(addr, target string, cfg config) error {
 		return err
 	}
 	signaled, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	open, cancel := executor.UntilShutdown(signaled, e) // The service stops by itself if its log fails.
+	defer stop()
+	context.AfterFunc(signaled, stop)
+	log.Printf("listening on %v", ln.Addr())
+	return serve(signaled, s, ln, handler(s.accept))
+}
+
+// serve takes requests until ctx ends, and then shuts down.
+func serve(ctx context.Context, s *service, ln net.Listener, h http.Handler) (err error) {
+	open, cancel := executor.UntilShutdown(ctx, s.e) // The service stops by itself if its log fails.
 	defer cancel()
-	server := &http.Server{Handler: handler(s), ReadTimeout: 10 * time.Second, MaxHeaderBytes: 8 << 10}
+	server := &http.Server{Handler: h, ReadTimeout: 10 * time.Second, MaxHeaderBytes: 8 << 10}
 	served := make(chan error, 1)
 	go func() { served <- server.Serve(ln) }()
-	log.Printf("listening on %v", ln.Addr())
 
 	select {
 	case <-open.Done():
 	case err = <-served:
 	}
-	stop()
-	log.Print("shutting down")
+	s.e.Logger().Info("shutting down")
 	stopped := s.stop()
-	ctx, cancel := context.WithTimeout(context.Background(), 2*server.ReadTimeout)
+	ctx, cancel = context.WithTimeout(context.Background(), 2*server.ReadTimeout)
 	defer cancel()
 	serverErr := server.Shutdown(ctx) // so that whoever had an event accepted hears so
 	_, stopErr := stopped.Await(context.Background())

@@ -76,7 +76,7 @@ func TestARequestThatIsRefusedIsToldWhy(t *testing.T) {
 	never := func(ctx context.Context, _ event) error { <-ctx.Done(); return ctx.Err() }
 	s, err := newService(e, config{accepted: 1, atOnce: 1, attempts: 1, timeout: time.Hour, grace: time.Millisecond}, never, &out)
 	require.NoError(t, err)
-	server := httptest.NewServer(handler(s))
+	server := httptest.NewServer(handler(s.accept))
 	defer server.Close()
 	expect := func(path, body string, status int, why string) {
 		got, text := request(t, server.URL+"/events/"+path, body)
@@ -105,7 +105,7 @@ func TestAStatusSaysWhetherToTryAgain(t *testing.T) {
 		w.WriteHeader(<-statuses)
 	}))
 	defer server.Close()
-	send, err := postTo(server.URL)
+	send, err := postTo(server.URL, http.DefaultTransport)
 	require.NoError(t, err)
 	answered := func(status int) error {
 		statuses <- status

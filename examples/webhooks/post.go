@@ -10,12 +10,12 @@ import (
 )
 
 // postTo returns a sender that posts each event to its customer's path under target. It is ordinary, blocking Go.
-func postTo(target string) (sender, error) {
+func postTo(target string, transport http.RoundTripper) (sender, error) {
 	base, err := url.Parse(target)
 	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
 		return nil, fmt.Errorf("-target %q is not an http or https URL", target)
 	}
-	client := &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	client := &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	return func(ctx context.Context, ev event) error {
 		request, err := http.NewRequestWithContext(ctx, http.MethodPost, base.JoinPath(ev.Customer).String(), strings.NewReader(ev.Body))
 		if err != nil {

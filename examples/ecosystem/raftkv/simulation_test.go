@@ -17,7 +17,9 @@ import (
 var explored = testkit.Config{Runs: 50, Network: testkit.Network{Latency: time.Millisecond, Jitter: 2 * time.Millisecond}}
 
 func TestTheStoreIsLinearizableWhateverFails(t *testing.T) {
-	testkit.Explore(t, explored, cluster(func(*config) {}))
+	cfg := explored
+	cfg.Races = true
+	testkit.Explore(t, cfg, cluster(func(*config) {}))
 }
 
 // cluster returns the body of a test with three nodes, and a client at each.
@@ -31,8 +33,10 @@ func cluster(adjust func(*config)) func(testing.TB, *testkit.Sim) {
 			cfg := config{id: uint64(i + 1), addrs: addrs, disk: disk, random: s.Choose}
 			cfg.onLead = func(term uint64) {
 				s.Note("leads in term %d", term)
-				require.Empty(t, leaders[term], "term %d has had a leader already", term)
-				leaders[term] = host
+				s.Observe(func() {
+					require.Empty(t, leaders[term], "term %d has had a leader already", term)
+					leaders[term] = host
+				})
 			}
 			adjust(&cfg)
 			_, err := start(l, cfg)

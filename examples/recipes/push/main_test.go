@@ -57,7 +57,7 @@ func TestAClientThatOnlyListensHoldsAShutdownForASecondAtMost(t *testing.T) {
 	s := testkit.New(t)
 	loops, ann, bob := start(t, s)
 	ann.Send("hi\n")
-		s.RunUntilIdle()
+	s.RunUntilIdle()
 	assert.LessOrEqual(t, stop(t, s, loops), time.Second)
 	assert.Equal(t, "hi\n", bob.Receive())
 	assert.Equal(t, io.EOF, bob.Err())
