@@ -100,17 +100,17 @@ type stackOfWait [48]uintptr
 func (p *page) addWaits(routines []*routine, now time.Duration) {
 	var waits ages[stackOfWait]
 	sample := slices.Collect(sampled(slices.Values(routines), len(routines), &waits.stride))
-	if started := slices.DeleteFunc(slices.Clone(routines), func(r *routine) bool { return r.id == 0 }); waits.stride > 1 && len(started) > 0 {
+	if started := slices.DeleteFunc(slices.Clone(routines), func(r *routine) bool { return r.stack == nil }); waits.stride > 1 && len(started) > 0 {
 		oldest := slices.MinFunc(started, func(a, b *routine) int { return cmp.Compare(a.waitingSince, b.waitingSince) })
 		if !slices.Contains(sample, oldest) {
 			sample[0] = oldest
 		}
 	}
 	for _, r := range sample {
-		if r.id != 0 { // or it has yet to start
+		if r.stack != nil { // or it has yet to start
 			var stack stackOfWait
 			r.e.routines.probe = &stack
-			r.coroutine.Resume()
+			r.stack.Resume()
 			r.e.routines.probe = nil
 			waits.add(stack, max(now-r.waitingSince, 0))
 		}
@@ -124,7 +124,7 @@ func (p *page) addWaits(routines []*routine, now time.Duration) {
 func (r *routine) answerProbes() {
 	for r.e.routines.probe != nil {
 		runtime.Callers(2, r.e.routines.probe[:])
-		r.coroutine.Suspend()
+		r.stack.Suspend()
 	}
 }
 

@@ -19,9 +19,8 @@ func (e *Executor) restoreLabel() {
 	}
 }
 
-// labelsFor returns those of a routine that has ctx, or nil if it is to keep what it inherits.
-func (e *Executor) labelsFor(ctx context.Context) context.Context {
-	labels := e.label
+// labelsFor returns those of a routine that has ctx, or nil if they are the executor's alone.
+func (e *Executor) labelsFor(ctx context.Context) (labels context.Context) {
 	pprof.ForLabels(ctx, func(string, string) bool {
 		labels = e.withLabel(ctx)
 		return false

@@ -2,14 +2,12 @@ package executor
 
 import (
 	"context"
-	"runtime/pprof"
 	"sync/atomic"
 	"time"
 
 	"github.com/eddy/eddy/internal/core/goroutine"
 	"github.com/eddy/eddy/internal/core/list"
 	"github.com/eddy/eddy/internal/core/seam"
-	"github.com/eddy/eddy/internal/core/trap"
 	"github.com/eddy/eddy/promise"
 )
 
@@ -29,10 +27,8 @@ type routine struct {
 	// endsByItself says that the parent can end, so that ctx may end with no call of Wake.
 	endsByItself bool
 
-	coroutine trap.Coroutine
-	id        goroutine.ID
-	creator   uint64      // the number of the goroutine that started the coroutine
-	queued    atomic.Bool // a resumption is in the queue; any goroutine may set it
+	stack  *stack      // from its start to its end
+	queued atomic.Bool // a resumption is in the queue; any goroutine may set it
 
 	waiter       list.Node[goroutine.Waker] // guarded by the lock of the future that it awaits
 	waitCtx      context.Context            // of the Suspend that has just begun, if that needs watching
@@ -90,7 +86,7 @@ func (r *routine) giveUp() bool {
 	if !r.e.routines.halted {
 		r.Wake()
 	}
-	for r.e.routines.halted && r.id != 0 {
+	for r.e.routines.halted && r.stack != nil {
 		r.resume()
 	}
 	return false
@@ -133,32 +129,16 @@ func (r *routine) run() {
 	if e.routines.aborting.Load() {
 		r.own.Cancel(ErrShutdown)
 	}
-	e.addRoutine(r)
-	e.routines.labels = e.labelsFor(r.ctx)
-	r.coroutine.Start(r.main)
-	r.coroutine.Resume() // only to learn its ID, and to label it
-	e.routines.labels = nil
-	goroutine.Adopt(r.id, &e.local)
+	e.addRoutine()
+	r.stack = e.takeStack()
+	r.stack.routine, r.stack.labels = r, e.labelsFor(r.ctx)
 	r.resume()
-}
-
-func (r *routine) main() {
-	r.id = goroutine.Current()
-	if labels := r.e.routines.labels; labels != nil {
-		pprof.SetGoroutineLabels(labels)
-	}
-	r.coroutine.Suspend()
-	defer func() { // The runtime may give the ID to another goroutine even before the resumer goes on.
-		r.e.owner.Store(0)
-		goroutine.Forget(r.id)
-	}()
-	trap.Run(r.body.call, func(fault *promise.PanicError) { r.fault = fault })
 }
 
 // Run resumes the routine, unless it has ended. So one that comes late, even after termination, does nothing.
 func (r *routine) Run() {
 	r.queued.Store(false)
-	if r.id == 0 {
+	if r.stack == nil {
 		return
 	}
 	if t := r.trace.Load(); t != nil {
@@ -169,30 +149,35 @@ func (r *routine) Run() {
 }
 
 func (r *routine) resume() {
-	e := r.e
-	owner, number := e.owner.Swap(uint64(r.id)), e.number.Load()
-	if number != r.creator {
-		e.number.Store(r.creator)
+	e, s := r.e, r.stack
+	owner, number := e.owner.Swap(uint64(s.id)), e.number.Load()
+	if number != s.creator {
+		e.number.Store(s.creator)
 	}
 	e.local.Routine, r.streak = r, 0
-	suspended := r.coroutine.Resume()
+	alive := s.Resume()
 	e.local.Routine = nil
-	if e.owner.Store(owner); number != r.creator {
+	e.owner.Store(owner)
+	if number != s.creator {
 		e.number.Store(number)
 	}
 
-	if !suspended {
+	switch {
+	case !alive:
 		r.finish()
-		return
-	}
-	r.waitingSince = e.roughNow()
-	if r.waitCtx != nil {
-		r.watch()
+	case s.routine == nil:
+		e.keepStack(s)
+		r.finish()
+	default:
+		r.waitingSince = e.roughNow()
+		if r.waitCtx != nil {
+			r.watch()
+		}
 	}
 }
 
 func (r *routine) finish() {
-	r.id, r.serves = 0, nil
+	r.stack, r.serves = nil, nil
 	r.unwatch()
 	if r.unwinding {
 		r.EndAwait()

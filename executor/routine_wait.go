@@ -58,7 +58,7 @@ func (r *routine) suspend(ctx context.Context) error {
 	if tracer := r.e.seams.Tracer; tracer != nil {
 		r.trace.Store(traceWait(tracer))
 	}
-	r.coroutine.Suspend()
+	r.stack.Suspend()
 	if r.e.routines.probe != nil {
 		r.answerProbes()
 	}

@@ -1,7 +1,6 @@
 package executor
 
 import (
-	"context"
 	"slices"
 	"sync/atomic"
 
@@ -14,11 +13,11 @@ type routines struct {
 	aborting atomic.Bool  // a shutdown has given up on them
 
 	// Only the executor's goroutine uses these.
-	hurried bool            // they have been told of aborting
-	unmark  func()          // the thread; nil until the goroutine has started a routine
-	labels  context.Context // of the routine that is starting; or nil
-	probe   *stackOfWait    // is set while a dump resumes a routine only to learn its stack
-	halted  bool            // see [seam.Core.Halt]
+	hurried bool   // they have been told of aborting
+	unmark  func() // the thread; nil until the goroutine has started a routine
+	stacks  stacks
+	probe   *stackOfWait // is set while a dump resumes a routine only to learn its stack
+	halted  bool         // see [seam.Core.Halt]
 }
 
 func (rs *routines) leaveThread() {
@@ -28,12 +27,11 @@ func (rs *routines) leaveThread() {
 	}
 }
 
-func (e *Executor) addRoutine(r *routine) {
+func (e *Executor) addRoutine() {
 	rs := &e.routines
 	if rs.unmark == nil && !e.cfg.Unlocked {
 		rs.unmark = goroutine.EnterThread(&e.local)
 	}
-	r.creator = e.number.Load()
 	rs.count.Add(1)
 }
 

@@ -96,6 +96,7 @@ func (e *Executor) stay(number uint64, prepare func()) {
 		if fault := recover(); fault != nil {
 			panic(fault) // the library's own, since it traps those of callbacks
 		}
+		e.routines.stacks.drop(len(e.routines.stacks.spare))
 		for e.routines.count.Load() > 0 && !e.cfg.Unlocked {
 			e.shelter()
 		}

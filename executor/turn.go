@@ -30,6 +30,9 @@ func (e *Executor) takeTurns() {
 		case waiting:
 			e.showLife()
 			e.restoreLabel()
+			if e.routines.stacks.due.Load() {
+				e.trimStacks()
+			}
 			e.wait()
 			e.setAsideTimers()
 			e.phase = servingIO

@@ -1,10 +1,15 @@
 package testkit_test
 
 import (
+	"context"
+	"fmt"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/eddy/eddy/executor"
+	"github.com/eddy/eddy/scheduled"
 	"github.com/eddy/eddy/testkit"
 )
 
@@ -50,5 +55,44 @@ func BenchmarkThousandRunsOfAClientAndServer(b *testing.B) {
 			require.NoError(t, c.Close())
 			s.RunUntil("the close", func() bool { return got.closed })
 		}))
+	}
+}
+
+// Each kind of thing should cost the same at ten times the number.
+func BenchmarkMany(b *testing.B) {
+	for name, one := range map[string]func(s *testkit.Sim, e *executor.Executor, i int, ch chan int){
+		"timeouts": func(_ *testkit.Sim, e *executor.Executor, i int, _ chan int) {
+			routine(e, func(ctx context.Context) error {
+				ctx, cancel := scheduled.WithTimeout(ctx, e, time.Minute)
+				defer cancel()
+				return errOf(scheduled.Sleep(e, time.Duration(i)).Await(ctx))
+			})
+		},
+		"receives": func(_ *testkit.Sim, e *executor.Executor, _ int, ch chan int) {
+			routine(e, func(ctx context.Context) error {
+				_, _, err := executor.Receive(ctx, ch)
+				return err
+			})
+		},
+		"hosts": func(s *testkit.Sim, _ *executor.Executor, i int, _ chan int) {
+			listen(b, s, fmt.Sprint("host", i), echo())
+		},
+	} {
+		for _, n := range []int{200, 2000} {
+			b.Run(fmt.Sprint(name, "=", n), func(b *testing.B) {
+				for b.Loop() {
+					require.Nil(b, testkit.Find(b, testkit.Config{Runs: 1}, func(_ testing.TB, s *testkit.Sim) {
+						e, ch := s.Executor("e"), make(chan int)
+						for i := range n {
+							one(s, e, i, ch)
+						}
+						s.Advance(time.Second)
+						close(ch)
+						s.RunUntilIdle()
+					}))
+				}
+				b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(2*b.N*n), "µs/each") // the first run is made twice
+			})
+		}
 	}
 }

@@ -2,7 +2,10 @@ package testkit_test
 
 import (
 	"bytes"
+	"context"
 	"fmt"
+	"net/http"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -165,4 +168,21 @@ func ExampleSim_RunFaults() {
 		fmt.Println("crashes in the report:", strings.Count(failure.String(), "server crashes"))
 	})
 	// Output: crashes in the report: 1
+}
+
+func TestARequestTimesOutInAPartition(t *testing.T) {
+	testkit.Explore(t, testkit.Config{Bubble: true, Runs: 20}, func(t testing.TB, s *testkit.Sim) {
+		server := s.Host("server")
+		ln, err := server.Listen("tcp", ":80")
+		require.NoError(t, err)
+		server.Go(func(context.Context) { _ = http.Serve(ln, http.NotFoundHandler()) })
+		client := &http.Client{Transport: &http.Transport{DialContext: s.Host("client").DialContext}, Timeout: time.Minute}
+
+		reply, err := client.Get("http://server")
+		require.NoError(t, err)
+		require.NoError(t, reply.Body.Close())
+		s.Partition("client", "server")
+		_, err = client.Get("http://server")
+		require.True(t, os.IsTimeout(err))
+	})
 }

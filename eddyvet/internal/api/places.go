@@ -165,6 +165,9 @@ var places = map[string][]Place{
 	"testkit.Feed":         {Elsewhere},
 	"testkit.Find":         {Elsewhere},
 	"testkit.Fuzz":         {Elsewhere},
+	"testkit.Host.Do":      {Elsewhere},
+	"testkit.Host.Go":      {Elsewhere},
+	"testkit.Sim.Observe":  {Elsewhere},
 	"testkit.Sim.RunUntil": {Elsewhere},
 	"testkit.Sim.Together": {Elsewhere},
 }

@@ -168,3 +168,18 @@ func TestASocketHasTheFamiliesThatItWasBoundWith(t *testing.T) {
 		assert.True(t, admits(s.LocalAddr().String()), at)
 	}
 }
+
+func TestThePortOfAnOpenConnectionIsNotGivenOutAgain(t *testing.T) {
+	b := newBench()
+	to := b.listen().LocalAddr()
+	open, err := b.a.Connect(to, netpoll.Options{})
+	require.NoError(t, err)
+	for range 1 << 16 {
+		ln, err := b.a.Listen("tcp", ":0", transport.ListenOptions{})
+		require.NoError(t, err)
+		if ln.LocalAddr().String() == open.LocalAddr().String() {
+			t.Fatal("the port is given out twice")
+		}
+		require.NoError(t, ln.Close())
+	}
+}
