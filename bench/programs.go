@@ -53,6 +53,10 @@ func (h *harness) prepare(ctx context.Context, subject string) ([]string, error)
 		return []string{h.self}, poller.Close()
 	case eddyKV:
 		return h.buildKV(ctx)
+	case eddyWebhooks:
+		return h.buildWebhooks(ctx)
+	case twin:
+		return h.build(ctx, "twin", "./internal/twin")
 	case redis:
 		return []string{redis}, installed(redis, "redis-server")
 	default:

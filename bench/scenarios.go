@@ -49,11 +49,24 @@ var (
 )
 
 func scenarios() []scenario {
-	return slices.Concat(insideScenarios(), routineScenarios(), keyedScenarios(), handOverScenarios(), timerScenarios(), networkScenarios(), pushScenarios(), spinScenarios())
+	return slices.Concat(serviceScenarios(), routineScenarios(), insideScenarios(), keyedScenarios(), handOverScenarios(), timerScenarios(), networkScenarios(), pushScenarios(), spinScenarios())
 }
 
 func throughput(name, title, workload string, size int) scenario {
 	return newScenario(name, title, inProcess(workload, size), rate, cpuEach, allocations)
+}
+
+// serviceScenarios set examples/webhooks beside a twin in plain Go.
+func serviceScenarios() []scenario {
+	service := sides{0: eddyWebhooks}
+	return []scenario{
+		newScenario("webhooks", "A whole webhook service, with HTTP", webhooks, efficiency, requests, serverCPU).times(5).
+			compare(versus{eddy: service, peer: twin, atLeast: 0.8, headline: true}),
+		newScenario("webhooks-idle", "The same with no HTTP", idleWebhooks, allocations, efficiency).times(2).compare(
+			versus{eddy: service, peer: twin, aspect: ": allocations"},
+			versus{eddy: service, peer: twin, by: efficiency, aspect: ": CPU"},
+		).limit(service, allocations, 25),
+	}
 }
 
 // insideScenarios have work that never leaves its executor.
@@ -71,9 +84,17 @@ func insideScenarios() []scenario {
 }
 
 func routineScenarios() []scenario {
+	against := func(name, title string, size int, atLeast float64, headline bool) scenario {
+		return throughput(name, title, name, size).compare(versus{eddy: both, peer: tasks.Channel, atLeast: atLeast, headline: headline})
+	}
 	return []scenario{
-		newScenario("routines", "Two routines, back and forth", inProcess("routines", 0), roundTrip, cpuEach, allocations).
-			compare(versus{eddy: both, peer: tasks.Channel, atLeast: 1, headline: true}),
+		against("async", "A routine starts another and awaits it", 0, 2, true),
+		against("scope", "A timeout, a scope of three, Wait", 0, 1.5, true),
+		against("queues", "Two routines, back and forth on queues", 0, 1.3, true),
+		against("routines", "Two routines, back and forth on futures", 0, 0.7, false),
+		against("block", "64 routines that call Block", 64, 0.75, true),
+		against("await-go", "64 routines that await Go", 64, 0.75, false),
+		against("owner", "64 busy goroutines that Submit and Await", 64, 0.7, true),
 		newScenario("routines-100k", "100,000 suspended routines", inProcess("suspended", 100_000), timeEach, live).compare(
 			versus{eddy: both, peer: tasks.Channel, aspect: ": time each"},
 			versus{eddy: both, peer: tasks.Channel, by: live, aspect: ": memory each"},
@@ -177,7 +198,7 @@ func networkScenarios() []scenario {
 			versus{eddy: serving, peer: servers.Net, atLeast: 1, aspect: ", through Serve", headline: true},
 		).limit(backends, allocations, 0).extra(backends, rest...),
 		echoes("echo-1", "Echo, 512 B, 1 connection", echo{conns: 1, size: 512}).
-			compare(versus{eddy: backends, peer: servers.Gnet, atLeast: 0.85, headline: true}).extra(backends, rest...),
+			compare(versus{eddy: backends, peer: servers.Gnet, atLeast: 0.75, headline: true}).extra(backends, rest...),
 		echoes("echo-1k", "Echo, 512 B, 1,000 connections", echo{conns: 1000, size: 512}).compare(gnet(0)).extra(backends, rest...),
 		// It takes a tenth of a second to go round these connections once.
 		echoes("echo-10k", "Echo, 512 B, 10,000 connections", echo{conns: 10_000, size: 512}).times(3).

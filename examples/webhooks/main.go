@@ -41,7 +41,7 @@ func main() {
 }
 
 func run(addr, target string, cfg config) error {
-	send, err := postTo(target, http.DefaultTransport)
+	send, err := postTo(target, &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: cfg.atOnce, IdleConnTimeout: time.Minute})
 	if err != nil {
 		return err
 	}

@@ -50,7 +50,7 @@ func (r runner) routineDialog(end time.Time) int {
 				return struct{}{}, nil
 			}
 			question = promise.New[int](r.eddy)
-			answer.Resolve(n + 1)
+			answer.Resolve(piece(n))
 		}
 	})
 	asker := executor.Async(ctx, r.eddy, func(ctx context.Context) (trips int, _ error) {
@@ -71,7 +71,7 @@ func goroutineDialog(end time.Time) (trips int) {
 	defer close(questions)
 	go func() {
 		for n := range questions {
-			answers <- n + 1
+			answers <- piece(n)
 		}
 	}()
 	for more := true; more; trips++ {
