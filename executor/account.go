@@ -3,6 +3,7 @@ package executor
 import (
 	"time"
 
+	"github.com/eddy/eddy/internal/core/goroutine"
 	"github.com/eddy/eddy/internal/core/list"
 	"github.com/eddy/eddy/internal/core/seam"
 )
@@ -104,7 +105,13 @@ func (a *account) take(kind workKind) (taken []*workEntry) {
 
 // open puts w in the account, unless the shutdown has reached the given stage.
 func (e *Executor) open(w *workEntry, tooLate seam.Stage) bool {
-	now := e.seams.Host.Elapsed()
+	if goroutine.Cheap && e.InLoop() {
+		return e.openSince(w, tooLate, e.roughNow())
+	}
+	return e.openSince(w, tooLate, e.seams.Host.Elapsed())
+}
+
+func (e *Executor) openSince(w *workEntry, tooLate seam.Stage, now time.Duration) bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.shutdown.stage >= tooLate {

@@ -129,8 +129,11 @@ func tellAsync[S any](ctx context.Context, to address[S], msg func(context.Conte
 	}
 	m := &message[S]{actor: a}
 	m.fn = func(*S) {
-		r := &telling[S]{actor: a, msg: msg}
-		m.becomeRoutine(context.WithoutCancel(ctx), &r.errand, r)
+		r, values := &telling[S]{actor: a, msg: msg}, ctx
+		if values != context.Background() {
+			values = context.WithoutCancel(ctx)
+		}
+		m.becomeRoutine(values, &r.errand, r)
 	}
 	return a.send(m, t)
 }

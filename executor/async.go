@@ -65,7 +65,9 @@ func (s *spawned) call() {
 }
 
 func (s *spawned) complete(fault error) {
-	noteResult(s.e, s.promise.Future(), s.fn, cmp.Or(fault, unlessAsked(s.ctx, s.err)))
+	if fault != nil || s.err != nil {
+		noteResult(s.e, s.promise.Future(), s.fn, cmp.Or(fault, unlessAsked(s.ctx, s.err)))
+	}
 	s.fn = nil
 	s.publish(fault)
 }
@@ -120,16 +122,23 @@ type async[T any] struct {
 	err   error
 }
 
-func (a *async[T]) begin() bool { return begin(&a.routine, &a.promise) }
+func (a *async[T]) begin() bool { return a.promise.SetUncancelable() }
 
-// begin reports whether r's result is still wanted. From now on, to cancel it cancels r's context.
-func begin[T any](r *routine, result *promise.Promise[T]) bool {
+// Interruption implements [waits.Interrupter].
+func (r *routine) Interruption() func() {
+	if r.interrupted {
+		return nil
+	}
+	r.interrupted = true
+	return r.interrupter()
+}
+
+func (r *routine) interrupter() func() {
 	own := r.own // the field belongs to the executor's goroutine
-	result.OnInterrupt(func() {
+	return func() {
 		own.Cancel(promise.ErrCanceled)
 		r.Wake()
-	})
-	return result.SetUncancelable()
+	}
 }
 
 func (a *async[T]) function() string { return nameOf(a.fn) }
@@ -137,11 +146,16 @@ func (a *async[T]) function() string { return nameOf(a.fn) }
 func (a *async[T]) call() { a.value, a.err = a.fn(a.ctx) }
 
 func (a *async[T]) complete(fault error) {
-	noteResult(a.e, a.promise.Future(), a.fn, cmp.Or(fault, unlessAsked(a.ctx, a.err)))
+	if fault != nil || a.err != nil {
+		noteResult(a.e, a.promise.Future(), a.fn, cmp.Or(fault, unlessAsked(a.ctx, a.err)))
+	}
 	a.fn = nil
 	a.publish(fault)
 }
 
 func (a *async[T]) publish(fault error) {
-	a.promise.Complete(a.value, cmp.Or(fault, explainCancel(a.ctx, a.err)))
+	if fault == nil {
+		fault = explainCancel(a.ctx, a.err)
+	}
+	a.promise.Complete(a.value, fault)
 }

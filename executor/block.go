@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/eddy/eddy/internal/core/goroutine"
+	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/internal/core/trap"
 	"github.com/eddy/eddy/promise"
 )
@@ -47,7 +48,7 @@ func blockRoutine[T any](ctx context.Context, r *routine, fn func(context.Contex
 		return v, errCalledFromC
 	}
 	giveUp := func(error) {}
-	if ctx.Done() == nil { // so no parent keeps the child
+	if _, own := ctx.(seam.Cancelable); !own && ctx.Done() == nil { // so no parent keeps the child
 		ctx, giveUp = context.WithCancelCause(ctx)
 	}
 	var result struct {

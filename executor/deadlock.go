@@ -26,6 +26,7 @@ type awaiting struct {
 	mu      sync.Mutex
 	future  waits.Node      // or nil
 	done    <-chan struct{} // ends the wait
+	own     context.Context // in place of that, if it is the routine's own, which may have no channel
 	mark    waits.Mark
 
 	insists atomic.Bool // it awaits the actors that its own owns; if that closes circles, a wait in each of them fails
@@ -39,7 +40,7 @@ func (w *awaiting) futureLocked() waits.Node {
 		return nil
 	default:
 	}
-	if w.doomed.Load() {
+	if w.doomed.Load() || w.own != nil && w.own.Err() != nil {
 		return nil
 	}
 	return w.future
@@ -57,9 +58,12 @@ func (w *awaiting) end() {
 
 // BeginAwait implements [goroutine.Routine].
 func (r *routine) BeginAwait(ctx context.Context, future waits.Node) bool {
-	w, done := &r.awaiting, ctx.Done()
+	w, own, done := &r.awaiting, r.ctx, (<-chan struct{})(nil)
+	if ctx != own {
+		own, done = nil, ctx.Done()
+	}
 	w.mu.Lock()
-	w.future, w.done = future, done
+	w.future, w.done, w.own = future, done, own
 	search, mark := w.awaited, w.mark
 	w.mu.Unlock()
 	if !search || ctx.Err() != nil {
@@ -72,7 +76,7 @@ func (r *routine) BeginAwait(ctx context.Context, future waits.Node) bool {
 func (r *routine) EndAwait() {
 	w := &r.awaiting
 	w.mu.Lock()
-	w.future, w.done = nil, nil
+	w.future, w.done, w.own = nil, nil, nil
 	if w.doomed.Load() {
 		w.doomed.Store(false)
 	}

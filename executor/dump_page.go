@@ -101,7 +101,7 @@ func (p *page) addWaits(routines []*routine, now time.Duration) {
 	var waits ages[stackOfWait]
 	sample := slices.Collect(sampled(slices.Values(routines), len(routines), &waits.stride))
 	if started := slices.DeleteFunc(slices.Clone(routines), func(r *routine) bool { return r.stack == nil }); waits.stride > 1 && len(started) > 0 {
-		oldest := slices.MinFunc(started, func(a, b *routine) int { return cmp.Compare(a.waitingSince, b.waitingSince) })
+		oldest := slices.MinFunc(started, func(a, b *routine) int { return cmp.Compare(a.stack.waitingSince, b.stack.waitingSince) })
 		if !slices.Contains(sample, oldest) {
 			sample[0] = oldest
 		}
@@ -112,7 +112,7 @@ func (p *page) addWaits(routines []*routine, now time.Duration) {
 			r.e.routines.probe = &stack
 			r.stack.Resume()
 			r.e.routines.probe = nil
-			waits.add(stack, max(now-r.waitingSince, 0))
+			waits.add(stack, max(now-r.stack.waitingSince, 0))
 		}
 	}
 	p.add("routines", waits.lines(func(stack stackOfWait) string {
@@ -168,7 +168,7 @@ func (p *page) addMailboxes(routines []*routine, now time.Duration) {
 func linesOf(routines []*routine) []string {
 	seen, counts := map[*Semaphore]bool{}, map[string]int{}
 	for _, r := range routines {
-		if s := r.waitsIn; s != nil && !seen[s] {
+		if s := r.stack.waitsIn; s != nil && !seen[s] {
 			seen[s] = true
 			counts[s.status()]++
 		}

@@ -36,7 +36,8 @@ type Executor struct {
 	orphans    serial.Queue    // runs listeners after termination
 
 	// Often read, seldom written.
-	owner    atomic.Uint64 // the ID of the goroutine while there is one, or of the routine that it is running
+	owner    atomic.Uint64 // the ID of the goroutine while there is one
+	guest    atomic.Uint64 // that of the stack which it resumed last, while that is alive; it runs only when resumed
 	number   atomic.Uint64 // by which stack traces know the goroutine, or the one that made the running routine
 	state    atomic.Int32  // a State; written under mu
 	dropping atomic.Bool   // ShutdownNow was called
@@ -86,6 +87,7 @@ type Executor struct {
 	streakEnd     time.Duration // when the running routine has had its budget; see Pace
 	endingsStopAt time.Duration // when the AfterTurn tasks of this turn have had their budget
 	active        bool          // this turn ran something
+	sleepsUntil   time.Duration // it does not give way before then
 	spinner       spin.Spinner
 	gatherer      spin.Gatherer
 	alarm         alarm.Alarm
@@ -174,7 +176,10 @@ func (e *Executor) Logger() *slog.Logger {
 }
 
 // InLoop reports whether the caller is on the executor's goroutine.
-func (e *Executor) InLoop() bool { return goroutine.ID(e.owner.Load()) == goroutine.Current() }
+func (e *Executor) InLoop() bool {
+	caller := uint64(goroutine.Current())
+	return e.owner.Load() == caller || e.guest.Load() == caller
+}
 
 // State returns how far along its life the executor is.
 func (e *Executor) State() State { return State(e.state.Load()) }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/internal/core/trap"
+	"github.com/eddy/eddy/internal/core/waits"
 	"github.com/eddy/eddy/promise"
 )
 
@@ -19,7 +20,7 @@ import (
 // A shutdown waits for fn as for any activity, so fn must not wait for the shutdown. At its timeout the context is
 // canceled, the future fails with [ErrShutdown], and [Report.Abandoned] counts it.
 func Go[T any](ctx context.Context, s Service, fn func(context.Context) (T, error)) *promise.Future[T] {
-	b, f := newBlocking(ctx, s, fn)
+	b, f := newBlocking(ctx, s, fn, nil)
 	if b != nil {
 		b.start(func() {})
 	}
@@ -32,16 +33,17 @@ type blocking[T any] struct {
 	promise *promise.Promise[T]
 	ctx     seam.Cancelable
 	fn      func(context.Context) (T, error)
+	member  func(context.Context) error // what fn calls, if it is a scope's
 }
 
 // newBlocking registers fn with an executor. If it is refused, there is only a failed future.
-func newBlocking[T any](ctx context.Context, s Service, fn func(context.Context) (T, error)) (*blocking[T], *promise.Future[T]) {
+func newBlocking[T any](ctx context.Context, s Service, fn func(context.Context) (T, error), member func(context.Context) error) (*blocking[T], *promise.Future[T]) {
 	e, err := checkCall(ctx, s, fn == nil)
 	if err != nil {
 		return nil, rejected[T](e, err)
 	}
-	b := &blocking[T]{e: e, promise: promise.New[T](e), fn: fn}
-	b.entry = workEntry{work: b, kind: blockingWork}
+	b := &blocking[T]{e: e, promise: promise.New[T](e), fn: fn, member: member}
+	b.entry, *waits.SourceOf(b.promise.Future()) = workEntry{work: b, kind: blockingWork}, b
 	b.ctx = e.seams.Host.WithCancel(ctx)
 	if !e.open(&b.entry, seam.Closed) {
 		b.fail(ErrShutdown)
@@ -53,7 +55,6 @@ func newBlocking[T any](ctx context.Context, s Service, fn func(context.Context)
 // start runs fn on a new goroutine, and calls returned just before the future completes. It does neither, and
 // returns false, if the future is complete already.
 func (b *blocking[T]) start(returned func()) bool {
-	b.promise.OnInterrupt(func() { b.ctx.Cancel(promise.ErrCanceled) })
 	if !b.promise.SetUncancelable() {
 		return false
 	}
@@ -86,7 +87,7 @@ func (b *blocking[T]) publish(v T, err error) {
 
 // explainCancel makes a function's error match [promise.ErrCanceled] if it comes of canceling its future.
 func explainCancel(ctx context.Context, err error) error {
-	if errors.Is(err, context.Canceled) && !errors.Is(err, promise.ErrCanceled) && errors.Is(context.Cause(ctx), promise.ErrCanceled) {
+	if err != nil && errors.Is(err, context.Canceled) && !errors.Is(err, promise.ErrCanceled) && errors.Is(context.Cause(ctx), promise.ErrCanceled) {
 		return fmt.Errorf("%w: %w", promise.ErrCanceled, err)
 	}
 	return err
@@ -103,7 +104,19 @@ func (b *blocking[T]) giveUp() bool {
 	return b.promise.Reject(ErrShutdown)
 }
 
-func (b *blocking[T]) describe() string { return "function " + nameOf(b.fn) }
+func (b *blocking[T]) describe() string {
+	if b.member != nil {
+		return "function " + nameOf(b.member)
+	}
+	return "function " + nameOf(b.fn)
+}
+
+func (*blocking[T]) WaitsFor(*waits.Search) waits.Node { return nil }
+
+func (b *blocking[T]) Interruption() func() {
+	ctx := b.ctx
+	return func() { ctx.Cancel(promise.ErrCanceled) }
+}
 
 // abandonFunctions gives up on those that a closed executor still has.
 func (e *Executor) abandonFunctions() {

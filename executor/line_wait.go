@@ -6,6 +6,7 @@ import (
 
 	"github.com/eddy/eddy/internal/core/cause"
 	"github.com/eddy/eddy/internal/core/goroutine"
+	"github.com/eddy/eddy/internal/core/seam"
 )
 
 // This file is a line in which routines and goroutines wait.
@@ -33,41 +34,55 @@ func refuse(ctx context.Context) error {
 	return err
 }
 
-// onCrash has fn called if the caller's simulated host crashes, after which nothing of the caller's runs.
-func onCrash(life goroutine.Life, fn func()) (stop func()) {
-	if life == nil {
-		return func() {}
-	}
-	return life.OnCrash(fn)
+// A claimant is a wait for permits.
+type claimant struct {
+	mu          *sync.Mutex
+	line        *waitLine
+	n, priority int
+	idle        bool // it holds no shutdown
 }
 
-// awaitLocked waits in l, which mu guards, until it has the permits or failure returns an error. Otherwise it takes none.
-func awaitLocked(ctx context.Context, mu *sync.Mutex, l *waitLine, p *waitPlace, failure func() error) error {
-	parker, err := goroutine.Park(nil)
-	if err != nil {
-		return err
-	}
-	p.waiter = parker
-	l.join(p)
-	leave := func() {
-		l.leave(p)
-		wakeNext(l)
-	}
-	_, life := goroutine.Caller()
-	defer onCrash(life, func() {
-		mu.Lock()
-		defer mu.Unlock()
-		leave()
-	})()
-	kept := false
-	defer func() { // even after a Goexit
-		if !kept {
-			leave()
+// awaitLocked returns nil once the caller has the permits, or an error when it has none and has left the line. failure is
+// asked before each wait. local and life are the caller's.
+func (c claimant) awaitLocked(ctx context.Context, local *goroutine.Local, life goroutine.Life, failure func() error) (err error) {
+	var parker goroutine.Parker
+	var p *waitPlace
+	if r, ok := local.Running().(*routine); ok {
+		parker, p = r, &r.stack.place
+		if c.idle {
+			r.SetIdle(true)
+			defer r.SetIdle(false)
 		}
+	} else if parker, err = goroutine.Park(nil); err != nil {
+		return err
+	} else {
+		p = new(waitPlace)
+		if c.idle {
+			defer seam.ExpectEnd(ctx)()
+		}
+	}
+	*p = waitPlace{waiter: parker, n: c.n, priority: c.priority}
+	c.line.join(p)
+	if life != nil {
+		defer c.leaveOnCrash(life, p)()
+	}
+	locked, kept := true, false
+	defer func() { // even after a Goexit
+		if !locked {
+			c.mu.Lock()
+		}
+		if !kept {
+			c.leave(p)
+		}
+		p.waiter = nil
 	}()
 	for err == nil && !p.granted {
 		if err = failure(); err == nil {
-			err = suspendUnlocked(ctx, mu, parker)
+			locked = false
+			c.mu.Unlock()
+			err = parker.Suspend(ctx)
+			c.mu.Lock()
+			locked = true
 		}
 	}
 	kept = p.granted
@@ -77,10 +92,25 @@ func awaitLocked(ctx context.Context, mu *sync.Mutex, l *waitLine, p *waitPlace,
 	return err
 }
 
-func suspendUnlocked(ctx context.Context, mu *sync.Mutex, p goroutine.Parker) error {
-	mu.Unlock()
-	defer mu.Lock()
-	return p.Suspend(ctx)
+func (c claimant) leave(p *waitPlace) {
+	c.line.leave(p)
+	wakeNext(c.line)
+}
+
+func (c claimant) leaveOnCrash(life goroutine.Life, p *waitPlace) (stop func()) {
+	return life.OnCrash(func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.leave(p)
+	})
+}
+
+// caller is [goroutine.Caller], and quicker on e.
+func (e *Executor) caller() (*goroutine.Local, goroutine.Life) {
+	if goroutine.Cheap && e.InLoop() {
+		return &e.local, e.local.Life
+	}
+	return goroutine.Caller()
 }
 
 func never() error { return nil }

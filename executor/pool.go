@@ -57,7 +57,7 @@ func (p *Pool) Load() (running, waiting int) {
 // already, the future fails with [ErrQueueFull]. While fn waits, canceling the future or ctx removes it from the
 // pool, and it never runs.
 func GoIn[T any](ctx context.Context, s Service, pool *Pool, fn func(context.Context) (T, error)) *promise.Future[T] {
-	b, f := newBlocking(ctx, s, fn)
+	b, f := newBlocking(ctx, s, fn, nil)
 	switch {
 	case b == nil:
 		return f

@@ -40,7 +40,9 @@ type Queue[T any] struct {
 	putters waitLine // has one for each free slot
 	end     error    // for Take, once it is closed
 	waiters int
-	hook    *hook // closes it; is there only while any wait, so that an unused queue can be collected
+	waits   int   // since the hook was last let go after a while
+	hook    *hook // closes it. The executor has it only while the queue is in use, so that another can be collected.
+	hooked  bool
 }
 
 // NewQueue returns a queue for capacity values, which closes with s.
@@ -57,7 +59,10 @@ func NewQueue[T any](s Service, capacity int) (*Queue[T], error) {
 
 // Put adds v, and waits while the queue is full. After [Queue.Close] it fails with [ErrQueueClosed].
 func (q *Queue[T]) Put(ctx context.Context, v T) error {
-	if err := cmp.Or(q.check(), refuse(ctx)); err != nil {
+	if err := q.check(); err != nil {
+		return err
+	}
+	if err := refuse(ctx); err != nil {
 		return err
 	}
 	q.mu.Lock()
@@ -65,7 +70,8 @@ func (q *Queue[T]) Put(ctx context.Context, v T) error {
 	if q.refusalLocked() == nil && !q.putters.take(1, 0) {
 		q.addWaitersLocked(1)
 		defer q.addWaitersLocked(-1)
-		if err := awaitLocked(ctx, &q.mu, &q.putters, &waitPlace{n: 1}, q.refusalLocked); err != nil {
+		local, life := q.e.caller()
+		if err := (claimant{mu: &q.mu, line: &q.putters, n: 1}).awaitLocked(ctx, local, life, q.refusalLocked); err != nil {
 			return err
 		}
 	}
@@ -117,23 +123,29 @@ func (q *Queue[T]) putLocked(v T) error {
 
 // Take returns the oldest value, and waits while there is none. Once the queue is closed and empty it returns [io.EOF].
 func (q *Queue[T]) Take(ctx context.Context) (v T, err error) {
-	goroutine.Pace()
-	if err := cmp.Or(q.check(), refuse(ctx)); err != nil {
+	if err := q.check(); err != nil {
 		return v, err
 	}
-	v, ready, err := q.tryTake()
-	if ready {
+	local, life := q.e.caller()
+	if r := local.Running(); r != nil {
+		r.Pace()
+	}
+	if err := refuse(ctx); err != nil {
 		return v, err
 	}
-	return q.takeSlowly(ctx)
-}
-
-func (q *Queue[T]) takeSlowly(ctx context.Context) (v T, err error) {
-	w := &taker[T]{q: q}
-	if _, err := awaitAny(ctx, []wait{w}, nil, true); err != nil {
-		return v, err
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.endLocked() == nil && !q.takers.take(1, 0) {
+		q.addWaitersLocked(1)
+		defer q.addWaitersLocked(-1)
+		if err := (claimant{mu: &q.mu, line: &q.takers, n: 1, idle: true}).awaitLocked(ctx, local, life, q.endLocked); err != nil {
+			return v, err
+		}
 	}
-	return w.take()
+	if v, err = q.takeLocked(); err != nil {
+		goroutine.NoteFailure()
+	}
+	return v, err
 }
 
 func (q *Queue[T]) tryTake() (v T, ready bool, err error) {
@@ -179,7 +191,12 @@ func (q *Queue[T]) takeLocked() (v T, err error) {
 }
 
 // Close refuses further values. Those in the queue can still be taken. To call it again is harmless.
-func (q *Queue[T]) Close() { q.close(io.EOF) }
+func (q *Queue[T]) Close() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.end = cmp.Or(q.end, io.EOF)
+	q.wakeAllLocked()
+}
 
 // Drain closes the queue, and takes all that is left in it. Defer it where values may be left behind on purpose, as for a
 // client that has gone.
@@ -196,13 +213,6 @@ func (q *Queue[T]) Drain() (left []T) {
 	return left
 }
 
-func (q *Queue[T]) close(end error) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	q.end = cmp.Or(q.end, end)
-	q.wakeAllLocked()
-}
-
 func (q *Queue[T]) wakeAllLocked() {
 	for _, l := range [...]*waitLine{&q.takers, &q.putters} {
 		for _, p := range l.waiting {
@@ -211,22 +221,44 @@ func (q *Queue[T]) wakeAllLocked() {
 	}
 }
 
+// A queue that has had so many waits keeps its hook between them, for up to trimEvery.
+const busyQueue = 16
+
 func (q *Queue[T]) addWaitersLocked(n int) {
 	q.waiters += n
 	switch {
-	case q.waiters == 0 && q.hook != nil:
-		q.e.removeHook(q.hook)
-	case q.waiters == 1 && n > 0:
+	case q.waiters > 0 && !q.hooked && q.end == nil:
 		if q.hook == nil {
-			q.hook = &hook{stage: seam.Stopping, order: q.order, patient: true, name: unnamed, status: q.status, run: dispatched(func() {
-				defer q.e.endHook(q.hook)
-				q.close(errQueueQuiet)
-			})}
+			q.hook = &hook{stage: seam.Stopping, order: q.order, patient: true, name: unnamed, status: q.status, run: dispatched(q.closeIfAwaited)}
 		}
-		if q.end == nil && !q.e.addHook(q.hook) {
+		q.hooked = q.e.addHook(q.hook)
+		if !q.hooked {
 			q.end = errQueueQuiet
 		}
+	case q.waiters > 0 || q.waits == busyQueue:
+	case q.waits == busyQueue-1 && q.e.seams.Tracer == nil: // in a simulation the timer would be a step
+		q.waits++
+		q.e.seams.Host.AfterFunc(trimEvery, func() {
+			q.mu.Lock()
+			defer q.mu.Unlock()
+			q.waits = 0
+			q.addWaitersLocked(0)
+		})
+	case q.hooked:
+		q.waits, q.hooked = (q.waits+1)%busyQueue, false
+		q.e.removeHook(q.hook)
 	}
+}
+
+func (q *Queue[T]) closeIfAwaited() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.waiters > 0 {
+		q.end = cmp.Or(q.end, errQueueQuiet)
+		q.wakeAllLocked()
+	}
+	q.hooked = false
+	q.e.endHook(q.hook)
 }
 
 func (q *Queue[T]) status() string {

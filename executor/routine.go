@@ -3,10 +3,7 @@ package executor
 import (
 	"context"
 	"sync/atomic"
-	"time"
 
-	"github.com/eddy/eddy/internal/core/goroutine"
-	"github.com/eddy/eddy/internal/core/list"
 	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/promise"
 )
@@ -24,30 +21,22 @@ type routine struct {
 
 	ctx context.Context // the parent until it starts
 	own seam.Cancelable // is ctx from then on
-	// endsByItself says that the parent can end, so that ctx may end with no call of Wake.
-	endsByItself bool
 
 	stack  *stack      // from its start to its end
 	queued atomic.Bool // a resumption is in the queue; any goroutine may set it
 
-	waiter       list.Node[goroutine.Waker] // guarded by the lock of the future that it awaits
-	waitCtx      context.Context            // of the Suspend that has just begun, if that needs watching
-	watched      <-chan struct{}            // the Done channel of the context that was watched last
-	stopWatching func() bool
-	trace        atomic.Pointer[waitTrace] // of the current wait, in a simulation
-	awaiting     awaiting                  // any goroutine may use it
+	trace    atomic.Pointer[waitTrace] // of the current wait, in a simulation
+	awaiting awaiting                  // any goroutine may use it
 
 	// For a dump.
-	waitingSince time.Duration
-	waitsIn      *Semaphore // or nil
-	serves       backlogged // or nil
+	serves backlogged // or nil
 
-	abandoned bool   // a shutdown has given up on it; written under the executor's mu
-	spared    bool   // but has not counted it, since it was idle
-	failures  int32  // waits that have failed since
-	streak    uint16 // calls of Pace since it was resumed
-	unwinding bool   // it is being ended with Goexit
-	fault     *promise.PanicError
+	abandoned   bool  // a shutdown has given up on it; written under the executor's mu
+	spared      bool  // but has not counted it, since it was idle
+	failures    int32 // waits that have failed since
+	interrupted bool  // its future has been canceled; guarded by that's lock
+	unwinding   bool  // it is being ended with Goexit
+	fault       *promise.PanicError
 }
 
 // A body is what a routine runs.
@@ -62,7 +51,7 @@ type body interface {
 }
 
 func (r *routine) init(e *Executor, parent context.Context, b body) { //nolint:revive // the receiver's context
-	r.e, r.ctx, r.body, r.account.work, r.waiter.Value = e, parent, b, r, r
+	r.e, r.ctx, r.body, r.account.work = e, parent, b, r
 }
 
 // dispatch starts r by way of a task that no bound counts, unless the shutdown has reached the given stage.
@@ -110,13 +99,13 @@ func (*routine) Fail(error)    {}
 
 // start is for one of the executor's own tasks.
 func (r *routine) start() {
-	r.e.open(&r.account, seam.Terminated)
+	r.e.openSince(&r.account, seam.Terminated, r.e.roughNow())
 	r.run()
 }
 
 func (r *routine) run() {
 	e := r.e
-	r.endsByItself = r.ctx.Done() != nil
+	parent := r.ctx
 	r.own = e.seams.Host.WithCancel(r.ctx)
 	r.ctx = r.own
 	if !r.body.begin() {
@@ -131,7 +120,7 @@ func (r *routine) run() {
 	}
 	e.addRoutine()
 	r.stack = e.takeStack()
-	r.stack.routine, r.stack.labels = r, e.labelsFor(r.ctx)
+	r.stack.routine, r.stack.waiter.Value, r.stack.upstream, r.stack.labels = r, r, parent, e.labelsFor(parent)
 	r.resume()
 }
 
@@ -150,27 +139,31 @@ func (r *routine) Run() {
 
 func (r *routine) resume() {
 	e, s := r.e, r.stack
-	owner, number := e.owner.Swap(uint64(s.id)), e.number.Load()
+	if e.guest.Load() != uint64(s.id) {
+		e.guest.Store(uint64(s.id))
+	}
+	number := e.number.Load()
 	if number != s.creator {
 		e.number.Store(s.creator)
 	}
-	e.local.Routine, r.streak = r, 0
+	e.local.Routine, s.streak = r, 0
 	alive := s.Resume()
 	e.local.Routine = nil
-	e.owner.Store(owner)
 	if number != s.creator {
 		e.number.Store(number)
 	}
 
 	switch {
-	case !alive:
-		r.finish()
-	case s.routine == nil:
-		e.keepStack(s)
+	case !alive || s.routine == nil:
+		s.unwatch()
+		s.waiter.Value, s.upstream = nil, nil
+		if alive {
+			e.keepStack(s)
+		}
 		r.finish()
 	default:
-		r.waitingSince = e.roughNow()
-		if r.waitCtx != nil {
+		s.waitingSince = e.roughNow()
+		if s.waitCtx != nil {
 			r.watch()
 		}
 	}
@@ -178,7 +171,6 @@ func (r *routine) resume() {
 
 func (r *routine) finish() {
 	r.stack, r.serves = nil, nil
-	r.unwatch()
 	if r.unwinding {
 		r.EndAwait()
 	}
@@ -214,4 +206,5 @@ var noContext = &spent{context.Background()}
 
 type spent struct{ context.Context }
 
-func (*spent) Cancel(error) {}
+func (*spent) Cancel(error)                {}
+func (s *spent) Upstream() context.Context { return s }

@@ -20,7 +20,7 @@ var errCalledFromC = fmt.Errorf("executor: a routine cannot wait inside a callba
 func (r *routine) Context() context.Context { return r.ctx }
 
 // Node implements [goroutine.Routine].
-func (r *routine) Node() *list.Node[goroutine.Waker] { return &r.waiter }
+func (r *routine) Node() *list.Node[goroutine.Waker] { return &r.stack.waiter }
 
 // Wake implements [goroutine.Routine].
 func (r *routine) Wake() {
@@ -52,8 +52,8 @@ func (r *routine) suspend(ctx context.Context) error {
 	if goroutine.CalledFromC() { // the runtime has locked the thread once more, and would end the process at the switch
 		return errCalledFromC
 	}
-	if ctx != r.ctx || r.endsByItself {
-		r.waitCtx = ctx
+	if r.stack.upstream != nil || ctx != r.ctx {
+		r.stack.waitCtx = ctx
 	}
 	if tracer := r.e.seams.Tracer; tracer != nil {
 		r.trace.Store(traceWait(tracer))
@@ -75,18 +75,25 @@ func (r *routine) suspend(ctx context.Context) error {
 // watch has the routine woken when the context of its wait ends. The watch stays for the next wait, which most often
 // has the same context.
 func (r *routine) watch() {
-	ctx := r.waitCtx
-	r.waitCtx = nil
-	if done := ctx.Done(); done != nil && done != r.watched {
-		r.unwatch()
-		r.watched, r.stopWatching = done, r.e.seams.Host.AfterDone(ctx, r.Wake)
+	ctx := r.stack.waitCtx
+	r.stack.waitCtx = nil
+	if ctx == r.ctx {
+		if r.stack.upstream.Done() == nil {
+			r.stack.upstream = nil
+			return
+		}
+		ctx = r.own.Upstream()
+	}
+	if done := ctx.Done(); done != nil && done != r.stack.watched {
+		r.stack.unwatch()
+		r.stack.watched, r.stack.stopWatching = done, r.e.seams.Host.AfterDone(ctx, r.Wake)
 	}
 }
 
-func (r *routine) unwatch() {
-	if r.stopWatching != nil {
-		r.stopWatching()
-		r.watched, r.stopWatching = nil, nil
+func (s *stack) unwatch() {
+	if s.stopWatching != nil {
+		s.stopWatching()
+		s.watched, s.stopWatching = nil, nil
 	}
 }
 

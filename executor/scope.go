@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/eddy/eddy/internal/core/cause"
+	"github.com/eddy/eddy/internal/core/lazy"
 	"github.com/eddy/eddy/internal/core/list"
 	"github.com/eddy/eddy/internal/core/seam"
 	"github.com/eddy/eddy/internal/core/setting"
@@ -26,7 +27,7 @@ type Scope struct {
 
 	// Guarded by mu.
 	mu        sync.Mutex
-	line      line[func()]        // its permits are the functions that are running
+	line      line[*member]       // its permits are the functions that are running
 	routines  list.List[*routine] // of those
 	blocking  int                 // the others
 	used      bool                // a function has been added
@@ -44,7 +45,7 @@ type Scope struct {
 // limit. Their context ends with ctx, at the first error, and when [Scope.Wait] returns. If an argument is invalid,
 // nothing runs, and Wait returns the cause.
 func NewScope(ctx context.Context, s Service, limit int) *Scope {
-	sc := &Scope{service: s, parent: ctx, line: line[func()]{size: cmp.Or(limit, math.MaxInt)}}
+	sc := &Scope{service: s, parent: ctx, line: line[*member]{size: cmp.Or(limit, math.MaxInt)}}
 	err := setting.NotNegative("executor: the scope's limit", limit)
 	switch {
 	case s == nil:
@@ -58,7 +59,7 @@ func NewScope(ctx context.Context, s Service, limit int) *Scope {
 	if host := seam.HostOfService(s); host != nil {
 		sc.ctx = host.WithCancel(sc.parent)
 	} else {
-		sc.ctx = seam.WithCancel(sc.parent)
+		sc.ctx = lazy.New(sc.parent)
 	}
 	return sc
 }
@@ -81,40 +82,12 @@ func (sc *Scope) Cancel() {
 
 // Async runs fn as a routine, as [Async] does. It never waits: at the limit, fn is queued. A function that would
 // start after the scope has failed is skipped, and so is a queued one whose context has ended.
-func (sc *Scope) Async(fn func(context.Context) error) { sc.add(sc.startRoutine, fn) }
+func (sc *Scope) Async(fn func(context.Context) error) { sc.add(&member{scope: sc, fn: fn}) }
 
 // Go is like [Scope.Async] for blocking work, which runs as [Go] runs it.
-func (sc *Scope) Go(fn func(context.Context) error) { sc.add(sc.startBlocking, fn) }
+func (sc *Scope) Go(fn func(context.Context) error) { sc.add(&member{scope: sc, fn: fn, blocks: true}) }
 
-// A job is a function of a scope, in the form that Async and Go take.
-type job = func(context.Context) (struct{}, error)
-
-func (sc *Scope) startRoutine(fn job) {
-	a := newAsync(sc.ctx, sc.service.NextExecutor(), fn)
-	node := &list.Node[*routine]{Value: &a.routine}
-	sc.mu.Lock()
-	sc.routines.Push(node)
-	sc.blocking--
-	a.awaiting.awaited = sc.awaited
-	sc.mark.Clear()
-	sc.mu.Unlock()
-	_ = a.submit() // the future has the error too
-	a.promise.Future().OnComplete(func(_ struct{}, err error) { sc.returned(node, err) })
-}
-
-func (sc *Scope) startBlocking(fn job) {
-	Go(sc.ctx, sc.service, fn).OnComplete(func(_ struct{}, err error) { sc.returned(nil, err) })
-}
-
-func (sc *Scope) add(start func(job), fn func(context.Context) error) {
-	run := func() {
-		start(func(ctx context.Context) (struct{}, error) {
-			if fn == nil {
-				return struct{}{}, errNilFn
-			}
-			return struct{}{}, fn(ctx)
-		})
-	}
+func (sc *Scope) add(m *member) {
 	sc.mu.Lock()
 	sc.used = true
 	now := !sc.stopped && sc.line.take(1, 0)
@@ -124,11 +97,11 @@ func (sc *Scope) add(start func(job), fn func(context.Context) error) {
 	case sc.stopped:
 		sc.noteSkipLocked()
 	default:
-		sc.line.join(&place[func()]{waiter: run, n: 1})
+		sc.line.join(&place[*member]{waiter: m, n: 1})
 	}
 	sc.mu.Unlock()
 	if now {
-		run()
+		m.launch()
 	}
 }
 
@@ -158,7 +131,7 @@ func (sc *Scope) returned(routine *list.Node[*routine], err error) {
 	}
 	sc.mu.Unlock()
 	if next != nil {
-		next.waiter()
+		next.waiter.launch()
 	}
 }
 

@@ -91,7 +91,8 @@ func (w *errand) interrupt(why error) {
 
 // beginErrand reports whether result is still wanted. From now on, to cancel it interrupts w.
 func beginErrand[T any](w *errand, result *promise.Promise[T]) bool {
-	return begin((*routine)(w), result)
+	result.OnInterrupt((*routine)(w).interrupter())
+	return result.SetUncancelable()
 }
 
 // errandError returns what a result fails with if w's function has returned err.

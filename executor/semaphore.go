@@ -58,16 +58,16 @@ func (s *Semaphore) AcquireAt(ctx context.Context, n, priority int) error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.acquireLocked(ctx, n, priority, life)
+	return s.acquireLocked(ctx, n, priority, local, life)
 }
 
-func (s *Semaphore) acquireLocked(ctx context.Context, n, priority int, life goroutine.Life) error {
+func (s *Semaphore) acquireLocked(ctx context.Context, n, priority int, local *goroutine.Local, life goroutine.Life) error {
 	if !s.line.take(n, priority) {
-		if r, ok := goroutine.Mine().Running().(*routine); ok {
-			r.waitsIn = s
-			defer func() { r.waitsIn = nil }()
+		if r, ok := local.Running().(*routine); ok {
+			r.stack.waitsIn = s
+			defer func() { r.stack.waitsIn = nil }()
 		}
-		if err := awaitLocked(ctx, &s.mu, &s.line, &waitPlace{n: n, priority: priority}, never); err != nil {
+		if err := (claimant{mu: &s.mu, line: &s.line, n: n, priority: priority}).awaitLocked(ctx, local, life, never); err != nil {
 			return err
 		}
 	}
@@ -189,7 +189,7 @@ func (m *Mutex) Lock(ctx context.Context) error {
 		return fmt.Errorf("executor: the routine holds this Mutex already: %w", promise.ErrDeadlock)
 	}
 	s.line.size = 1
-	err := s.acquireLocked(ctx, 1, 0, life)
+	err := s.acquireLocked(ctx, 1, 0, local, life)
 	if err == nil {
 		m.owner = caller
 	}

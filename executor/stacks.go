@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/eddy/eddy/internal/core/goroutine"
+	"github.com/eddy/eddy/internal/core/list"
 	"github.com/eddy/eddy/internal/core/trap"
 	"github.com/eddy/eddy/promise"
 )
@@ -17,9 +18,20 @@ import (
 type stack struct {
 	trap.Coroutine
 	id      goroutine.ID
-	creator uint64          // the number of the goroutine that started it
-	routine *routine        // or nil
-	labels  context.Context // for the routine, until it begins; or nil for the executor's
+	creator uint64   // the number of the goroutine that started it
+	routine *routine // or nil
+
+	// What only a routine that has started needs is here, so that each need not allocate it.
+	waiter       list.Node[goroutine.Waker] // guarded by the lock of what it waits for
+	upstream     context.Context            // its context's parent, which can end that with no call of Wake; nil if it is known not to
+	waitCtx      context.Context            // of the Suspend that has just begun, if that needs watching
+	watched      <-chan struct{}            // the Done channel of the context that was watched last
+	stopWatching func() bool
+	waitingSince time.Duration
+	waitsIn      *Semaphore      // or nil
+	streak       uint16          // calls of Pace since it was resumed
+	place        waitPlace       // for the routine's waits in a line
+	labels       context.Context // for the routine, until it begins; or nil for the executor's
 }
 
 // stacks are those that no routine has. Only the executor's goroutine uses them, but for due.
@@ -53,7 +65,7 @@ func (e *Executor) takeStack() *stack {
 func (s *stack) main(e *Executor) {
 	s.id = goroutine.Current()
 	defer func() { // The runtime may give the ID to another goroutine even before the resumer goes on.
-		e.owner.CompareAndSwap(uint64(s.id), 0)
+		e.guest.CompareAndSwap(uint64(s.id), 0)
 		goroutine.Forget(s.id)
 	}()
 	call := func() { s.routine.body.call() }

@@ -34,15 +34,15 @@ const maxStreak = 1024
 
 // Pace implements [goroutine.Routine]. The clock is read for few of the calls, and never for one that follows a wait.
 func (r *routine) Pace() {
-	r.streak++
-	if r.streak < 2 || r.streak > 8 && r.streak%8 != 0 {
+	r.stack.streak++
+	if r.stack.streak < 2 || r.stack.streak > 8 && r.stack.streak%8 != 0 {
 		return
 	}
 	now := r.e.seams.Host.Elapsed()
-	if r.streak == 2 {
+	if r.stack.streak == 2 {
 		r.e.streakEnd = now + r.e.budget
-	} else if now >= r.e.streakEnd || r.streak >= maxStreak {
-		r.streak = 0
+	} else if now >= r.e.streakEnd || r.stack.streak >= maxStreak {
+		r.stack.streak = 0
 		_ = r.yield() // the call itself fails if it has to wait
 	}
 }

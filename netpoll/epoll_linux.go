@@ -26,6 +26,7 @@ type epoll struct {
 	gate                *os.File
 	raw                 syscall.RawConn
 	woken               atomic.Bool
+	dozer               dozer
 
 	// The sleeping goroutine's own.
 	found   [maxEvents]unix.EpollEvent
@@ -57,7 +58,7 @@ const (
 )
 
 func newEpoll() (selector, error) {
-	e := &epoll{fd: -1, gateFD: -1, timerFD: -1}
+	e := &epoll{fd: -1, gateFD: -1, timerFD: -1, dozer: dozer{bell: -1}}
 	e.attempt = e.look
 	if err := e.open(); err != nil {
 		return nil, errors.Join(err, e.close())
@@ -128,7 +129,16 @@ func (e *epoll) poll(into []event) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	for i, found := range e.found[:n] {
+	return e.translate(into, n), nil
+}
+
+// translate puts the first n of found into events, and returns how many that makes.
+func (e *epoll) translate(events []event, n int) (kept int) {
+	for _, found := range e.found[:n] {
+		token := Token{uint32(found.Fd), uint32(found.Pad)}
+		if token == bellToken {
+			continue
+		}
 		var ready Events
 		if found.Events&(unix.EPOLLIN|unix.EPOLLERR|unix.EPOLLHUP) != 0 {
 			ready |= Readable
@@ -136,16 +146,25 @@ func (e *epoll) poll(into []event) (int, error) {
 		if found.Events&(unix.EPOLLOUT|unix.EPOLLERR|unix.EPOLLHUP) != 0 {
 			ready |= Writable
 		}
-		into[i] = event{Token{uint32(found.Fd), uint32(found.Pad)}, ready}
+		events[kept] = event{token, ready}
+		kept++
 	}
-	return n, nil
+	return kept
 }
 
-func (e *epoll) sleep(into []event, timeout time.Duration) (int, error) {
+func (e *epoll) sleep(into []event, timeout time.Duration) (n int, err error) {
+	start := time.Now()
+	defer func() { e.dozer.brisk = n > 0 && time.Since(start) < briskSleep }()
+	if e.mayDoze(start, timeout) {
+		if n, err = e.doze(into); n > 0 || err != nil || e.woken.Swap(false) {
+			return n, err
+		}
+	}
+	e.dozer.since = start
 	var deadline time.Time
 	e.current = sleepState{into: into}
 	if timeout >= 0 {
-		e.current.until = time.Now().Add(min(timeout, longestSleep))
+		e.current.until = start.Add(min(timeout, longestSleep))
 		deadline = e.current.until.Add(backstop)
 	}
 	if err := e.gate.SetReadDeadline(deadline); err != nil {
@@ -205,6 +224,7 @@ func (e *epoll) setTimer(at time.Time) error {
 
 func (e *epoll) wake() {
 	e.woken.Store(true)
+	e.dozer.ring()
 	_ = e.gate.SetReadDeadline(time.Unix(0, 1)) // it fails only once the gate is closed
 }
 
@@ -212,7 +232,7 @@ func (e *epoll) close() (err error) {
 	if e.gate != nil {
 		err, e.gateFD = e.gate.Close(), -1
 	}
-	for _, fd := range []int{e.gateFD, e.fd, e.timerFD} {
+	for _, fd := range []int{e.gateFD, e.fd, e.timerFD, e.dozer.takeBell()} {
 		if fd >= 0 {
 			err = errors.Join(err, FD(fd).Close())
 		}

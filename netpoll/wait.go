@@ -14,7 +14,7 @@ func (p *Poller[T]) Poll() (bool, error) { return p.Wait(0) }
 
 // Wait is like [Poller.Poll], but blocks until there is an event, Wake is called or the timeout passes. A negative
 // timeout is none. It may return sooner for no reason. On Linux it is precise to microseconds, and leaves its
-// share of GOMAXPROCS to other goroutines.
+// share of GOMAXPROCS to other goroutines, at the latest after a millisecond or two.
 //
 // A kernel object that fails, or keeps returning early with nothing, is replaced as by [Poller.Rebuild]. Wait
 // returns an error only if that fails too.

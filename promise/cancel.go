@@ -87,6 +87,9 @@ func (f *Future[T]) cancelLocked(err error) (rest cancellation, canceled bool) {
 		if f.extras != nil {
 			rest.onInterrupt, f.extras.onInterrupt = f.extras.onInterrupt, nil
 		}
+		if work, ok := (*waits.SourceOf(&f.origin)).(waits.Interrupter); ok {
+			rest.onInterrupt = work.Interruption()
+		}
 		return rest, false
 	}
 	if f.extras != nil {

@@ -72,6 +72,8 @@ func (c *ownContext) Cancel(cause error) {
 	}
 }
 
+func (c *ownContext) Upstream() context.Context { return c }
+
 func (c *ownContext) ended() {
 	undo := c.sim.hushed()
 	watched := c.watched.Load()

@@ -20,11 +20,11 @@ import (
 // This file has what the routines of a service do all day.
 
 // piece returns n+1, and takes about 3 kB of stack in several frames to do so, as a call of package fmt does.
-func piece(n int) int { return descend(n, 6) }
+func piece(n int) int { return descend(n, 8) }
 
 //go:noinline
 func descend(n, depth int) int {
-	var frame [56]int
+	var frame [46]int
 	frame[n&31] = n
 	if depth == 1 {
 		return frame[n&31] + 1

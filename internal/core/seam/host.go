@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"runtime/pprof"
 	"time"
+
+	"github.com/eddy/eddy/internal/core/lazy"
 )
 
 // Real returns the Host of production. Each has an epoch of its own, since a package-level one would
@@ -24,27 +26,31 @@ func (h *realHost) Start(run func()) { h.Go(context.Background(), func(func()) {
 
 func (*realHost) Go(ctx context.Context, work func(rejoin func())) {
 	go func() {
+		grow(false)
 		pprof.SetGoroutineLabels(ctx) // in place of those of the executor that started it
 		work(func() {})
 	}()
 }
 
-func (h *realHost) Receive(ctx context.Context, work func(rejoin func())) { h.Go(ctx, work) }
-
-func (*realHost) WithCancel(ctx context.Context) Cancelable { return WithCancel(ctx) }
-
-// WithCancel is [Host.WithCancel] on package context alone.
-func WithCancel(parent context.Context) Cancelable {
-	ctx, cancel := context.WithCancelCause(parent)
-	return &cancelable{ctx, cancel}
+// grow gives a new goroutine, in one quick copy of an empty stack, the room that blocking work would take in several slow ones.
+//
+//go:noinline
+func grow(touch bool) byte {
+	if touch {
+		var room [4 << 10]byte
+		return room[rand.N(len(room))]
+	}
+	return 0
 }
 
-type cancelable struct {
-	context.Context
-	cancel context.CancelCauseFunc
+func (*realHost) Receive(ctx context.Context, work func(rejoin func())) {
+	go func() {
+		pprof.SetGoroutineLabels(ctx)
+		work(func() {})
+	}()
 }
 
-func (c *cancelable) Cancel(cause error) { c.cancel(cause) }
+func (*realHost) WithCancel(ctx context.Context) Cancelable { return lazy.New(ctx) }
 
 func (*realHost) AfterDone(ctx context.Context, fn func()) func() bool {
 	return context.AfterFunc(ctx, fn)

@@ -67,6 +67,8 @@ type Host interface {
 type Cancelable interface {
 	context.Context
 	Cancel(cause error)
+	// Upstream returns the context to watch, for a caller that hears of Cancel in some other way.
+	Upstream() context.Context
 }
 
 // A Waiter is where an executor sleeps.

@@ -2,10 +2,13 @@
 //
 // Parking and waking a thread-locked goroutine takes tens of microseconds, so work that comes sooner is better
 // awaited by spinning. But a spin that finds nothing wastes CPU, and holds up the goroutines queued on its P.
-// So a Spinner keeps accounts: it may spend on spinning what spinning has saved it, and little more.
+// So a Spinner keeps accounts: it may spend on spinning what spinning has saved it, and little more. And it does
+// not spin while other goroutines are waiting for a P.
 package spin
 
 import (
+	"math"
+	"math/rand/v2"
 	"runtime"
 	"sync/atomic"
 	"time"
@@ -39,6 +42,7 @@ type Spinner struct {
 	credit atomic.Int64 // a time.Duration, up to reserve times the limit
 	paying atomic.Bool  // the last spin found work
 	rally  atomic.Bool  // see Rally
+	crowd  atomic.Int32 // see Crowd; -1 if the last look found only one
 }
 
 // Rally says that the last sleep was ended at once by another goroutine. That one may be spinning for the answer, on
@@ -47,9 +51,38 @@ type Spinner struct {
 // reason to part them.
 func (s *Spinner) Rally() { s.rally.Store(true) }
 
+// Crowd returns how many goroutines were waiting for a P when Wait last looked.
+func (s *Spinner) Crowd() int { return int(max(s.crowd.Load(), 0)) }
+
+// One wait in so many looks at the crowd, and more while there is one.
+const lookEvery, lookEveryInCrowd = 128, 16
+
+// crowded counts a single goroutine only if two looks in a row find one. It may be the partner that has just been woken.
+func (s *Spinner) crowded() bool {
+	was, every := s.crowd.Load(), uint32(lookEvery)
+	if was > 0 {
+		every = lookEveryInCrowd
+	}
+	if rand.Uint32()%every != 0 {
+		return was > 0
+	}
+	n, ok := Crowd()
+	switch {
+	case !ok:
+		return was > 0
+	case n == 1 && was == 0:
+		n = -1
+	}
+	s.crowd.Store(int32(min(n, math.MaxInt32)))
+	return n > 0
+}
+
 // Wait spins for up to limit, and reports whether cheap or costly returned true. It calls cheap all the time
 // and costly about once a microsecond. On one CPU it returns false at once.
 func (s *Spinner) Wait(limit time.Duration, cheap, costly func() bool) bool {
+	if s.crowded() {
+		return false
+	}
 	credit, paying := time.Duration(s.credit.Load()), s.paying.Load()
 	if !paying && (runtime.NumCPU() == 1 || runtime.GOMAXPROCS(0) == 1) {
 		return false

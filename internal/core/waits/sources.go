@@ -48,3 +48,11 @@ type Withdrawer interface {
 	// Withdraw is called with the future locked, as that is canceled.
 	Withdraw()
 }
+
+// An Interrupter is the source of a future whose work can be asked to stop once it has begun. It spares that the allocations of
+// OnInterrupt.
+type Interrupter interface {
+	Node
+	// Interruption is called with the future locked, when a Cancel comes too late. It returns what to do then, or nil.
+	Interruption() func()
+}
