@@ -133,7 +133,8 @@ func (e *Executor) queueUnbounded(t task) bool {
 	open := e.State() < Closed
 	if open {
 		e.accepted++
-		if in.incoming.push(t); !in.signaled.Load() {
+		in.incoming.push(t)
+		if !in.signaled.Load() && in.incoming.len >= int(in.patience) {
 			e.signalLocked()
 		}
 	}
@@ -195,7 +196,9 @@ func (e *Executor) pushLocked(t task) {
 		t = timed(t, e.seams.Host.Elapsed())
 	}
 	e.incoming.push(t)
-	e.signalLocked()
+	if e.incoming.len >= int(e.patience) {
+		e.signalLocked()
+	}
 }
 
 // wake makes the executor take another turn.
@@ -214,7 +217,8 @@ func (e *Executor) wake() {
 // No wake-up is lost, because everything happens under mu. Whoever brings work sets signaled. The goroutine
 // clears it only as it takes the queue, and looks at timers, channels and shutdown after that. It sets asleep only
 // if signaled is clear; the first to signal after that clears asleep and wakes it. Later ones find signaled set
-// and do nothing. signaled is atomic only so that the goroutine can watch it while spinning.
+// and do nothing. signaled is atomic only so that the goroutine can watch it while spinning. A task that patience
+// leaves without a signal gets it from whoever ends that, which the goroutine does before it looks at anything.
 func (e *Executor) signalLocked() {
 	if e.signaled.Load() {
 		return

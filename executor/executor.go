@@ -43,6 +43,8 @@ type Executor struct {
 	dropping atomic.Bool   // ShutdownNow was called
 	stalls   stallWatch
 
+	impatientUntil atomic.Int64 // a time.Duration; see crowd.go
+
 	// Seldom used, and with locks of their own.
 	failures  unseen.Watch
 	logLimits loglimit.Limits
@@ -87,7 +89,6 @@ type Executor struct {
 	streakEnd     time.Duration // when the running routine has had its budget; see Pace
 	endingsStopAt time.Duration // when the AfterTurn tasks of this turn have had their budget
 	active        bool          // this turn ran something
-	sleepsUntil   time.Duration // it does not give way before then
 	spinner       spin.Spinner
 	gatherer      spin.Gatherer
 	alarm         alarm.Alarm
@@ -105,6 +106,7 @@ type inbox struct {
 	signaled atomic.Bool // see signalLocked
 	started  bool        // the goroutine was started, or with Config.Manual is wanted
 	asleep   bool        // see signalLocked
+	patience uint8       // so many tasks may come before a sleeping executor is signaled; see crowd.go
 	orphaned bool        // no goroutine will look at incoming again
 }
 

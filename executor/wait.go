@@ -1,7 +1,6 @@
 package executor
 
 import (
-	"runtime"
 	"time"
 
 	"github.com/eddy/eddy/internal/core/seam"
@@ -37,7 +36,7 @@ func (e *Executor) wait() {
 		}
 		deadline = e.deadline()
 	case e.cfg.Spin > 0:
-		if e.spinner.Wait(e.cfg.Spin, e.signaled.Load, func() bool { return e.poll() || e.passed(deadline) }) || e.giveWay(start, deadline) {
+		if e.spinner.Wait(e.cfg.Spin, e.signaled.Load, func() bool { return e.poll() || e.passed(deadline) }) {
 			return
 		}
 	}
@@ -45,30 +44,6 @@ func (e *Executor) wait() {
 	if e.sleep(deadline); e.signaled.Load() && host.Elapsed()-sleptAt < e.cfg.Spin {
 		e.spinner.Rally()
 	}
-}
-
-const (
-	// longLine is how many goroutines must be waiting for a P before the executor lines up behind them.
-	longLine = 4
-	// longestTurn is how long that may take. If it takes longer, it is not tried for a hundred times as long.
-	longestTurn = 5 * time.Millisecond
-)
-
-// giveWay lets the goroutines run that are waiting for a P, and reports whether they have brought work. Had the executor slept, the
-// first of them would wake it ahead of the rest, and each such task would cost two switches of threads.
-func (e *Executor) giveWay(now, deadline time.Duration) bool {
-	if e.cfg.Unlocked || e.spinner.Crowd() < longLine || now < e.sleepsUntil || deadline-now < longestTurn {
-		return false
-	}
-	runtime.Gosched()
-	took, found := e.seams.Host.Elapsed()-now, e.signaled.Load() || e.poll()
-	switch {
-	case took > longestTurn:
-		e.sleepsUntil = now + 100*took
-	case !found:
-		e.sleepsUntil = now + 4*took
-	}
-	return found
 }
 
 func (e *Executor) passed(deadline time.Duration) bool {
@@ -115,18 +90,26 @@ func (e *Executor) sleep(deadline time.Duration) {
 	if deadline != seam.Never {
 		timeout = deadline - e.seams.Host.Elapsed()
 	}
+	patience := e.crowdPatience()
 	e.mu.Lock()
 	asleep := timeout > 0 && !e.signaled.Load()
 	e.asleep = asleep
+	if asleep {
+		e.patience = patience
+	}
 	e.mu.Unlock()
 	if !asleep {
 		return
+	}
+	if patience > 0 {
+		go e.standInLine()
 	}
 
 	e.seams.Waiter.Sleep(timeout)
 
 	e.mu.Lock()
 	e.asleep = false
+	e.endPatienceLocked()
 	e.mu.Unlock()
 }
 

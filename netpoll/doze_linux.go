@@ -3,7 +3,6 @@
 package netpoll
 
 import (
-	"encoding/binary"
 	"math"
 	"sync"
 	"sync/atomic"
@@ -19,39 +18,56 @@ import (
 // threads, which is most of the work for one busy connection. But a doze keeps its P. So it is only for a loop whose last sleep
 // was brisk, while no goroutine is waiting for a P, and a real sleep comes at least once in longestDoze.
 //
+// A timeout for each doze would cost as much as the rest, so one timer, the bell, ends a whole spell of them.
+//
 // A doze sets dozing and then looks at the epoll's woken; wake does the reverse. So it is either left out, or ended by the bell.
 type dozer struct {
 	dozing atomic.Bool
 	mu     sync.Mutex // keeps a ring from a bell that is being closed
-	bell   int        // an eventfd in the epoll instance; -1 until the first doze
+	bell   int        // a timerfd in the epoll instance; -1 until the first doze
 
 	// The sleeping goroutine's own.
 	brisk bool
-	since time.Time // the last real sleep
+	spell spell
 }
+
+type spell uint8
+
+const (
+	unbegun spell = iota
+	begun         // the bell is set
+	over          // it has rung, and no real sleep has followed
+)
 
 const (
 	briskSleep  = 200 * time.Microsecond
-	longestDoze = time.Millisecond // the least that epoll_wait can be told
+	longestDoze = time.Millisecond
 )
 
 // bellToken is no registration's, whose generations are odd.
 var bellToken = Token{slot: math.MaxInt32}
 
-func (e *epoll) mayDoze(now time.Time, timeout time.Duration) bool {
+func (e *epoll) mayDoze(timeout time.Duration) bool {
 	d := &e.dozer
-	if !d.brisk || now.Sub(d.since) > longestDoze || timeout >= 0 && timeout < 2*longestDoze {
+	if !d.brisk || d.spell == over || timeout >= 0 && timeout < 2*longestDoze {
 		return false
 	}
 	if crowd, ok := spin.Crowd(); !ok || crowd > 0 {
 		return false
 	}
-	return d.bell >= 0 || e.hangBell()
+	if d.spell == unbegun && (d.bell >= 0 || e.hangBell()) && d.set(longestDoze) == nil {
+		d.spell = begun
+	}
+	return d.spell == begun
+}
+
+func (d *dozer) set(after time.Duration) error {
+	return unix.TimerfdSettime(d.bell, 0, &unix.ItimerSpec{Value: unix.NsecToTimespec(int64(after))}, nil)
 }
 
 // hangBell reports whether there is one now. Without it the loop only sleeps as usual.
 func (e *epoll) hangBell() bool {
-	bell, err := unix.Eventfd(0, unix.EFD_CLOEXEC|unix.EFD_NONBLOCK)
+	bell, err := unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_CLOEXEC|unix.TFD_NONBLOCK)
 	if err != nil {
 		return false
 	}
@@ -72,7 +88,7 @@ func (e *epoll) doze(into []event) (int, error) {
 		return 0, nil
 	}
 	n, err := call(fault.PollWait, "epoll_wait", func() (int, error) {
-		return unix.EpollWait(e.fd, e.found[:len(into)], int(longestDoze/time.Millisecond))
+		return unix.EpollWait(e.fd, e.found[:len(into)], -1)
 	})
 	return e.translate(into, max(n, 0)), err
 }
@@ -83,9 +99,7 @@ func (d *dozer) ring() {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	var one [8]byte
-	binary.NativeEndian.PutUint64(one[:], 1)
-	_, _ = unix.Write(d.bell, one[:]) // if it fails, the doze ends within a millisecond
+	_ = d.set(1) // if it fails, the doze ends within a millisecond
 }
 
 func (d *dozer) takeBell() (fd int) {

@@ -137,6 +137,7 @@ func (e *epoll) translate(events []event, n int) (kept int) {
 	for _, found := range e.found[:n] {
 		token := Token{uint32(found.Fd), uint32(found.Pad)}
 		if token == bellToken {
+			e.dozer.spell = over
 			continue
 		}
 		var ready Events
@@ -155,12 +156,14 @@ func (e *epoll) translate(events []event, n int) (kept int) {
 func (e *epoll) sleep(into []event, timeout time.Duration) (n int, err error) {
 	start := time.Now()
 	defer func() { e.dozer.brisk = n > 0 && time.Since(start) < briskSleep }()
-	if e.mayDoze(start, timeout) {
+	if e.mayDoze(timeout) {
 		if n, err = e.doze(into); n > 0 || err != nil || e.woken.Swap(false) {
 			return n, err
 		}
 	}
-	e.dozer.since = start
+	if e.dozer.spell == over {
+		e.dozer.spell = unbegun
+	}
 	var deadline time.Time
 	e.current = sleepState{into: into}
 	if timeout >= 0 {

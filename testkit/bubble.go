@@ -26,11 +26,9 @@ type bubble struct {
 	wanted  atomic.Bool   // by the test
 	held    bool          // by the test, whose own this is
 	beats   atomic.Uint64 // grows while the simulation is not stuck
-	ticks   atomic.Uint64 // of the real clock; see bubble_run.go
 
 	// The driver's own.
 	quietSince time.Duration
-	quietTicks uint64
 	overdue    *time.Timer // fires if a step, or a test that was given up, lets time pass and pass; or nil
 	diary      *os.File    // has the tape so far; or nil
 	text       []byte
@@ -103,7 +101,6 @@ func (b *bubble) standIn() {
 // rest waits for the other goroutines, and gives a step to each socket that they have asked for.
 func (b *bubble) rest() {
 	s := b.sim
-	b.beats.Add(1)
 	select {
 	case <-s.stirred:
 	default:
@@ -150,18 +147,22 @@ func (b *bubble) expect(on bool) {
 	hush()
 	defer unhush()
 	if on {
-		b.overdue.Reset(shortestQuiet)
+		b.overdue.Reset(longestStep)
 	} else {
 		b.overdue.Stop()
 	}
 }
 
-func (b *bubble) restartQuiet() { b.quietSince, b.quietTicks = b.sim.elapsed(), b.ticks.Load() }
+func (b *bubble) restartQuiet() {
+	b.quietSince = b.sim.elapsed()
+	b.beats.Add(1)
+}
 
 const (
-	// With no timer of its own, the simulation has nothing left to do once nothing has touched it for longestQuiet. If
-	// libraries' tickers make that slow, it is content with shortestQuiet.
-	shortestQuiet, longestQuiet = time.Hour, 10 * 365 * 24 * time.Hour
+	// With no timer of its own, the simulation has nothing left to do once nothing has touched it for longestQuiet.
+	longestQuiet = 10 * 365 * 24 * time.Hour
+	// longestStep is how much time may pass while a callback or a function is expected to end.
+	longestStep = time.Hour
 
 	// A condition that only a timer of package time makes true is noticed this late, or by this share of the quiet time.
 	shortestNap, napShare = time.Millisecond, 128
@@ -179,7 +180,7 @@ func (b *bubble) sleep(g goal) bool {
 	case nap <= 0:
 		return false
 	case g.advancing:
-	case next == seam.Never && (quiet > longestQuiet || quiet > shortestQuiet && b.ticks.Load() > b.quietTicks+2):
+	case next == seam.Never && quiet > longestQuiet:
 		return false
 	case g.polled:
 		nap = min(nap, max(quiet/napShare, shortestNap))
@@ -194,6 +195,10 @@ func (b *bubble) sleep(g goal) bool {
 	}
 	b.nap.Stop()
 	unhush()
+	if s.over.Load() && b.overdue != nil { // it has been given up meanwhile
+		b.overdue.Reset(0)
+		select {}
+	}
 	return true
 }
 

@@ -100,7 +100,6 @@ func (b *bubbler) play(patience time.Duration, body func(started func(run))) run
 		case left := <-deadlocked:
 			return b.conclude(r, left)
 		case <-ticker.C:
-			r.sim.bubble.ticks.Add(1)
 		}
 		if now := r.sim.bubble.beats.Load(); now != beats {
 			beats, still, suspect = now, 0, ""
@@ -164,7 +163,7 @@ func whyStuck(all []snapshot) (why string, busy bool) {
 	}
 	switch busy = len(restless) == 0 || some("run", "syscall", "GC", "preempted"); {
 	case busy:
-		return "no step has ended within Config.Patience: a goroutine never blocks, or a callback does:" + placesOf(all), true
+		return "there has been no step for Config.Patience. A goroutine never blocks, or only timers of package time are left:" + placesOf(all), true
 	case some(locks...):
 		why = "a goroutine waits for a mutex whose holder waits for the network or the clock, and those stand still until the wait for the mutex is over. " +
 			"Use a channel or an executor.Mutex for a lock that is held across I/O:"

@@ -310,12 +310,17 @@ func TestARunThatCannotGoOnSaysWhyAndWhere(t *testing.T) {
 				}
 			})
 		},
+		"only timers of package time are left": func(testing.TB, *testkit.Sim) {
+			for {
+				time.Sleep(time.Millisecond)
+			}
+		},
 		"nothing is left to run": func(testing.TB, *testkit.Sim) { <-make(chan int) },
 	} {
 		t.Run(want, func(t *testing.T) {
 			t.Parallel()
 			report := inChild(t, func() {
-				testkit.Explore(t, bubbled, func(t testing.TB, s *testkit.Sim) { stuck(t, s); s.RunUntilIdle() })
+				testkit.Explore(t, testkit.Config{Bubble: true, Patience: 2 * time.Second}, func(t testing.TB, s *testkit.Sim) { stuck(t, s); s.RunUntilIdle() })
 			})
 			assert.Regexp(t, "(?s)("+want+`.*bubble_test.go:\d+\)|bubble_test.go:\d+\).*`+want+").*replay: EDDY_TAPE=v", report)
 		})
@@ -379,4 +384,14 @@ func TestAMisuseOfTheModesIsNamed(t *testing.T) {
 	} {
 		assert.Contains(t, failing(t, misuse), want)
 	}
+}
+
+func TestASlipLetsATimeoutOfPackageContextWin(t *testing.T) {
+	testkit.Explore(t, testkit.Config{Bubble: true, Runs: 30, TimeSlip: time.Second}, func(t testing.TB, s *testkit.Sim) {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second/10)
+		defer cancel()
+		_, err := testkit.Await(s, executor.Submit(s.Executor("e"), func() (int, error) { return 0, ctx.Err() }))
+		s.Sometimes("the timeout wins", err != nil)
+		s.Sometimes("the task wins", err == nil)
+	})
 }

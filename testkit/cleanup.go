@@ -149,7 +149,7 @@ func (s *Sim) drain() error {
 	err := s.persist(idle)
 	if err == nil && s.bubble != nil {
 		returned := func() bool { return !s.functions.anyParked() }
-		err = s.persist(goal{what: "the functions to return", reached: returned, horizon: s.elapsed() + shortestQuiet, optional: true})
+		err = s.persist(goal{what: "the functions to return", reached: returned, horizon: s.elapsed() + longestStep, optional: true})
 	}
 	for err == nil && s.outwait() {
 		err = s.persist(idle)

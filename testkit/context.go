@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/eddy/eddy/internal/core/deadline"
+	"github.com/eddy/eddy/internal/core/lazy"
 	"github.com/eddy/eddy/internal/core/list"
 	"github.com/eddy/eddy/internal/core/seam"
 )
@@ -86,7 +87,12 @@ func (c *ownContext) ended() {
 
 func (s *Sim) withCancel(parent context.Context) seam.Cancelable {
 	c := &ownContext{sim: s, parent: parent}
-	c.Context, c.cancel = context.WithCancelCause(parent)
+	if s.veil == nil {
+		c.Context, c.cancel = context.WithCancelCause(parent)
+	} else { // as in production, where a routine that does not wait takes no lock of its parent's
+		own := lazy.New(parent)
+		c.Context, c.cancel = own, own.Cancel
+	}
 	return c
 }
 

@@ -68,6 +68,12 @@ var racy = map[string]sharing{
 			})
 		})
 	},
+	"a scope": func(t testing.TB, s *testkit.Sim, add func()) {
+		scope := executor.NewScope(t.Context(), s.Executors("host", 2), 0)
+		for range 2 {
+			scope.Async(func(context.Context) error { add(); return nil })
+		}
+	},
 	"stop hooks": func(_ testing.TB, s *testkit.Sim, add func()) {
 		onBoth(s, func(e *executor.Executor) {
 			add()

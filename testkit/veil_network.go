@@ -26,6 +26,7 @@ type outcome struct {
 
 	call  string // with errno, the parts of an *os.SyscallError
 	errno syscall.Errno
+	host  string // that was not found
 }
 
 func (v *veil) do(fn func() outcome) outcome {
@@ -35,9 +36,14 @@ func (v *veil) do(fn func() outcome) outcome {
 			o.call = failed.Syscall
 			o.errno, _ = failed.Err.(syscall.Errno) //nolint:errorlint // likewise
 		}
+		if failed, ok := o.err.(*net.DNSError); ok { //nolint:errorlint // likewise
+			o.host = failed.Name
+		}
 		return o
 	})
 	switch {
+	case o.host != "":
+		o.err = simnet.NoSuchHost(string(clone(o.host)))
 	case o.errno != 0:
 		o.err = os.NewSyscallError(o.call, o.errno)
 	case !slices.Contains([]error{nil, netpoll.ErrAgain, io.EOF, net.ErrClosed}, o.err): // it is rare, and not worth a copy

@@ -25,11 +25,13 @@ func piece(n int) int { return descend(n, 8) }
 //go:noinline
 func descend(n, depth int) int {
 	var frame [46]int
-	frame[n&31] = n
-	if depth == 1 {
-		return frame[n&31] + 1
+	frame[depth] = n
+	if depth > 1 {
+		n = descend(n, depth-1)
+	} else {
+		n++
 	}
-	return descend(frame[n&31], depth-1)
+	return n + frame[depth+1] // which is zero, but keeps the compiler from doing without the frame
 }
 
 func expect(got, want int) {

@@ -42,7 +42,7 @@ type Spinner struct {
 	credit atomic.Int64 // a time.Duration, up to reserve times the limit
 	paying atomic.Bool  // the last spin found work
 	rally  atomic.Bool  // see Rally
-	crowd  atomic.Int32 // see Crowd; -1 if the last look found only one
+	crowd  atomic.Int32 // see Crowd
 }
 
 // Rally says that the last sleep was ended at once by another goroutine. That one may be spinning for the answer, on
@@ -52,29 +52,26 @@ type Spinner struct {
 func (s *Spinner) Rally() { s.rally.Store(true) }
 
 // Crowd returns how many goroutines were waiting for a P when Wait last looked.
-func (s *Spinner) Crowd() int { return int(max(s.crowd.Load(), 0)) }
+func (s *Spinner) Crowd() int { return int(s.crowd.Load()) }
 
 // One wait in so many looks at the crowd, and more while there is one.
 const lookEvery, lookEveryInCrowd = 128, 16
 
-// crowded counts a single goroutine only if two looks in a row find one. It may be the partner that has just been woken.
+// crowded does not count a single goroutine, which is most often the partner that has just been woken.
 func (s *Spinner) crowded() bool {
-	was, every := s.crowd.Load(), uint32(lookEvery)
-	if was > 0 {
+	was, every := s.crowd.Load() > 1, uint32(lookEvery)
+	if was {
 		every = lookEveryInCrowd
 	}
 	if rand.Uint32()%every != 0 {
-		return was > 0
+		return was
 	}
 	n, ok := Crowd()
-	switch {
-	case !ok:
-		return was > 0
-	case n == 1 && was == 0:
-		n = -1
+	if !ok {
+		return was
 	}
 	s.crowd.Store(int32(min(n, math.MaxInt32)))
-	return n > 0
+	return n > 1
 }
 
 // Wait spins for up to limit, and reports whether cheap or costly returned true. It calls cheap all the time

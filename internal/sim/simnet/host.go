@@ -72,7 +72,7 @@ func (h *Host) locate(address string) (*Host, uint16, error) {
 	}
 	target := h.find(name)
 	if target == nil {
-		return nil, 0, noSuchHost(name)
+		return nil, 0, NoSuchHost(name)
 	}
 	return target, uint16(port), nil
 }

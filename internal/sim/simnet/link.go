@@ -41,14 +41,15 @@ func (n *Network) between(a, b string, fn func(*link)) error {
 	defer n.mu.Unlock()
 	for _, name := range []string{a, b} {
 		if n.hosts[tidy(name)] == nil {
-			return noSuchHost(name)
+			return NoSuchHost(name)
 		}
 	}
 	fn(n.link(n.hosts[tidy(a)], n.hosts[tidy(b)]))
 	return nil
 }
 
-func noSuchHost(name string) error {
+// NoSuchHost is the error for a name that no host has.
+func NoSuchHost(name string) error {
 	return &net.DNSError{Err: "no such host", Name: name, IsNotFound: true}
 }
 
