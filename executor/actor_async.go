@@ -114,7 +114,7 @@ func (t *telling[S]) complete(fault error) {
 	a.advance()
 }
 
-func tellAsync[S any](ctx context.Context, to address[S], msg func(context.Context, *S) error) error {
+func tellAsync[S any, A address[S]](ctx context.Context, to A, msg func(context.Context, *S) error) error {
 	switch {
 	case ctx == nil:
 		return errNoContext

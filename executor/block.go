@@ -48,7 +48,7 @@ func blockRoutine[T any](ctx context.Context, r *routine, fn func(context.Contex
 		return v, errCalledFromC
 	}
 	giveUp := func(error) {}
-	if _, own := ctx.(seam.Cancelable); !own && ctx.Done() == nil { // so no parent keeps the child
+	if !canEnd(ctx) { // so no parent keeps the child
 		ctx, giveUp = context.WithCancelCause(ctx)
 	}
 	var result struct {
@@ -69,6 +69,13 @@ func blockRoutine[T any](ctx context.Context, r *routine, fn func(context.Contex
 	})
 	r.awaitReturn(&result.returned, giveUp)
 	return result.value, result.err
+}
+
+// canEnd spares ctx the making of a channel, where it can.
+func canEnd(ctx context.Context) bool {
+	_, own := ctx.(seam.Cancelable)
+	_, timed := ctx.Deadline()
+	return own || timed || ctx.Done() != nil
 }
 
 // awaitReturn does not return until returned is set.

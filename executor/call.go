@@ -53,14 +53,35 @@ func (e *Executor) run(t task) {
 	if observer != nil {
 		observer.Begin()
 	}
-	if e.current = t; plain {
+	e.current = t
+	if plain {
 		fn()
-	} else {
-		t.Run()
+	} else if r := runOrPrepare(t); r != nil {
+		number := r.enter()
+		r.leave(r.stack.Resume(), number)
 	}
-	if e.current = nil; observer != nil {
+	e.current = nil
+	if observer != nil {
 		observer.End()
 	}
+}
+
+// runOrPrepare runs t, or returns the routine that it is to resume. After a switch of stacks the processor mispredicts every
+// return, so the switch is made from as few frames as can be.
+func runOrPrepare(t task) *routine {
+	switch t := t.(type) {
+	case *routine:
+		if t.due() {
+			return t
+		}
+	case *routineStart:
+		if r := (*routine)(t); r.open() {
+			return r
+		}
+	default:
+		t.Run()
+	}
+	return nil
 }
 
 // guard calls a phase that runs tasks, and again after each of them that panics.

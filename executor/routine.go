@@ -99,11 +99,24 @@ func (*routine) Fail(error)    {}
 
 // start is for one of the executor's own tasks.
 func (r *routine) start() {
+	if r.open() {
+		r.resume()
+	}
+}
+
+func (r *routine) open() bool {
 	r.e.openSince(&r.account, seam.Terminated, r.e.roughNow())
-	r.run()
+	return r.prepare()
 }
 
 func (r *routine) run() {
+	if r.prepare() {
+		r.resume()
+	}
+}
+
+// prepare gives r a context and a stack, unless it is no longer wanted.
+func (r *routine) prepare() bool {
 	e := r.e
 	parent := r.ctx
 	r.own = e.seams.Host.WithCancel(r.ctx)
@@ -113,7 +126,7 @@ func (r *routine) run() {
 		r.endContext()
 		e.settle(&r.account)
 		r.body.complete(promise.ErrCanceled)
-		return
+		return false
 	}
 	if e.routines.aborting.Load() {
 		r.own.Cancel(ErrShutdown)
@@ -121,52 +134,66 @@ func (r *routine) run() {
 	e.addRoutine()
 	r.stack = e.takeStack()
 	r.stack.routine, r.stack.waiter.Value, r.stack.upstream, r.stack.labels = r, r, parent, e.labelsFor(parent)
-	r.resume()
+	return true
 }
 
 // Run resumes the routine, unless it has ended. So one that comes late, even after termination, does nothing.
 func (r *routine) Run() {
+	if r.due() {
+		r.resume()
+	}
+}
+
+// due comes before a resumption that was queued, and reports whether there is anything to resume.
+func (r *routine) due() bool {
 	r.queued.Store(false)
 	if r.stack == nil {
-		return
+		return false
 	}
 	if t := r.trace.Load(); t != nil {
 		r.trace.Store(nil)
 		t.resumed()
 	}
-	r.resume()
+	return true
 }
 
 func (r *routine) resume() {
+	number := r.enter()
+	r.leave(r.stack.Resume(), number)
+}
+
+// enter comes before the switch to r's stack, and returns the executor's number for leave.
+func (r *routine) enter() (number uint64) {
 	e, s := r.e, r.stack
 	if e.guest.Load() != uint64(s.id) {
 		e.guest.Store(uint64(s.id))
 	}
-	number := e.number.Load()
-	if number != s.creator {
+	if number = e.number.Load(); number != s.creator {
 		e.number.Store(s.creator)
 	}
 	e.local.Routine, s.streak = r, 0
-	alive := s.Resume()
+	return number
+}
+
+func (r *routine) leave(alive bool, number uint64) {
+	e, s := r.e, r.stack
 	e.local.Routine = nil
 	if number != s.creator {
 		e.number.Store(number)
 	}
-
-	switch {
-	case !alive || s.routine == nil:
-		s.unwatch()
-		s.waiter.Value, s.upstream = nil, nil
-		if alive {
-			e.keepStack(s)
-		}
-		r.finish()
-	default:
+	if alive && s.routine != nil {
 		s.waitingSince = e.roughNow()
 		if s.waitCtx != nil {
 			r.watch()
 		}
+		return
 	}
+	e.unwatch(s)
+	s.waiter.Value, s.upstream = nil, nil
+	if alive {
+		e.keepStack(s)
+	}
+	r.finish()
 }
 
 func (r *routine) finish() {

@@ -44,13 +44,27 @@ func (r *routine) Suspend(ctx context.Context) error {
 	if r.awaiting.doomed.Load() {
 		return promise.ErrDeadlock
 	}
-	return r.suspend(ctx)
+	if !r.beforeSuspend(ctx) { // suspend, without its frame; see runOrPrepare
+		return errCalledFromC
+	}
+	r.stack.Suspend()
+	r.afterSuspend()
+	return nil
 }
 
 // suspend is Suspend for a wait that must not fail.
 func (r *routine) suspend(ctx context.Context) error {
-	if goroutine.CalledFromC() { // the runtime has locked the thread once more, and would end the process at the switch
+	if !r.beforeSuspend(ctx) {
 		return errCalledFromC
+	}
+	r.stack.Suspend()
+	r.afterSuspend()
+	return nil
+}
+
+func (r *routine) beforeSuspend(ctx context.Context) (possible bool) {
+	if goroutine.CalledFromC() { // the runtime has locked the thread once more, and would end the process at the switch
+		return false
 	}
 	if r.stack.upstream != nil || ctx != r.ctx {
 		r.stack.waitCtx = ctx
@@ -58,7 +72,10 @@ func (r *routine) suspend(ctx context.Context) error {
 	if tracer := r.e.seams.Tracer; tracer != nil {
 		r.trace.Store(traceWait(tracer))
 	}
-	r.stack.Suspend()
+	return true
+}
+
+func (r *routine) afterSuspend() {
 	if r.e.routines.probe != nil {
 		r.answerProbes()
 	}
@@ -68,32 +85,6 @@ func (r *routine) suspend(ctx context.Context) error {
 			runtime.Goexit()
 		}
 		r.abandonInWait()
-	}
-	return nil
-}
-
-// watch has the routine woken when the context of its wait ends. The watch stays for the next wait, which most often
-// has the same context.
-func (r *routine) watch() {
-	ctx := r.stack.waitCtx
-	r.stack.waitCtx = nil
-	if ctx == r.ctx {
-		if r.stack.upstream.Done() == nil {
-			r.stack.upstream = nil
-			return
-		}
-		ctx = r.own.Upstream()
-	}
-	if done := ctx.Done(); done != nil && done != r.stack.watched {
-		r.stack.unwatch()
-		r.stack.watched, r.stack.stopWatching = done, r.e.seams.Host.AfterDone(ctx, r.Wake)
-	}
-}
-
-func (s *stack) unwatch() {
-	if s.stopWatching != nil {
-		s.stopWatching()
-		s.watched, s.stopWatching = nil, nil
 	}
 }
 

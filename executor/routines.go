@@ -13,11 +13,12 @@ type routines struct {
 	aborting atomic.Bool  // a shutdown has given up on them
 
 	// Only the executor's goroutine uses these.
-	hurried bool   // they have been told of aborting
-	unmark  func() // the thread; nil until the goroutine has started a routine
-	stacks  stacks
-	probe   *stackOfWait // is set while a dump resumes a routine only to learn its stack
-	halted  bool         // see [seam.Core.Halt]
+	hurried   bool   // they have been told of aborting
+	unmark    func() // the thread; nil until the goroutine has started a routine
+	lastWatch *watch // or nil
+	stacks    stacks
+	probe     *stackOfWait // is set while a dump resumes a routine only to learn its stack
+	halted    bool         // see [seam.Core.Halt]
 }
 
 func (rs *routines) leaveThread() {

@@ -25,8 +25,8 @@ type stack struct {
 	waiter       list.Node[goroutine.Waker] // guarded by the lock of what it waits for
 	upstream     context.Context            // its context's parent, which can end that with no call of Wake; nil if it is known not to
 	waitCtx      context.Context            // of the Suspend that has just begun, if that needs watching
-	watched      <-chan struct{}            // the Done channel of the context that was watched last
-	stopWatching func() bool
+	watch        *watch                     // of the context that was watched last; or nil
+	watching     list.Node[*stack]
 	waitingSince time.Duration
 	waitsIn      *Semaphore      // or nil
 	streak       uint16          // calls of Pace since it was resumed

@@ -33,8 +33,8 @@ func newLog(e *executor.Executor, out io.Writer, pending int) (*executor.Batcher
 		_, err := executor.Block(ctx, func(context.Context) (int, error) {
 			var text bytes.Buffer
 			lines := json.NewEncoder(&text)
-			for _, o := range batch {
-				if err := lines.Encode(o); err != nil {
+			for i := range batch {
+				if err := lines.Encode(&batch[i]); err != nil {
 					return 0, err
 				}
 			}

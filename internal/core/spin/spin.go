@@ -51,11 +51,11 @@ type Spinner struct {
 // reason to part them.
 func (s *Spinner) Rally() { s.rally.Store(true) }
 
-// Crowd returns how many goroutines were waiting for a P when Wait last looked.
+// Crowd returns how many goroutines have been waiting for a P of late.
 func (s *Spinner) Crowd() int { return int(s.crowd.Load()) }
 
 // One wait in so many looks at the crowd, and more while there is one.
-const lookEvery, lookEveryInCrowd = 128, 16
+const lookEvery, lookEveryInCrowd = 64, 16
 
 // crowded does not count a single goroutine, which is most often the partner that has just been woken.
 func (s *Spinner) crowded() bool {
@@ -70,6 +70,7 @@ func (s *Spinner) crowded() bool {
 	if !ok {
 		return was
 	}
+	n = max(n, s.Crowd()*2/3) // a line that comes and goes is still a crowd
 	s.crowd.Store(int32(min(n, math.MaxInt32)))
 	return n > 1
 }
