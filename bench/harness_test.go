@@ -95,6 +95,17 @@ func TestScenariosReferOnlyToWhatTheyMeasure(t *testing.T) {
 	}
 }
 
+func TestTheManualShowsAtMostThirtyRows(t *testing.T) {
+	rows := map[[2]string]bool{}
+	for _, s := range published(scenarios()) {
+		for _, c := range s.Comparisons {
+			rows[[2]string{c.Work, c.Peer}] = true
+		}
+	}
+	assert.Contains(t, rows, [2]string{"A whole webhook service, with HTTP", twin})
+	assert.LessOrEqual(t, len(rows), 30)
+}
+
 func TestSidesAreNeighborsAndTakeTurnsToGoFirst(t *testing.T) {
 	all := []scenario{
 		newScenario("work", "", nil, rate).compare(

@@ -4,7 +4,7 @@
 // machine that is otherwise idle:
 //
 //	go run .                  # all but routines-1m and timers-10m, in about a quarter of an hour
-//	go run . -write           # and put the results in ../docs/performance.md, performance.svg and ../README.md
+//	go run . -write           # only what the manual shows, into ../docs/performance.md, performance.svg and ../README.md
 //	go run . -list            # the scenarios and their comparisons
 //	go run . -run 'routines-1m|timers-10m' -rounds 6
 //	go run . -run '^echo-256$' -subjects '^eddy epoll$|^gnet$' -rounds 20
@@ -139,6 +139,7 @@ func run(ctx context.Context, args []string, out, progress io.Writer) error {
 		if err := checkPages(); err != nil { // This comes before the minutes of measuring.
 			return err
 		}
+		all = published(all)
 	}
 	h, err := newHarness(o, progress)
 	if err != nil {

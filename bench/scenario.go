@@ -34,9 +34,9 @@ type versus struct {
 
 	atLeast, noRoundUnder float64
 
-	aspect      string // This follows the scenario's title in the published table.
-	headline    bool   // The README has it too.
-	unpublished bool
+	aspect    string // This follows the scenario's title in the published table.
+	published bool   // The manual has it.
+	headline  bool   // The README has it too.
 }
 
 func newScenario(name, title string, measure measurement, metrics ...report.Metric) scenario {
@@ -49,7 +49,7 @@ func (s scenario) compare(all ...versus) scenario {
 		if v.by.Key == "" {
 			c.Metric = s.Metrics[0]
 		}
-		if !v.unpublished {
+		if v.published || v.headline {
 			c.Work = s.Title + v.aspect
 		}
 		for column, subject := range v.eddy {
@@ -68,7 +68,7 @@ func (s scenario) extra(eddy sides, peers ...string) scenario {
 		for _, subject := range eddy {
 			pair := report.Pair{Subject: subject, Peer: peer}
 			if !slices.ContainsFunc(s.Comparisons, func(c report.Comparison) bool { return c.Pair == pair }) {
-				s = s.compare(versus{eddy: sides{subject}, peer: peer, unpublished: true})
+				s = s.compare(versus{eddy: sides{subject}, peer: peer})
 				s.extras = append(s.extras, pair)
 			}
 		}
@@ -93,6 +93,15 @@ func (s scenario) times(longer int) scenario {
 func (s scenario) ifRequested() scenario {
 	s.onRequest = true
 	return s
+}
+
+// published returns the scenarios cut down to what the manual shows.
+func published(all []scenario) []scenario {
+	for _, s := range all {
+		s.Comparisons = slices.DeleteFunc(s.Comparisons, func(c report.Comparison) bool { return c.Work == "" })
+		s.Limits = slices.DeleteFunc(s.Limits, func(l report.Limit) bool { return !slices.Contains(s.Subjects(), l.Subject) })
+	}
+	return slices.DeleteFunc(all, func(s scenario) bool { return len(s.Comparisons) == 0 })
 }
 
 // hasTarget reports whether a verdict depends on a pair. A limit depends on the first pair that has its subject.

@@ -214,7 +214,7 @@ func (v *waiter) untilLocked(op string, d *side, ready func() bool) (err error) 
 // translateLocked gives a simulated routine a deadline that can pass, in place of one from time.Now. Only such a time
 // has a monotonic reading. It is rounded up, so that the real clock does not change the run.
 func (v *waiter) translateLocked(d *side) {
-	if d.at == d.at.Round(0) || v.tracer() == nil || !goroutine.OnExecutor() { //nolint:staticcheck,revive // Equal ignores that reading
+	if d.at == d.at.Round(0) || v.tracer() == nil || !goroutine.OnExecutor() { //nolint:staticcheck // Equal ignores that reading
 		return
 	}
 	left := time.Until(d.at)

@@ -41,7 +41,7 @@ type bubble struct {
 // inBubble uses the fact that only there has the time no monotonic reading.
 func inBubble() bool {
 	now := time.Now()
-	return now == now.Round(0) //nolint:staticcheck,revive // Equal ignores that reading
+	return now == now.Round(0) //nolint:staticcheck // Equal ignores that reading
 }
 
 func newBubble(s *Sim) *bubble {

@@ -174,7 +174,7 @@ func (s *Sim) slipLocked(g goal) {
 		}
 	}
 	tooFar := next == seam.Never || next-now > s.cfg.TimeSlip-s.slipped || g.advancing && next > g.horizon
-	if left := s.cfg.TimeSlip - s.slipped; tooFar && s.bubble != nil && left > 0 && !(g.advancing && now+left > g.horizon) {
+	if left := s.cfg.TimeSlip - s.slipped; tooFar && s.bubble != nil && left > 0 && (!g.advancing || now+left <= g.horizon) {
 		next, tooFar = now+left, false // a timer of package time may be due by then
 	}
 	if !tooFar && s.chooser.slips() {

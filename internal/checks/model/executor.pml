@@ -2,7 +2,8 @@
  * An executor's sleep and wake protocol, and the race of submitting against closing, for the Spin model checker.
  * Each statement outside an atomic block is one step of the Go code that the comments name.
  *
- * Defining NO_RECHECK, NO_WOKEN_FLAG, CHECK_OUTSIDE_LOCK or LEFTOVER_IGNORED plants a bug, which the check must find.
+ * Defining NO_RECHECK, NO_WOKEN_FLAG, CHECK_OUTSIDE_LOCK, LEFTOVER_IGNORED or NOBODY_IN_LINE plants a bug,
+ * which the check must find.
  */
 
 #define SUBMITTERS 2
@@ -14,7 +15,8 @@ inline unlock() { mu = false }
 
 /* executor.Executor */
 bool signaled, asleep, started, closed, released;
-byte incoming;
+byte incoming, patience;
+bool inLine, lineTried; /* the goroutine of Executor.standInLine; one is enough to show every order */
 
 /* netpoll's epoll, which is the subtler of the two waiters */
 bool woken, deadlinePassed;
@@ -46,6 +48,14 @@ inline signal() { /* Executor.signalLocked */
 	fi
 }
 
+inline endPatience() { /* Executor.endPatienceLocked */
+	patience = 0;
+	if
+	:: incoming > 0 -> signal()
+	:: else
+	fi
+}
+
 inline sleep() { /* Executor.sleep */
 	lock();
 #ifdef NO_RECHECK
@@ -55,6 +65,10 @@ inline sleep() { /* Executor.sleep */
 #endif
 	asleep = sleeping;
 	wakeupsThisSleep = 0;
+	if
+	:: atomic { sleeping && !lineTried -> lineTried = true; patience = 2; inLine = true }
+	:: skip
+	fi;
 	unlock();
 	if
 	:: sleeping ->
@@ -72,6 +86,7 @@ end_parked:		if
 		woken = false;
 		lock();
 		asleep = false;
+		endPatience();
 		unlock()
 	:: else
 	fi
@@ -135,12 +150,24 @@ active [SUBMITTERS] proctype submitter() { /* Executor.offer */
 		:: open ->
 			accepted++;
 			incoming++;
-			signal()
+			if
+			:: incoming >= patience -> signal()
+			:: else
+			fi
 		:: else
 		fi;
 		unlock()
 	od
 }
+
+#ifndef NOBODY_IN_LINE
+active proctype stander() {
+end:	inLine;
+	lock();
+	endPatience();
+	unlock()
+}
+#endif
 
 active proctype waker() { /* Executor.wake */
 	if

@@ -14,47 +14,64 @@ const (
 	farDelay    = time.Second            // the least for which a timer is put in the list
 	sortingLead = 250 * time.Millisecond // enough to sort millions
 	sortPerTurn = 1024
+	pageSize    = 256
 )
 
+// A farList is in pages, since to copy one slice as it grows would leave as much garbage as the timers take.
 type farList struct {
-	timers  []*Timer
+	pages   []*[pageSize]*Timer // at most one more than len needs
+	len     int
 	bound   time.Duration // no deadline in the list is earlier; removal leaves it as it is
 	sorting bool          // the list is being emptied, and takes no more
 }
 
+func (l *farList) at(i int) **Timer { return &l.pages[uint(i)/pageSize][uint(i)%pageSize] }
+
 // sortAt returns when the sorting has to begin.
 func (l *farList) sortAt() time.Duration {
-	if len(l.timers) == 0 {
+	if l.len == 0 {
 		return seam.Never
 	}
 	return l.bound - sortingLead
 }
 
 func (l *farList) push(t *Timer) {
-	if len(l.timers) == 0 || t.deadline < l.bound {
+	if l.len == 0 || t.deadline < l.bound {
 		l.bound = t.deadline
 	}
-	t.far, t.index = true, int32(len(l.timers))
-	l.timers = append(l.timers, t)
+	if l.len == len(l.pages)*pageSize {
+		l.pages = append(l.pages, new([pageSize]*Timer))
+	}
+	t.far, t.index, *l.at(l.len) = true, int32(l.len), t
+	l.len++
 }
 
 func (l *farList) remove(t *Timer) {
-	last := len(l.timers) - 1
-	moved := l.timers[last]
-	l.timers[t.index], moved.index = moved, t.index
-	l.timers[last] = nil
-	l.timers = trimmed(l.timers[:last])
-	t.far = false
-	if last == 0 {
+	l.len--
+	last := l.at(l.len)
+	*l.at(int(t.index)), (*last).index = *last, t.index
+	*last, t.far = nil, false
+	if spare := len(l.pages) - 1; l.len <= (spare-1)*pageSize {
+		l.pages[spare] = nil
+		l.pages = trimmed(l.pages[:spare])
+	}
+	if l.len == 0 {
 		l.sorting = false
 	}
 }
 
+func (l *farList) appendTo(timers []*Timer) []*Timer {
+	for i := range l.len {
+		timers = append(timers, *l.at(i))
+	}
+	return timers
+}
+
 // sortInto moves this turn's share of the timers to h, or all if any may be due.
 func (l *farList) sortInto(h *heap, now time.Duration) {
-	for moved := 0; l.sortAt() <= now && len(l.timers) > 0 && (moved < sortPerTurn || l.bound <= now); moved++ {
+	for moved := 0; l.sortAt() <= now && l.len > 0 && (moved < sortPerTurn || l.bound <= now); moved++ {
 		l.sorting = true
-		t := l.timers[len(l.timers)-1]
+		t := *l.at(l.len - 1)
 		l.remove(t)
 		h.push(t)
 	}

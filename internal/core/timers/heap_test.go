@@ -81,3 +81,21 @@ func TestTheHeapGivesBackWhatABurstTook(t *testing.T) {
 	}
 	assert.LessOrEqual(t, cap(h), 1024)
 }
+
+// Guarantee P6.
+func TestTheFarListKeepsEveryTimerAndGivesBackItsPages(t *testing.T) {
+	var l farList
+	all := make([]*Timer, 10*pageSize+1)
+	for i := range all {
+		all[i] = &Timer{order: uint64(i)}
+		l.push(all[i])
+	}
+	rand.New(rand.NewPCG(1, 0)).Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
+	for i, timer := range all {
+		if i%pageSize == 0 {
+			require.Equal(t, slices.SortedFunc(slices.Values(all[i:]), byDeadline), slices.SortedFunc(slices.Values(l.appendTo(nil)), byDeadline))
+		}
+		l.remove(timer)
+	}
+	assert.Len(t, l.pages, 1)
+}

@@ -210,7 +210,7 @@ func (q *Queue) Fail(err error, all bool) {
 	for _, e := range slices.Backward(q.heap) { // from the back, removal moves nothing
 		timers = append(timers, e.timer)
 	}
-	for _, t := range append(timers, q.far.timers...) {
+	for _, t := range q.far.appendTo(timers) {
 		if t.live() && (all || t.endsAtShutdown()) {
 			q.end(t, finished, err)
 			if !t.details.Own {
