@@ -105,7 +105,7 @@ func (c *Conn) callOnShutdown(r *reactor) {
 func (c *Conn) look(r *reactor, draining, outOfTime bool) {
 	found := c.activity(r, draining)
 	switch woke := c.status.clear(statusWokeProducer); {
-	case found == idle && woke && !outOfTime && c.use < useLeaving: // so that it is closed only behind the producer's task
+	case found == idle && woke && !outOfTime && c.use != useLeaving: // so that it is closed only behind the producer's task
 		found = spared
 		c.requestUpdate()
 	case found == expected && (outOfTime || !c.hasGrace(r, false)), (found == recent || found == awaited) && !c.hasGrace(r, found == awaited):

@@ -250,7 +250,7 @@ func TestACrashEndsTheContextAndTheNextLifeHasItsPortsFree(t *testing.T) {
 		require.True(t, ended)
 		require.ErrorIs(t, errOf(first.Listen("tcp", ":81")), net.ErrClosed)
 		serveHTTP(t, s.Host("server"), hello)
-		require.Equal(t, "hello", get(t.Context(), t, clientOn(s.Host("client")), "http://server"))
+		require.Equal(t, "hello", get(t.Context(), t, clientOn(s.Host("client")), "http://server:80"))
 	})
 }
 

@@ -182,7 +182,7 @@ func TestARequestTimesOutInAPartition(t *testing.T) {
 		require.NoError(t, err)
 		require.NoError(t, reply.Body.Close())
 		s.Partition("client", "server")
-		_, err = client.Get("http://server")
+		_, err = client.Get("http://server") //nolint:bodyclose // there is none
 		require.True(t, os.IsTimeout(err))
 	})
 }

@@ -27,6 +27,7 @@ var useCases = []func(*Rig){
 	idleConnectionsEndCleanlyAtTheTimeout,
 	aHalfCloseWaitsForAHold,
 	aHalfCloseWaitsForAProducerThatFlushes,
+	aHalfCloseWaitsForAProducerWhoseEveryPieceIsTakenAtOnce,
 	aServedRoutinesContextEndsAtACleanCloseAndOnCloseFollowsIt,
 	workThatAServedRoutineLosesToACloseReachesOnClose,
 	aServedRoutineCanAwaitItsOwnClose,
@@ -216,6 +217,24 @@ func aHalfCloseWaitsForAProducerThatFlushes(r *Rig) {
 	Must(r, produced)
 	assert.NoError(r.T, r.Closed(server))
 	assert.ErrorIs(r.T, Failure(r, s.WhenWritable()), net.ErrClosed)
+}
+
+// Guarantees C5, C19.
+func aHalfCloseWaitsForAProducerWhoseEveryPieceIsTakenAtOnce(r *Rig) {
+	const piece = 100
+	text := Noise(100 * piece)
+	server, client := &End{Config: loop.ConnConfig{HighWater: piece / 2, LowWater: 1, WhileUnwritable: loop.KeepReading}}, new(End)
+	s, c := r.Connect(server, client)
+	produced := executor.Async(context.Background(), s.Loop(), func(ctx context.Context) (n int, err error) {
+		for err = c.CloseWrite(); err == nil && n < len(text); n += piece {
+			_, err = s.WhenWritable().Await(ctx)
+			err = errors.Join(err, errOf(s.WriteString(text[n:][:piece])))
+		}
+		return n, err
+	})
+	Must(r, produced)
+	r.Got(client, text)
+	assert.NoError(r.T, r.Closed(server))
 }
 
 // Guarantees C2, C25.
