@@ -81,7 +81,7 @@ func NewBatcher[T any](s Service, cfg BatcherConfig, flush func(ctx context.Cont
 	}
 	e := s.NextExecutor()
 	b := &Batcher[T]{e: e, cfg: cfg, refuses: refuses, flush: flush, itemName: fmt.Sprintf("an item of batcher %q", cfg.Name)}
-	b.place = e.ReserveStop().WithStatus(b.status)
+	b.place = e.ReserveStop(b.status)
 	return b, nil
 }
 

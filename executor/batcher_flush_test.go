@@ -212,7 +212,7 @@ func TestEveryAcceptedItemIsFlushedOrFailsTheShutdown(t *testing.T) {
 // Guarantee S11.
 func TestAReservedPlaceOrdersAHookThatIsAddedLater(t *testing.T) {
 	bubble(t, executor.Config{}, func(t *testing.T, e *executor.Executor) {
-		log, place := newStopLog(t), e.ReserveStop()
+		log, place := newStopLog(t), e.ReserveStop(nil)
 		log.hook(e, "later")
 		reserved := func(ctx context.Context) error { return log.stop(ctx, e, "reserved") }
 		require.NoError(t, errOf(place.OnStop(reserved)))

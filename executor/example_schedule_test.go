@@ -118,7 +118,7 @@ func ExampleExecutor_ReserveStop() {
 		}
 	}
 
-	cache := e.ReserveStop()
+	cache := e.ReserveStop(nil)
 	_, err = e.OnStop(say("stop the cache's users"))
 	check(err)
 	_, err = cache.OnStop(say("save the cache"))

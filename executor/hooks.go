@@ -37,7 +37,7 @@ func (e *Executor) OnShutdown(fn func()) error {
 // Any goroutine may call remove, which does nothing once fn's turn has come. Once the executor is [Closed], OnStop returns
 // [ErrShutdown], with a remove that does nothing.
 func (e *Executor) OnStop(fn func(context.Context) error) (remove func(), err error) {
-	return e.ReserveStop().OnStop(fn)
+	return e.ReserveStop(nil).OnStop(fn)
 }
 
 // A StopPlace is a place in the order of stop hooks. It is for something that needs a hook only while it has work, and
@@ -48,13 +48,10 @@ type StopPlace struct {
 	status label
 }
 
-// ReserveStop returns the place that a hook would have if it were added now.
-func (e *Executor) ReserveStop() StopPlace { return StopPlace{e: e, order: e.seams.Order.Next()} }
-
-// WithStatus returns p with a line for [Dump], which shows it while a hook waits at p. status runs on the executor.
-func (p StopPlace) WithStatus(status func() string) StopPlace {
-	p.status = status
-	return p
+// ReserveStop returns the place that a hook would have if it were added now. While a hook waits there, [Dump] calls
+// status, if there is one, on the executor, and shows the line.
+func (e *Executor) ReserveStop(status func() string) StopPlace {
+	return StopPlace{e: e, order: e.seams.Order.Next(), status: status}
 }
 
 // OnStop is [Executor.OnStop] at p, and may be called any number of times. If p's turn has passed, fn gets another.

@@ -62,28 +62,35 @@ func (e *Executor) takeStack() *stack {
 	return s
 }
 
+// main keeps its frame small, so that a simple routine can wait on the stack that it began with.
 func (s *stack) main(e *Executor) {
 	s.id = goroutine.Current()
-	defer func() { // The runtime may give the ID to another goroutine even before the resumer goes on.
-		e.guest.CompareAndSwap(uint64(s.id), 0)
-		goroutine.Forget(s.id)
-	}()
+	defer s.leave(e)
 	call := func() { s.routine.body.call() }
 	caught := func(fault *promise.PanicError) { s.routine.fault = fault }
-	own := cmp.Or(e.label, context.Background())
-	for {
-		pprof.SetGoroutineLabels(own)
-		s.Suspend()
-		if s.routine == nil {
-			return
-		}
-		if s.labels != nil {
-			pprof.SetGoroutineLabels(s.labels)
-			s.labels = nil
-		}
+	for s.label(e); s.next(); s.label(e) {
 		trap.Run(call, caught)
 		s.routine = nil
 	}
+}
+
+//go:noinline
+func (*stack) label(e *Executor) { pprof.SetGoroutineLabels(cmp.Or(e.label, context.Background())) }
+
+// next waits for a routine, and reports whether there is one.
+func (s *stack) next() bool {
+	s.Suspend()
+	if s.labels != nil {
+		pprof.SetGoroutineLabels(s.labels)
+		s.labels = nil
+	}
+	return s.routine != nil
+}
+
+// leave cannot wait for the resumer, before whose next step the runtime may give the ID to another goroutine.
+func (s *stack) leave(e *Executor) {
+	e.guest.CompareAndSwap(uint64(s.id), 0)
+	goroutine.Forget(s.id)
 }
 
 func (e *Executor) keepStack(s *stack) {

@@ -4,7 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/eddy/eddy/internal/core/goroutine"
-	"github.com/eddy/eddy/netpoll"
+	"github.com/eddy/eddy/internal/transport"
 )
 
 // A caller runs channels' callbacks. One that does not return aborts its channel, and so has it updated again. That
@@ -27,7 +27,7 @@ type caller struct {
 	datagram struct { // OnPacket's, likewise
 		run    func()
 		conn   *PacketConn
-		packet netpoll.Packet
+		packet transport.Packet
 	}
 }
 
@@ -66,11 +66,11 @@ func (k *caller) onData(fn func(*Conn, []byte) int, c *Conn, in []byte) (consume
 	return d.consumed
 }
 
-func (k *caller) onPacket(c *PacketConn, p netpoll.Packet) {
+func (k *caller) onPacket(c *PacketConn, p transport.Packet) {
 	g := &k.datagram
 	g.conn, g.packet = c, p
 	k.run(&c.channel, g.run)
-	g.conn, g.packet = nil, netpoll.Packet{}
+	g.conn, g.packet = nil, transport.Packet{}
 }
 
 // isLent reports whether p begins within the memory that the running callback was lent, on whichever loop.

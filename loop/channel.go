@@ -4,7 +4,6 @@ import (
 	"net"
 	"sync"
 	"sync/atomic"
-	"testing"
 	"time"
 
 	"github.com/eddy/eddy/internal/core/list"
@@ -81,7 +80,8 @@ func (*channel) retire()                {}
 // Loop returns the channel's loop, or nil if it is not registered yet.
 func (ch *channel) Loop() *Loop { return ch.loop.Load() }
 
-var inTests = testing.Testing()
+// inTests is set by this package's own tests.
+var inTests bool
 
 // assertInLoop guards, in tests, the code that only the channel's loop may run.
 func (ch *channel) assertInLoop() {

@@ -57,7 +57,7 @@ func TestConformanceOnTCP6(t *testing.T) {
 		t.Skip("no IPv6 loopback:", err)
 	}
 	require.NoError(t, probe.Close())
-	conformance.Run(t, func(t *testing.T) conformance.World { return conformance.RealTime(t, "tcp6") })
+	conformance.RunAddresses(t, func(t *testing.T) conformance.World { return conformance.RealTime(t, "tcp6") })
 }
 
 func TestConformanceOnUnix(t *testing.T) {

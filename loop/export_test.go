@@ -41,3 +41,5 @@ func Feed(onData func(*Conn, []byte) int, pieces ...[]byte) error {
 	c.offerHeld(r)
 	return c.peekExtras().framingErr
 }
+
+func init() { inTests = true }

@@ -158,7 +158,7 @@ func (c *PacketConn) ready(r *reactor, events netpoll.Events) {
 			r.core.NoteActivity()
 			v.receive(p)
 		case c.handler.OnPacket != nil:
-			r.caller.onPacket(c, netpoll.Packet{Data: r.scratch.keep(p.Data), Addr: p.Addr})
+			r.caller.onPacket(c, transport.Packet{Data: r.scratch.keep(p.Data), Addr: p.Addr})
 		}
 	}
 	if errors.Is(err, netpoll.ErrAgain) {

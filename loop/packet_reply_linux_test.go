@@ -78,7 +78,7 @@ func (n *renumbered) ListenPackets(network, address string, o transport.ListenOp
 	return n, err
 }
 
-func (n *renumbered) Receive(packets []netpoll.Packet, at []netip.Addr) (int, error) {
+func (n *renumbered) Receive(packets []transport.Packet, at []netip.Addr) (int, error) {
 	count, err := n.Packets.Receive(packets, at)
 	for i := range count {
 		at[i] = n.lost

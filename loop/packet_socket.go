@@ -38,7 +38,7 @@ func (s *packetSocket) Want(events netpoll.Events) error {
 	return s.Packets.Want(events)
 }
 
-func (s *packetSocket) Receive(packets []netpoll.Packet, at []netip.Addr) (int, error) {
+func (s *packetSocket) Receive(packets []transport.Packet, at []netip.Addr) (int, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed {
@@ -47,7 +47,7 @@ func (s *packetSocket) Receive(packets []netpoll.Packet, at []netip.Addr) (int, 
 	return s.Packets.Receive(packets, at)
 }
 
-func (s *packetSocket) Send(packets []netpoll.Packet, from []netip.Addr) (int, error) {
+func (s *packetSocket) Send(packets []transport.Packet, from []netip.Addr) (int, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed {

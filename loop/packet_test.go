@@ -37,7 +37,7 @@ func (j *jam) Attach(poller *transport.Poller, sink transport.Sink) error {
 
 func (j *jam) Want(events netpoll.Events) error { return j.Packets.Want(events &^ netpoll.Writable) }
 
-func (j *jam) Send(packets []netpoll.Packet, from []netip.Addr) (int, error) {
+func (j *jam) Send(packets []transport.Packet, from []netip.Addr) (int, error) {
 	if !j.cleared.Load() {
 		return 0, netpoll.ErrAgain
 	}

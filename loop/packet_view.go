@@ -13,7 +13,6 @@ import (
 
 	"github.com/eddy/eddy/internal/core/goroutine"
 	"github.com/eddy/eddy/internal/transport"
-	"github.com/eddy/eddy/netpoll"
 	"github.com/eddy/eddy/promise"
 )
 
@@ -49,16 +48,16 @@ type packetView struct {
 	conn *PacketConn
 
 	// Guarded by mu.
-	in      []netpoll.Packet
+	in      []transport.Packet
 	cost    int   // of in
 	refusal error // for the next read
 	endErr  error // follows what is left of in
 	writers int   // that wait for room
 }
 
-func (v *packetView) receive(p netpoll.Packet) {
+func (v *packetView) receive(p transport.Packet) {
 	v.change(func() {
-		v.in = append(v.in, netpoll.Packet{Data: bytes.Clone(p.Data), Addr: p.Addr})
+		v.in = append(v.in, transport.Packet{Data: bytes.Clone(p.Data), Addr: p.Addr})
 		if v.cost += len(p.Data) + packetOverhead; v.cost >= viewAhead {
 			v.conn.request(requestPause)
 		}
@@ -78,7 +77,7 @@ func (v *packetView) ReadFrom(p []byte) (n int, from net.Addr, err error) {
 		return 0, nil, err
 	}
 	first := v.in[0]
-	v.in[0], v.in = netpoll.Packet{}, v.in[1:]
+	v.in[0], v.in = transport.Packet{}, v.in[1:]
 	if v.cost -= len(first.Data) + packetOverhead; v.cost <= viewAhead/2 && v.conn.requests.clear(requestPause) {
 		v.conn.requestUpdate()
 	}

@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"syscall"
 
+	"github.com/eddy/eddy/internal/transport"
 	"github.com/eddy/eddy/netpoll"
 )
 
@@ -17,23 +18,23 @@ const (
 
 // An outbox is the datagrams to send. They stay where they are until consumed, so the loop sends without the lock.
 type outbox struct {
-	packets []netpoll.Packet
+	packets []transport.Packet
 	from    []netip.Addr // for each of packets, if the socket has a wildcard address
 	head    int          // packets before it are done with
 	bytes   int          // in the rest
 	arena   []byte       // the latest datagrams' bytes, and room for the next
 }
 
-func (o *outbox) waiting() []netpoll.Packet { return o.packets[o.head:] }
-func (o *outbox) waitingFrom() []netip.Addr { return o.from[min(o.head, len(o.from)):] }
-func (o *outbox) cost() int                 { return o.bytes + len(o.waiting())*packetOverhead }
+func (o *outbox) waiting() []transport.Packet { return o.packets[o.head:] }
+func (o *outbox) waitingFrom() []netip.Addr   { return o.from[min(o.head, len(o.from)):] }
+func (o *outbox) cost() int                   { return o.bytes + len(o.waiting())*packetOverhead }
 
 func (o *outbox) add(p []byte, to netip.AddrPort) {
 	if cap(o.arena)-len(o.arena) < len(p) {
 		o.arena = make([]byte, 0, max(len(p), arenaSize))
 	}
 	o.arena = append(o.arena, p...)
-	o.packets = append(o.packets, netpoll.Packet{Data: o.arena[len(o.arena)-len(p):], Addr: to})
+	o.packets = append(o.packets, transport.Packet{Data: o.arena[len(o.arena)-len(p):], Addr: to})
 	o.bytes += len(p)
 }
 

@@ -4,7 +4,7 @@ import (
 	"net/netip"
 
 	"github.com/eddy/eddy/internal/core/pool"
-	"github.com/eddy/eddy/netpoll"
+	"github.com/eddy/eddy/internal/transport"
 )
 
 const (
@@ -15,7 +15,7 @@ const (
 // scratch is the memory that a loop lends to one channel after another. Each part is made on first use.
 type scratch struct {
 	buffers [maxPackets]*[readSize]byte
-	packets [maxPackets]netpoll.Packet
+	packets [maxPackets]transport.Packet
 	askedAt [maxPackets]netip.Addr
 	vectors [64][]byte
 	slab    []byte // what keep has not given away yet
@@ -30,9 +30,9 @@ func (s *scratch) buffer(i int) []byte {
 	return s.buffers[i][:]
 }
 
-func (s *scratch) emptyPackets() []netpoll.Packet {
+func (s *scratch) emptyPackets() []transport.Packet {
 	for i := range s.packets {
-		s.packets[i] = netpoll.Packet{Data: s.buffer(i)}
+		s.packets[i] = transport.Packet{Data: s.buffer(i)}
 	}
 	return s.packets[:]
 }

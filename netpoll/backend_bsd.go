@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/eddy/eddy/internal/transport/fault"
+	"github.com/eddy/eddy/internal/transport/sys"
 )
 
 // choose settles the back end.
@@ -22,7 +23,7 @@ func (p *Poller[T]) choose() error {
 }
 
 func openKqueue() (selector, error) {
-	fd, err := call(fault.PollCreate, "kqueue", unix.Kqueue)
+	fd, err := sys.Call(fault.PollCreate, "kqueue", unix.Kqueue)
 	if err != nil {
 		return nil, err
 	}

@@ -1,5 +1,5 @@
-// Package netpoll waits for descriptors to be ready, and does I/O on them without blocking. It is the only part of
-// eddy that knows a kernel's I/O calls, and it is useful without the rest.
+// Package netpoll waits for descriptors to be ready, and does I/O on them without blocking. It is useful without
+// the rest of eddy.
 //
 // A [Poller] is level-triggered: it reports a descriptor for as long as it is ready. Each registration has a
 // [Token] that is never given out again, so an event for a closed descriptor cannot reach its successor.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/eddy/eddy/internal/core/spin"
 	"github.com/eddy/eddy/internal/transport/fault"
+	"github.com/eddy/eddy/internal/transport/sys"
 )
 
 // A doze is a short sleep in epoll_wait itself. A sleep on Go's poller costs four more system calls and two switches of
@@ -87,7 +88,7 @@ func (e *epoll) doze(into []event) (int, error) {
 	if e.woken.Load() {
 		return 0, nil
 	}
-	n, err := call(fault.PollWait, "epoll_wait", func() (int, error) {
+	n, err := sys.Call(fault.PollWait, "epoll_wait", func() (int, error) {
 		return unix.EpollWait(e.fd, e.found[:len(into)], -1)
 	})
 	return e.translate(into, max(n, 0)), err

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/eddy/eddy/internal/transport/fault"
+	"github.com/eddy/eddy/internal/transport/sys"
 )
 
 // An epoll sleeps on Go's own poller, because a goroutine that blocks in epoll_wait keeps its P, and the goroutines
@@ -68,13 +69,13 @@ func newEpoll() (selector, error) {
 
 func (e *epoll) open() (err error) {
 	create := func() (int, error) { return unix.EpollCreate1(unix.EPOLL_CLOEXEC) }
-	if e.fd, err = call(fault.PollCreate, "epoll_create1", create); err != nil {
+	if e.fd, err = sys.Call(fault.PollCreate, "epoll_create1", create); err != nil {
 		return err
 	}
-	if e.gateFD, err = call(fault.PollCreate, "epoll_create1", create); err != nil {
+	if e.gateFD, err = sys.Call(fault.PollCreate, "epoll_create1", create); err != nil {
 		return err
 	}
-	if e.timerFD, err = call(fault.PollCreate, "timerfd_create", func() (int, error) {
+	if e.timerFD, err = sys.Call(fault.PollCreate, "timerfd_create", func() (int, error) {
 		return unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_CLOEXEC|unix.TFD_NONBLOCK)
 	}); err != nil {
 		return err
@@ -82,7 +83,7 @@ func (e *epoll) open() (err error) {
 	if err := errors.Join(
 		control(e.gateFD, unix.EPOLL_CTL_ADD, e.fd, 0, Token{}),
 		control(e.gateFD, unix.EPOLL_CTL_ADD, e.timerFD, unix.EPOLLIN, Token{}),
-		do(fault.Option, "fcntl", func() error { return unix.SetNonblock(e.gateFD, true) }), // or NewFile would not poll it
+		sys.Do(fault.Option, "fcntl", func() error { return unix.SetNonblock(e.gateFD, true) }), // or NewFile would not poll it
 	); err != nil {
 		return err
 	}
@@ -95,7 +96,7 @@ func (e *epoll) open() (err error) {
 }
 
 func control(epfd, op, fd int, events uint32, token Token) error {
-	return do(fault.PollChange, "epoll_ctl", func() error {
+	return sys.Do(fault.PollChange, "epoll_ctl", func() error {
 		return unix.EpollCtl(epfd, op, fd, &unix.EpollEvent{Events: events, Fd: int32(token.slot), Pad: int32(token.generation)})
 	})
 }
@@ -119,8 +120,8 @@ func (e *epoll) remove(fd FD, _ Events) error {
 
 // collect puts up to limit of an epoll instance's events in found, without waiting.
 func (e *epoll) collect(epfd, limit int) (int, error) {
-	return call(fault.PollWait, "epoll_pwait", func() (int, error) {
-		return result(unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(epfd), uintptr(unsafe.Pointer(&e.found)), uintptr(limit), 0, 0, 0))
+	return sys.Call(fault.PollWait, "epoll_pwait", func() (int, error) {
+		return sys.Result(unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(epfd), uintptr(unsafe.Pointer(&e.found)), uintptr(limit), 0, 0, 0))
 	})
 }
 
@@ -222,7 +223,7 @@ func (e *epoll) setTimer(at time.Time) error {
 		return nil
 	}
 	e.timerAt = at
-	return do(fault.PollTimer, "timerfd_settime", func() error { return unix.TimerfdSettime(e.timerFD, 0, &spec, nil) })
+	return sys.Do(fault.PollTimer, "timerfd_settime", func() error { return unix.TimerfdSettime(e.timerFD, 0, &spec, nil) })
 }
 
 func (e *epoll) wake() {

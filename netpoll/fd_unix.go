@@ -11,6 +11,7 @@ import (
 
 	"github.com/eddy/eddy/internal/transport/descriptor"
 	"github.com/eddy/eddy/internal/transport/fault"
+	"github.com/eddy/eddy/internal/transport/sys"
 )
 
 // Dup returns a duplicate of c's descriptor. The two share their mode, so c's becomes non-blocking too.
@@ -21,11 +22,11 @@ func Dup(c syscall.Conn) (FD, error) {
 	}
 	var dup int
 	if closed := raw.Control(func(fd uintptr) {
-		dup, err = call(fault.Dup, "fcntl", func() (int, error) { return unix.FcntlInt(fd, unix.F_DUPFD_CLOEXEC, 0) })
+		dup, err = sys.Call(fault.Dup, "fcntl", func() (int, error) { return unix.FcntlInt(fd, unix.F_DUPFD_CLOEXEC, 0) })
 	}); closed != nil || err != nil {
 		return -1, errors.Join(closed, err)
 	}
-	if err := do(fault.Option, "fcntl", func() error { return unix.SetNonblock(dup, true) }); err != nil {
+	if err := sys.Do(fault.Option, "fcntl", func() error { return unix.SetNonblock(dup, true) }); err != nil {
 		return -1, errors.Join(err, FD(dup).Close())
 	}
 	return FD(dup), nil
@@ -36,19 +37,13 @@ func (fd FD) Read(p []byte) (int, error) {
 	if len(p) == 0 {
 		return 0, nil
 	}
-	return endOfInput(call(fault.Read, "read", func() (int, error) { return unix.Read(int(fd), p[:min(len(p), maxTransfer)]) }))
+	return sys.EndOfInput(sys.Call(fault.Read, "read", func() (int, error) { return unix.Read(int(fd), p[:min(len(p), sys.MaxTransfer)]) }))
 }
 
 // Write writes as much of p as a descriptor of any kind takes now, which is no error if it is less than all.
 func (fd FD) Write(p []byte) (int, error) {
-	p = p[:fault.Shorten(min(len(p), maxTransfer))]
-	return transferred(call(fault.Write, "write", func() (int, error) { return unix.Write(int(fd), p) }))
-}
-
-// WriteOnly reports whether fd cannot be read, as the writing end of a pipe cannot.
-func (fd FD) WriteOnly() (bool, error) {
-	flags, err := call(fault.Option, "fcntl", func() (int, error) { return unix.FcntlInt(uintptr(fd), unix.F_GETFL, 0) })
-	return err == nil && flags&unix.O_ACCMODE == unix.O_WRONLY, err
+	p = p[:fault.Shorten(min(len(p), sys.MaxTransfer))]
+	return sys.Transferred(sys.Call(fault.Write, "write", func() (int, error) { return unix.Write(int(fd), p) }))
 }
 
 // Close closes fd. It is closed even if there is an error, so never call Close again. It does not wait for a socket's

@@ -3,8 +3,6 @@
 package netpoll
 
 import (
-	"net"
-	"syscall"
 	"testing"
 	"time"
 
@@ -70,29 +68,4 @@ func reports(t *testing.T, p *Poller[string], timeout time.Duration) map[string]
 		events[name] = ready
 	}
 	return events
-}
-
-func awaitReady(t *testing.T, fd FD, events Events) {
-	n, err := -1, error(unix.EINTR)
-	for err == unix.EINTR { //nolint:errorlint // a bare errno
-		n, err = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: int16(mask(events))}}, int(longEnough.Milliseconds()))
-	}
-	require.NoError(t, err)
-	require.Equal(t, 1, n)
-}
-
-// listening returns a listener's descriptor and address, or skips the test if the machine has no such loopback.
-func listening(t *testing.T, network, address string) (FD, net.Addr) {
-	nl, err := net.Listen(network, address)
-	if err != nil && network == "tcp6" {
-		t.Skip(err)
-	}
-	require.NoError(t, err)
-	if unixListener, ok := nl.(*net.UnixListener); ok {
-		unixListener.SetUnlinkOnClose(false)
-	}
-	defer nl.Close()
-	fd, err := Dup(nl.(syscall.Conn))
-	require.NoError(t, err)
-	return fd, nl.Addr()
 }

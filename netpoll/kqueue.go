@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/eddy/eddy/internal/transport/fault"
+	"github.com/eddy/eddy/internal/transport/sys"
 )
 
 // A filter is a kind of kevent, and an action is what to do to one. Their numbers differ between kernels.
@@ -96,7 +97,7 @@ func newKqueue(kernel kernelQueue) (selector, error) {
 }
 
 func (k *kqueue) apply(fd FD, f filter, a action) error {
-	err := do(fault.PollChange, "kevent", func() error { return k.kernel.apply(fd, f, a) })
+	err := sys.Do(fault.PollChange, "kevent", func() error { return k.kernel.apply(fd, f, a) })
 	if a == deleteNote && errors.Is(err, unix.ENOENT) { // a call that a signal interrupts has made its change
 		return nil
 	}

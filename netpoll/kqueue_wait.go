@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/eddy/eddy/internal/transport/fault"
+	"github.com/eddy/eddy/internal/transport/sys"
 )
 
 func (k *kqueue) poll(into []event) (int, error) { return k.look(into, 0) }
@@ -28,7 +29,7 @@ func (k *kqueue) look(into []event, timeout time.Duration) (int, error) {
 	}
 	var interrupted bool
 	start := time.Now()
-	n, err := call(fault.PollWait, "kevent", func() (int, error) {
+	n, err := sys.Call(fault.PollWait, "kevent", func() (int, error) {
 		left := timeout
 		if interrupted && timeout > 0 {
 			left = max(timeout-time.Since(start), 0)

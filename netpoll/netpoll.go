@@ -1,13 +1,14 @@
 package netpoll
 
 import (
-	"errors"
 	"net/netip"
 	"time"
+
+	"github.com/eddy/eddy/internal/transport/sys"
 )
 
 // ErrAgain is returned, as it is, by a call that would have blocked. Try again when the descriptor is ready.
-var ErrAgain = errors.New("netpoll: not ready")
+var ErrAgain = sys.ErrAgain
 
 // An FD is a non-blocking, close-on-exec descriptor. It is a bare number: whoever closes it must see to it that no
 // call on it is under way, or follows.
@@ -62,14 +63,4 @@ type Options struct {
 	// Accepted connections inherit what it sets on their listener. Two options have no effect, since they would
 	// make Close wait or put off the connect: a positive SO_LINGER, and TCP_FASTOPEN_CONNECT.
 	Control func(fd uintptr) error
-}
-
-// A Packet is a datagram, or room for one.
-type Packet struct {
-	// Data is the datagram's bytes.
-	Data []byte
-
-	// Addr is the sender of a datagram that was received, or the destination of one to send. If it is zero, the
-	// destination is the connected peer.
-	Addr netip.AddrPort
 }

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/eddy/eddy/internal/transport/fault"
+	"github.com/eddy/eddy/internal/transport/sys"
 )
 
 // From linux/io_uring.h.
@@ -67,8 +68,8 @@ type uring struct {
 
 func newURing() (*uring, error) {
 	p := uringParams{flags: uringSetupSubmitAll}
-	fd, err := call(fault.RingSetup, "io_uring_setup", func() (int, error) {
-		return result(unix.Syscall(unix.SYS_IO_URING_SETUP, MaxTransfers, uintptr(unsafe.Pointer(&p)), 0))
+	fd, err := sys.Call(fault.RingSetup, "io_uring_setup", func() (int, error) {
+		return sys.Result(unix.Syscall(unix.SYS_IO_URING_SETUP, MaxTransfers, uintptr(unsafe.Pointer(&p)), 0))
 	})
 	if err != nil {
 		return nil, err
@@ -92,7 +93,7 @@ func newURing() (*uring, error) {
 }
 
 func (r *uring) share(offset int64, size uint32) (memory []byte, err error) {
-	err = do(fault.RingSetup, "mmap", func() (err error) {
+	err = sys.Do(fault.RingSetup, "mmap", func() (err error) {
 		memory, err = unix.Mmap(int(r.fd), offset, int(size), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED|unix.MAP_POPULATE)
 		return err
 	})
@@ -105,7 +106,7 @@ func (r *uring) run(transfers []Transfer) int {
 		t := &transfers[i]
 		s := submission{
 			opcode: uringOpRecv, fd: int32(t.FD), userData: uint64(i), messageFlags: unix.MSG_DONTWAIT,
-			address: uint64(uintptr(unsafe.Pointer(&t.Data[0]))), length: uint32(min(len(t.Data), maxTransfer)),
+			address: uint64(uintptr(unsafe.Pointer(&t.Data[0]))), length: uint32(min(len(t.Data), sys.MaxTransfer)),
 		}
 		if t.Send {
 			s.opcode, s.messageFlags = uringOpSend, unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL
@@ -143,7 +144,7 @@ func (r *uring) reap(transfers []Transfer) int {
 		t.N, t.Err = max(int(c.result), 0), nil
 		switch errno := unix.Errno(-c.result); {
 		case c.result >= 0 && !t.Send:
-			t.N, t.Err = endOfInput(t.N, nil)
+			t.N, t.Err = sys.EndOfInput(t.N, nil)
 		case c.result >= 0:
 		case errno == unix.EAGAIN || errno == unix.EINTR:
 			t.Err = ErrAgain

@@ -363,7 +363,7 @@ func (v *veil) sender(from func() netip.AddrPort) *edge {
 	})
 }
 
-func (s veiledPackets) Send(packets []netpoll.Packet, _ []netip.Addr) (int, error) {
+func (s veiledPackets) Send(packets []transport.Packet, _ []netip.Addr) (int, error) {
 	own := slices.Clone(packets)
 	for i := range own {
 		own[i].Data = slices.Clone(own[i].Data)
@@ -376,8 +376,8 @@ func (s veiledPackets) Send(packets []netpoll.Packet, _ []netip.Addr) (int, erro
 	return o.n, o.err
 }
 
-func (s veiledPackets) Receive(packets []netpoll.Packet, _ []netip.Addr) (int, error) {
-	theirs := make([]netpoll.Packet, len(packets))
+func (s veiledPackets) Receive(packets []transport.Packet, _ []netip.Addr) (int, error) {
+	theirs := make([]transport.Packet, len(packets))
 	for i, p := range packets {
 		theirs[i].Data = make([]byte, len(p.Data))
 	}
@@ -388,7 +388,7 @@ func (s veiledPackets) Receive(packets []netpoll.Packet, _ []netip.Addr) (int, e
 	for i := range o.n {
 		p, room := peek(&theirs[i]), packets[i].Data
 		s.veil.sender(func() netip.AddrPort { return p.Addr }).acquire()
-		packets[i] = netpoll.Packet{Data: room[:copy(room, clone(p.Data))], Addr: p.Addr}
+		packets[i] = transport.Packet{Data: room[:copy(room, clone(p.Data))], Addr: p.Addr}
 	}
 	return o.n, o.err
 }

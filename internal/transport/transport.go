@@ -124,8 +124,8 @@ type Packets interface {
 	// Admit returns the address to give to Send for a datagram of that size, or why it could never be sent. An address
 	// with a port and no host means this machine. A connected endpoint is asked about its peer. Any goroutine may call it.
 	Admit(size int, to netip.AddrPort) (netip.AddrPort, error)
-	Receive(packets []netpoll.Packet, at []netip.Addr) (int, error)
-	Send(packets []netpoll.Packet, from []netip.Addr) (int, error)
+	Receive(packets []Packet, at []netip.Addr) (int, error)
+	Send(packets []Packet, from []netip.Addr) (int, error)
 }
 
 // A Network makes endpoints. Network names are in lower case, and were checked. Any goroutine may call it.
@@ -154,3 +154,13 @@ type ListenOptions struct {
 // A Provider is an executor's host that has a network of its own, as a simulation's does. A loop on such a host uses
 // that network, and has no poller.
 type Provider interface{ Network() Network }
+
+// A Packet is a datagram, or room for one.
+type Packet struct {
+	// Data is the datagram's bytes.
+	Data []byte
+
+	// Addr is the sender of a datagram that was received, or the destination of one to send. If it is zero, the
+	// destination is the connected peer.
+	Addr netip.AddrPort
+}

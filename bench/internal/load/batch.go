@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/eddy/eddy/internal/transport/sock"
 	"github.com/eddy/eddy/netpoll"
 )
 
@@ -87,7 +88,7 @@ func (g *Generator) follow(c *conn, now time.Time) error {
 		}
 		old := c.fd
 		*c = *next
-		if err := old.Reset(); err != nil {
+		if err := sock.Reset(old); err != nil {
 			return fmt.Errorf("close: %w", err)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"net"
 	"time"
 
+	"github.com/eddy/eddy/internal/transport/sock"
 	"github.com/eddy/eddy/netpoll"
 )
 
@@ -42,7 +43,7 @@ func dial(server *net.TCPAddr, secure bool) (*conn, error) {
 	if secure {
 		return dialTLS(server)
 	}
-	fd, err := netpoll.Connect(server, netpoll.Options{KeepAlive: -1})
+	fd, err := sock.Connect(server, netpoll.Options{KeepAlive: -1})
 	return &conn{fd: fd}, err
 }
 

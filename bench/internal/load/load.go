@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/eddy/eddy/bench/internal/stats"
+	"github.com/eddy/eddy/internal/transport/sock"
 	"github.com/eddy/eddy/netpoll"
 )
 
@@ -101,7 +102,7 @@ func (g *Generator) Run(d time.Duration) (stats.Sample, error) {
 func (g *Generator) Close() error {
 	err := g.kernel.Close()
 	for _, c := range g.conns {
-		err = errors.Join(err, c.fd.Reset())
+		err = errors.Join(err, sock.Reset(c.fd))
 	}
 	return err
 }

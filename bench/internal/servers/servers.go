@@ -92,7 +92,7 @@ func serveEddy(address string, backend netpoll.Backend, echo *loop.Handler, cfg 
 	if err != nil {
 		return err
 	}
-	if _, err := l.Listen("tcp", address, echo, loop.ConnConfig{TLS: cfg}); err != nil {
+	if _, err := l.Listen("tcp", address, echo, loop.ConnConfig{TLS: cfg, WriteAtOnce: true}); err != nil {
 		return err
 	}
 	select {}

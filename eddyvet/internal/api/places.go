@@ -97,7 +97,7 @@ var places = map[string][]Place{
 	"executor.Scope.Go":                        {Elsewhere},
 	"executor.Service.Execute":                 {Callback},
 	"executor.Spawn":                           {Routine},
-	"executor.StopPlace.WithStatus":            {Callback},
+	"executor.Executor.ReserveStop":            {Callback},
 	"executor.StopPlace.OnStop":                {Routine},
 	"executor.Submit":                          {Callback},
 	"executor.SubmitAfter":                     {Callback},

@@ -13,6 +13,7 @@ import (
 
 	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/group"
+	"github.com/eddy/eddy/promise"
 )
 
 // newJournal takes over file, and a shutdown of g closes it.
@@ -32,16 +33,18 @@ func run(file io.WriteCloser, lines ...string) (err error) {
 	if err != nil {
 		return err
 	}
-	defer func() { // It fails if the last flush does, or the close.
+	var written []*promise.Future[struct{}]
+	defer func() { // It fails if any flush does, or the close.
 		_, shutdownErr := cpus.ShutdownGracefully(0, time.Minute).Await(context.Background())
-		err = errors.Join(err, shutdownErr)
+		_, writeErr := promise.All(nil, written...).Await(context.Background())
+		err = errors.Join(err, shutdownErr, writeErr)
 	}()
 	journal, err := newJournal(cpus, file)
 	if err != nil {
 		return err
 	}
 	for _, line := range lines {
-		journal.Add(context.Background(), line) // Await this to know that the line is written.
+		written = append(written, journal.Add(context.Background(), line))
 	}
 	return nil
 }

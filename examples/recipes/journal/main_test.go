@@ -42,3 +42,18 @@ func TestTheLastFlushAndTheCloseBothFailTheProgram(t *testing.T) {
 		assert.ErrorIs(t, err, file.close)
 	})
 }
+
+type failsOnce struct{ err error }
+
+func (f *failsOnce) Write(p []byte) (n int, err error) {
+	err, f.err = f.err, nil
+	return len(p), err
+}
+
+func (*failsOnce) Close() error { return nil }
+
+func TestAFlushThatFailedBeforeTheShutdownFailsTheProgram(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		assert.ErrorIs(t, run(&failsOnce{assert.AnError}, make([]string, 2000)...), assert.AnError)
+	})
+}

@@ -16,7 +16,6 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer e.ShutdownNow()
 	orders := 0 // Only e touches it.
 
 	expvar.Publish("executor", expvar.Func(func() any { return e.Stats() })) // Any goroutine may call Stats.
@@ -38,4 +37,7 @@ func main() {
 	// http.DefaultServeMux serves both as JSON, at /debug/vars.
 	fmt.Println("orders:", expvar.Get("orders"))
 	fmt.Printf("executor: %.12s ...\n", expvar.Get("executor"))
+	if err := e.Shutdown(context.Background()); err != nil {
+		log.Fatal(err)
+	}
 }

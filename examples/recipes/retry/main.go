@@ -90,7 +90,9 @@ func main() {
 		log.Print(err)
 		return
 	}
-	defer e.ShutdownNow()
 	page := executor.Async(context.Background(), e, func(ctx context.Context) (string, error) { return get(ctx, e, server.URL) })
 	fmt.Println(page.Await(context.Background()))
+	if err := e.Shutdown(context.Background()); err != nil {
+		log.Print(err)
+	}
 }

@@ -1,9 +1,8 @@
-// Sigterm is a worker that finishes its job before it exits.
+// Sigterm is a worker that finishes the jobs that it has accepted before it exits.
 package main
 
 import (
 	"context"
-	"errors"
 	"log"
 	"os"
 	"os/signal"
@@ -14,13 +13,11 @@ import (
 	"github.com/eddy/eddy/scheduled"
 )
 
-func work(ctx context.Context, e *executor.Executor, queue <-chan int) error {
-	open, cancel := executor.UntilShutdown(ctx, e) // It ends when the shutdown begins, and ctx at its timeout.
-	defer cancel()
-	for open.Err() == nil {
-		job, ok, _ := executor.Receive(open, queue)
-		if !ok {
-			break
+func work(ctx context.Context, e *executor.Executor, jobs *executor.Queue[int]) error {
+	for {
+		job, err := jobs.Take(ctx)
+		if err != nil {
+			return err // The shutdown has found the queue empty, or has run out of time.
 		}
 		log.Print("starting job ", job)
 		if _, err := scheduled.Sleep(e, time.Second).Await(ctx); err != nil { // The job itself.
@@ -28,27 +25,29 @@ func work(ctx context.Context, e *executor.Executor, queue <-chan int) error {
 		}
 		log.Print("finished job ", job)
 	}
-	return nil
 }
 
 func main() {
+	signaled, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	e, err := executor.New(executor.Config{})
 	if err != nil {
 		log.Fatal(err)
 	}
-	signaled, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	queue := make(chan int, 100)
-	for job := range cap(queue) {
-		queue <- job + 1
+	jobs, err := executor.NewQueue[int](e, 100)
+	if err != nil {
+		log.Fatal(err)
 	}
-	worker := executor.Spawn(context.Background(), e, func(ctx context.Context) error { return work(ctx, e, queue) })
+	executor.Spawn(context.Background(), e, func(ctx context.Context) error { return work(ctx, e, jobs) })
+	for job := range 2 {
+		if err := jobs.Put(signaled, job+1); err != nil {
+			log.Print("job ", job+1, " is refused: ", err)
+		}
+	}
 
 	<-signaled.Done()
 	stop() // A second signal ends the program at once.
 	log.Print("shutting down")
-	_, err = e.ShutdownGracefully(0, 25*time.Second).Await(context.Background())
-	_, jobErr := worker.Result()
-	if err := errors.Join(err, jobErr); err != nil {
+	if _, err := e.ShutdownGracefully(0, 25*time.Second).Await(context.Background()); err != nil {
 		log.Fatal(err)
 	}
 	log.Print("no job was cut short")

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/eddy/eddy/examples/internal/servetest"
 	"github.com/eddy/eddy/executor"
@@ -19,10 +20,12 @@ func TestMain(m *testing.M) { servetest.Main(m, main) }
 const logged = `starting job 1
 shutting down
 finished job 1
+starting job 2
+finished job 2
 no job was cut short
 `
 
-func TestASignalLetsTheJobFinish(t *testing.T) {
+func TestASignalLetsEveryJobFinish(t *testing.T) {
 	servetest.EachSignal(t, func(t *testing.T, sig os.Signal) {
 		program := servetest.Run(t)
 		rest := program.Logged("starting job 1")
@@ -34,15 +37,16 @@ func TestASignalLetsTheJobFinish(t *testing.T) {
 	})
 }
 
-func TestTheWorkerTakesNoJobOnceTheShutdownHasBegun(t *testing.T) {
+func TestAJobThatThereIsNoTimeForFailsTheShutdown(t *testing.T) {
 	s := testkit.New(t)
-	e, queue := s.Executor("worker"), make(chan int, 2)
-	queue <- 1
-	queue <- 2
-	worker := executor.Spawn(t.Context(), e, func(ctx context.Context) error { return work(ctx, e, queue) })
-	s.Advance(time.Millisecond)
-	e.ShutdownGracefully(0, time.Minute)
-	_, err := testkit.Await(s, worker)
-	assert.NoError(t, err)
-	assert.Len(t, queue, 1)
+	e := s.Executor("worker")
+	jobs, err := executor.NewQueue[int](e, 3)
+	require.NoError(t, err)
+	for job := range 3 {
+		require.NoError(t, jobs.TryPut(job))
+	}
+	executor.Spawn(t.Context(), e, func(ctx context.Context) error { return work(ctx, e, jobs) })
+	report, err := testkit.Await(s, e.ShutdownGracefully(0, 1500*time.Millisecond))
+	require.ErrorIs(t, err, executor.ErrCutShort)
+	assert.Equal(t, 1, report.Dropped)
 }

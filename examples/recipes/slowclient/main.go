@@ -34,7 +34,7 @@ func main() {
 	handler := loop.Serve(stream)
 	handler.OnClose = func(_ *loop.Conn, err error) {
 		fmt.Println("a client was too slow:", errors.Is(err, os.ErrDeadlineExceeded))
-		l.ShutdownNow()
+		l.ShutdownGracefully(0, time.Second)
 	}
 	ln, err := l.Listen("tcp", "127.0.0.1:0", handler, loop.ConnConfig{})
 	if err != nil {

@@ -28,7 +28,6 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer e.ShutdownNow()
 	o := &office{seats: map[int]string{}} // Only e's tasks touch it.
 
 	var customers sync.WaitGroup
@@ -50,4 +49,7 @@ func main() {
 		log.Print(err)
 	}
 	fmt.Println(text)
+	if err := e.Shutdown(context.Background()); err != nil {
+		log.Fatal(err)
+	}
 }

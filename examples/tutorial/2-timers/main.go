@@ -15,7 +15,6 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer e.ShutdownNow()
 	o := &office{e: e, patience: 100 * time.Millisecond, seats: map[string]*reservation{}}
 
 	_, err = executor.Submit(e, func() (struct{}, error) {
@@ -28,4 +27,7 @@ func main() {
 		return struct{}{}, o.reserve("bob", "a1")
 	}).Await(context.Background())
 	fmt.Println("bob, later:", err)
+	if err := e.Shutdown(context.Background()); err != nil {
+		log.Fatal(err)
+	}
 }

@@ -16,7 +16,6 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer e.ShutdownNow()
 	o := &office{e: e, patience: time.Minute, seats: map[string]*reservation{}}
 
 	buy := func(name, seat string) *promise.Future[string] {
@@ -30,5 +29,8 @@ func main() {
 	for _, purchase := range []*promise.Future[string]{buy("ann", "a1"), buy("bob", "a1"), buy("cat", "a2")} {
 		receipt, err := purchase.Await(context.Background())
 		fmt.Printf("%q, %v\n", receipt, err)
+	}
+	if err := e.Shutdown(context.Background()); err != nil {
+		log.Fatal(err)
 	}
 }

@@ -102,9 +102,6 @@ func describeType(t types.Type) []string {
 	switch u := t.Underlying().(type) {
 	case *types.Struct:
 		lines = append(lines, head+" struct")
-		if types.Comparable(u) {
-			lines = append(lines, " is comparable")
-		}
 		for field := range u.Fields() {
 			if field.Exported() {
 				lines = append(lines, "."+field.Name()+" field "+spell(field.Type()))

@@ -23,7 +23,7 @@ type socket struct {
 	remote  netip.AddrPort // zero unless it is connected
 	reach   transport.Reach
 
-	in      []netpoll.Packet
+	in      []transport.Packet
 	room    int
 	refused bool       // a datagram found nobody, and Receive has yet to say so
 	out     []datagram // on their way, by time of arrival
@@ -108,7 +108,7 @@ func (s *socket) Close() error {
 	return nil
 }
 
-func (s *socket) Receive(packets []netpoll.Packet, _ []netip.Addr) (int, error) {
+func (s *socket) Receive(packets []transport.Packet, _ []netip.Addr) (int, error) {
 	s.net.mu.Lock()
 	defer s.net.mu.Unlock()
 	switch s.net.env.Reading(s.arrival); {
@@ -121,7 +121,7 @@ func (s *socket) Receive(packets []netpoll.Packet, _ []netip.Addr) (int, error) 
 	n := min(len(packets), len(s.in))
 	for i, p := range s.in[:n] {
 		room := packets[i].Data
-		packets[i] = netpoll.Packet{Data: room[:copy(room, p.Data)], Addr: p.Addr}
+		packets[i] = transport.Packet{Data: room[:copy(room, p.Data)], Addr: p.Addr}
 		s.room += len(p.Data) + overhead
 	}
 	clear(s.in[:n])
@@ -130,7 +130,7 @@ func (s *socket) Receive(packets []netpoll.Packet, _ []netip.Addr) (int, error) 
 }
 
 // Send counts a datagram that it cannot send, and stops there.
-func (s *socket) Send(packets []netpoll.Packet, _ []netip.Addr) (int, error) {
+func (s *socket) Send(packets []transport.Packet, _ []netip.Addr) (int, error) {
 	s.net.mu.Lock()
 	defer s.net.mu.Unlock()
 	for i, p := range packets {
@@ -221,7 +221,7 @@ func (s *socket) deliver(d datagram) (to *socket, what string) {
 	case cost > to.room && len(to.in) > 0:
 		return nil, "datagram lost to a full buffer"
 	default:
-		to.in, to.room = append(to.in, netpoll.Packet{Data: d.data, Addr: s.self}), to.room-cost
+		to.in, to.room = append(to.in, transport.Packet{Data: d.data, Addr: s.self}), to.room-cost
 		to.notify(netpoll.Readable)
 		return to, "datagram"
 	}

@@ -144,8 +144,8 @@ func TestADatagramThatCannotBeSentIsCountedAndNamed(t *testing.T) {
 	b := newBench()
 	s := must(b.a.ListenPackets("udp", ":9", transport.ListenOptions{}))
 	assert.Nil(t, s.RemoteAddr())
-	good := netpoll.Packet{Data: make([]byte, 65507), Addr: netip.MustParseAddrPort("127.0.0.1:9")}
-	n, err := s.Send([]netpoll.Packet{good, good, {Addr: netip.MustParseAddrPort("192.0.2.1:9")}, good}, nil)
+	good := transport.Packet{Data: make([]byte, 65507), Addr: netip.MustParseAddrPort("127.0.0.1:9")}
+	n, err := s.Send([]transport.Packet{good, good, {Addr: netip.MustParseAddrPort("192.0.2.1:9")}, good}, nil)
 	assert.Equal(t, 3, n)
 	assert.ErrorIs(t, err, syscall.EHOSTUNREACH)
 	b.settle()

@@ -23,7 +23,7 @@ const (
 
 // A datagram has an address at each end.
 type datagram struct {
-	netpoll.Packet
+	transport.Packet
 	local netip.Addr // or zero
 }
 
@@ -92,7 +92,7 @@ func (p *packets) Attach(_ *transport.Poller, sink transport.Sink) error {
 	return p.attach(sink, p.receiveAhead)
 }
 
-func (p *packets) Receive(into []netpoll.Packet, at []netip.Addr) (int, error) {
+func (p *packets) Receive(into []transport.Packet, at []netip.Addr) (int, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	defer p.receiveAhead()
@@ -103,7 +103,7 @@ func (p *packets) Receive(into []netpoll.Packet, at []netip.Addr) (int, error) {
 		return 0, err
 	}
 	for i, got := range p.received[:n] {
-		into[i] = netpoll.Packet{Data: into[i].Data[:copy(into[i].Data, got.Data)], Addr: got.Addr}
+		into[i] = transport.Packet{Data: into[i].Data[:copy(into[i].Data, got.Data)], Addr: got.Addr}
 		if i < len(at) {
 			at[i] = got.local
 		}
@@ -139,14 +139,14 @@ func (p *packets) fill() {
 func (p *packets) receiveOne() (datagram, error) {
 	if p.wildcard == nil {
 		n, from, err := p.conn.ReadFrom(p.room)
-		return datagram{Packet: netpoll.Packet{Data: bytes.Clone(p.room[:max(n, 0)]), Addr: addrPort(from)}}, err
+		return datagram{Packet: transport.Packet{Data: bytes.Clone(p.room[:max(n, 0)]), Addr: addrPort(from)}}, err
 	}
 	var info [pktinfo.Size]byte
 	n, infoSize, _, from, err := p.wildcard.ReadMsgUDP(p.room, info[:])
 	if err != nil {
 		return datagram{}, err
 	}
-	return datagram{netpoll.Packet{Data: bytes.Clone(p.room[:n]), Addr: addrPort(from)}, pktinfo.Parse(info[:infoSize])}, nil
+	return datagram{transport.Packet{Data: bytes.Clone(p.room[:n]), Addr: addrPort(from)}, pktinfo.Parse(info[:infoSize])}, nil
 }
 
 // addrPort is zero for a sender that has no IP address.
@@ -157,7 +157,7 @@ func addrPort(addr net.Addr) netip.AddrPort {
 }
 
 // Send starts on a copy, and counts the datagrams in the call that follows its report.
-func (p *packets) Send(given []netpoll.Packet, from []netip.Addr) (int, error) {
+func (p *packets) Send(given []transport.Packet, from []netip.Addr) (int, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if n, err := p.sent, p.sendErr; n > 0 {

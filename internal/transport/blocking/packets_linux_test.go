@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/eddy/eddy/internal/checks/conformance"
+	"github.com/eddy/eddy/internal/transport"
 	"github.com/eddy/eddy/internal/transport/blocking"
 	"github.com/eddy/eddy/netpoll"
 )
@@ -30,7 +31,7 @@ func TestNewsOfARefusalDoesNotCostTheNextDatagram(t *testing.T) {
 	defer p.Close()
 	send := func(text string) (err error) { // The socket is not attached, so no read takes the error first.
 		r.Until("the send", func() bool {
-			_, err = p.Send([]netpoll.Packet{{Data: []byte(text)}}, nil)
+			_, err = p.Send([]transport.Packet{{Data: []byte(text)}}, nil)
 			return !errors.Is(err, netpoll.ErrAgain)
 		})
 		return err

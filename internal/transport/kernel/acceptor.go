@@ -12,6 +12,7 @@ import (
 
 	"github.com/eddy/eddy/internal/transport"
 	"github.com/eddy/eddy/internal/transport/descriptor"
+	"github.com/eddy/eddy/internal/transport/sock"
 	"github.com/eddy/eddy/netpoll"
 )
 
@@ -44,7 +45,7 @@ func (a *acceptor) Accept() (transport.Stream, error) {
 	if a.shared && !a.prepareShared() {
 		return nil, netpoll.ErrAgain
 	}
-	fd, remote, err := a.fd.Accept()
+	fd, remote, err := sock.Accept(a.fd)
 	if err != nil {
 		return nil, err
 	}
@@ -54,10 +55,10 @@ func (a *acceptor) Accept() (transport.Stream, error) {
 		s.local, err = a.reachedAt(fd)
 	}
 	if err == nil && a.options != nil {
-		err = fd.Configure(a.local.Network(), *a.options)
+		err = sock.Configure(fd, a.local.Network(), *a.options)
 	}
 	if err != nil {
-		return nil, errors.Join(err, fd.Reset())
+		return nil, errors.Join(err, sock.Reset(fd))
 	}
 	if tcp, ok := remote.(*net.TCPAddr); ok && tcp.Zone == "" {
 		return &accepted{socket: s, ip: tcp.AddrPort().Addr().As16(), port: tcp.AddrPort().Port()}, nil
@@ -78,7 +79,7 @@ func (a *acceptor) prepareShared() bool {
 
 // reachedAt returns which of the machine's addresses a connection came to. Most come to the same, and share it.
 func (a *acceptor) reachedAt(fd netpoll.FD) (net.Addr, error) {
-	local, err := fd.LocalAddr("tcp")
+	local, err := sock.LocalAddr(fd, "tcp")
 	if errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EINVAL) {
 		return a.local, nil // A BSD may forget the address of a connection that was reset, which is no fault of the listener.
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/eddy/eddy/internal/transport"
 	"github.com/eddy/eddy/internal/transport/descriptor"
+	"github.com/eddy/eddy/internal/transport/sock"
 	"github.com/eddy/eddy/netpoll"
 )
 
@@ -50,7 +51,7 @@ func Adopt(nc net.Conn, o netpoll.Options) (transport.Stream, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := fd.Configure(nc.LocalAddr().Network(), o); err != nil {
+	if err := sock.Configure(fd, nc.LocalAddr().Network(), o); err != nil {
 		return nil, errors.Join(err, fd.Close())
 	}
 	_ = nc.Close() // the duplicate keeps the socket open
@@ -100,7 +101,7 @@ func AdoptPackets(pc net.PacketConn, o netpoll.Options) (transport.Packets, erro
 	if err != nil {
 		return nil, err
 	}
-	if err := fd.Configure("udp", o); err != nil {
+	if err := sock.Configure(fd, "udp", o); err != nil {
 		return nil, errors.Join(err, fd.Close())
 	}
 	_ = udp.Close() // the duplicate keeps the socket open

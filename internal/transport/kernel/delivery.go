@@ -11,6 +11,7 @@ import (
 
 	"github.com/eddy/eddy/internal/transport"
 	"github.com/eddy/eddy/internal/transport/descriptor"
+	"github.com/eddy/eddy/internal/transport/sock"
 	"github.com/eddy/eddy/netpoll"
 )
 
@@ -58,7 +59,7 @@ var errReset = os.NewSyscallError("write", syscall.ECONNRESET)
 
 // ended reports whether the connection is over, and why if the kernel still knows.
 func (s Sender) ended() (bool, error) {
-	switch err := s.FD.Connected(); {
+	switch err := sock.Connected(s.FD); {
 	case err == nil:
 		return false, nil
 	case errors.Is(err, netpoll.ErrAgain): // macOS names no peer once both halves are shut, even while it is still sending.
@@ -89,7 +90,7 @@ func (s Sender) explainEmpty() (transport.Delivery, int, error) {
 }
 
 func (s Sender) count() (transport.Delivery, int) {
-	switch n, err := s.FD.Undelivered(); {
+	switch n, err := sock.Undelivered(s.FD); {
 	case err != nil:
 		return transport.Unknown, 0
 	case n == 0:

@@ -11,6 +11,7 @@ import (
 
 	"github.com/eddy/eddy/internal/transport"
 	"github.com/eddy/eddy/internal/transport/descriptor"
+	"github.com/eddy/eddy/internal/transport/sock"
 	"github.com/eddy/eddy/netpoll"
 )
 
@@ -20,7 +21,7 @@ func AdoptFile(f *os.File) (transport.Stream, error) {
 	if err != nil {
 		return nil, err
 	}
-	writeOnly, err := fd.WriteOnly()
+	writeOnly, err := sock.WriteOnly(fd)
 	if err == nil {
 		err = f.Close()
 	}

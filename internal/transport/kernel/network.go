@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"github.com/eddy/eddy/internal/transport"
+	"github.com/eddy/eddy/internal/transport/sock"
 	"github.com/eddy/eddy/netpoll"
 )
 
@@ -34,11 +35,11 @@ func (Network) ConnectPackets(to net.Addr, o netpoll.Options) (transport.Packets
 }
 
 func connect(to net.Addr, o netpoll.Options) (endpoint, error) {
-	fd, err := netpoll.Connect(to, o)
+	fd, err := sock.Connect(to, o)
 	if err != nil {
 		return endpoint{}, err
 	}
-	local, err := fd.LocalAddr(to.Network())
+	local, err := sock.LocalAddr(fd, to.Network())
 	if err != nil {
 		return endpoint{}, errors.Join(err, fd.Close())
 	}
@@ -81,8 +82,8 @@ func (Network) ListenPackets(network, address string, o transport.ListenOptions)
 func binder(network string, o transport.ListenOptions) *net.ListenConfig {
 	lc := &net.ListenConfig{Control: func(_, _ string, raw syscall.RawConn) (err error) {
 		closed := raw.Control(func(fd uintptr) {
-			if err = netpoll.FD(fd).Configure(network, o.Options); err == nil && o.ReusePort {
-				err = netpoll.FD(fd).ReusePort()
+			if err = sock.Configure(netpoll.FD(fd), network, o.Options); err == nil && o.ReusePort {
+				err = sock.ReusePort(netpoll.FD(fd))
 			}
 		})
 		return errors.Join(closed, err)

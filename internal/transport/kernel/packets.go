@@ -11,6 +11,7 @@ import (
 
 	"github.com/eddy/eddy/internal/transport"
 	"github.com/eddy/eddy/internal/transport/pktinfo"
+	"github.com/eddy/eddy/internal/transport/sock"
 	"github.com/eddy/eddy/netpoll"
 )
 
@@ -46,10 +47,10 @@ func (p *packets) Admit(size int, to netip.AddrPort) (netip.AddrPort, error) {
 	return netip.AddrPortFrom(ip.WithZone(strconv.Itoa(link.Index)), to.Port()), nil
 }
 
-func (p *packets) Receive(batch []netpoll.Packet, at []netip.Addr) (int, error) {
-	return p.fd.ReceivePacketsAt(batch, at)
+func (p *packets) Receive(batch []transport.Packet, at []netip.Addr) (int, error) {
+	return sock.ReceivePackets(p.fd, batch, at)
 }
 
-func (p *packets) Send(batch []netpoll.Packet, from []netip.Addr) (int, error) {
-	return p.fd.SendPacketsFrom(batch, from)
+func (p *packets) Send(batch []transport.Packet, from []netip.Addr) (int, error) {
+	return sock.SendPackets(p.fd, batch, from)
 }

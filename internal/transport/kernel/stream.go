@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"syscall"
 
+	"github.com/eddy/eddy/internal/transport/sock"
 	"github.com/eddy/eddy/netpoll"
 )
 
@@ -51,7 +52,7 @@ func (s *connection) Establish() error {
 	if !s.connecting {
 		return nil
 	}
-	err := s.fd.Connected()
+	err := sock.Connected(s.fd)
 	switch {
 	case errors.Is(err, netpoll.ErrAgain):
 		return cmp.Or(s.Want(netpoll.Writable), err)
@@ -71,11 +72,11 @@ func (s *socket) CloseWrite() error {
 
 // closeWrite looks into a shutdown that finds no connection.
 func closeWrite(fd netpoll.FD) error {
-	err := fd.CloseWrite()
+	err := sock.CloseWrite(fd)
 	if !errors.Is(err, syscall.ENOTCONN) {
 		return err
 	}
-	switch cause := fd.Connected(); {
+	switch cause := sock.Connected(fd); {
 	case cause == nil: // On macOS and FreeBSD, a Unix socket's peer has closed in the ordinary way.
 		return nil
 	case errors.Is(cause, netpoll.ErrAgain):
@@ -87,5 +88,5 @@ func closeWrite(fd netpoll.FD) error {
 
 func (s *socket) Reset() error {
 	s.Detach()
-	return s.fd.Reset()
+	return sock.Reset(s.fd)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/eddy/eddy/internal/transport"
 	"github.com/eddy/eddy/internal/transport/blocking"
 	"github.com/eddy/eddy/internal/transport/kernel"
+	"github.com/eddy/eddy/internal/transport/sock"
 	"github.com/eddy/eddy/netpoll"
 )
 
@@ -48,7 +49,7 @@ func Send(fd netpoll.FD, p []byte) (int, error) { return fd.Send(p) }
 
 // SendFile is [netpoll.FD.SendFile].
 func SendFile(fd netpoll.FD, f *os.File, offset int64, n int) (int, error) {
-	return fd.SendFile(f, offset, n)
+	return sock.SendFile(fd, f, offset, n)
 }
 
 // AdoptPackets takes over pc, unless it fails.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/eddy/eddy/internal/transport"
 	"github.com/eddy/eddy/internal/transport/kernel"
+	"github.com/eddy/eddy/internal/transport/sock"
 	"github.com/eddy/eddy/netpoll"
 )
 
@@ -42,7 +43,7 @@ func (c configuring) Accept() (transport.Stream, error) {
 		return nil, err
 	}
 	if fd, ok := s.Socket(); ok {
-		_ = fd.Configure(c.LocalAddr().Network(), c.options) // refused if it is reset already, as its first read will say
+		_ = sock.Configure(fd, c.LocalAddr().Network(), c.options) // refused if it is reset already, as its first read will say
 	}
 	return s, nil
 }

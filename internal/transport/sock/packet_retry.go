@@ -1,8 +1,12 @@
 //go:build (linux || darwin || freebsd) && !eddy_portable
 
-package netpoll
+package sock
 
-import "errors"
+import (
+	"errors"
+
+	"github.com/eddy/eddy/netpoll"
+)
 
 // A datagram is given up once its send has failed this many more times.
 const maxResends = 3
@@ -15,7 +19,7 @@ func resend(first error, send func() error) (n int, err error) {
 		switch err = send(); {
 		case err == nil:
 			return 1, first
-		case errors.Is(err, ErrAgain):
+		case errors.Is(err, netpoll.ErrAgain):
 			return 0, first
 		}
 	}

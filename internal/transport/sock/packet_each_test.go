@@ -1,6 +1,6 @@
 //go:build (linux || darwin || freebsd) && !eddy_portable
 
-package netpoll
+package sock
 
 import (
 	"errors"
@@ -11,21 +11,24 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
+
+	"github.com/eddy/eddy/internal/transport"
+	"github.com/eddy/eddy/netpoll"
 )
 
-func loopbackUDP(t *testing.T) (FD, netip.AddrPort) {
+func loopbackUDP(t *testing.T) (netpoll.FD, netip.AddrPort) {
 	c, err := net.ListenUDP("udp4", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	require.NoError(t, err)
 	defer c.Close()
-	fd, err := Dup(c)
+	fd, err := netpoll.Dup(c)
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, fd.Close()) })
 	return fd, netip.MustParseAddrPort(c.LocalAddr().String())
 }
 
 // receiveEachOf waits for n datagrams.
-func receiveEachOf(t *testing.T, fd FD, n int) []Packet {
-	packets := make([]Packet, n+1)
+func receiveEachOf(t *testing.T, fd netpoll.FD, n int) []transport.Packet {
+	packets := make([]transport.Packet, n+1)
 	for i := range packets {
 		packets[i].Data = make([]byte, 16)
 	}
@@ -35,12 +38,12 @@ func receiveEachOf(t *testing.T, fd FD, n int) []Packet {
 			continue
 		}
 		require.Equal(t, 1, ready, "no datagram came: %v", err)
-		more, err := fd.receiveEach(packets[got:])
+		more, err := receiveEach(fd, packets[got:])
 		require.NoError(t, err)
 		got += more
 	}
-	_, err := fd.receiveEach(packets[n:])
-	assert.Equal(t, ErrAgain, err)
+	_, err := receiveEach(fd, packets[n:])
+	assert.Equal(t, netpoll.ErrAgain, err)
 	return packets[:n]
 }
 
@@ -48,28 +51,28 @@ func TestDatagramsOneByOneKeepTheirBoundsAndSenders(t *testing.T) {
 	a, from := loopbackUDP(t)
 	b, to := loopbackUDP(t)
 	mapped := netip.AddrPortFrom(netip.AddrFrom16(to.Addr().As16()), to.Port())
-	n, err := a.sendEach([]Packet{{[]byte("one"), to}, {[]byte{}, to}, {[]byte("three"), mapped}})
+	n, err := sendEach(a, []transport.Packet{{Data: []byte("one"), Addr: to}, {Data: []byte{}, Addr: to}, {Data: []byte("three"), Addr: mapped}})
 	require.NoError(t, err)
 	assert.Equal(t, 3, n)
-	assert.Equal(t, []Packet{{[]byte("one"), from}, {[]byte{}, from}, {[]byte("three"), from}}, receiveEachOf(t, b, 3))
+	assert.Equal(t, []transport.Packet{{Data: []byte("one"), Addr: from}, {Data: []byte{}, Addr: from}, {Data: []byte("three"), Addr: from}}, receiveEachOf(t, b, 3))
 }
 
 func TestDatagramsOneByOneStopAfterOneThatCannotBeSent(t *testing.T) {
 	a, from := loopbackUDP(t)
 	b, to := loopbackUDP(t)
-	n, err := a.sendEach([]Packet{{[]byte("sent"), to}, {make([]byte, 1<<16), to}, {[]byte("left"), to}})
+	n, err := sendEach(a, []transport.Packet{{Data: []byte("sent"), Addr: to}, {Data: make([]byte, 1<<16), Addr: to}, {Data: []byte("left"), Addr: to}})
 	assert.ErrorIs(t, err, unix.EMSGSIZE)
 	assert.Equal(t, 2, n)
-	assert.Equal(t, []Packet{{[]byte("sent"), from}}, receiveEachOf(t, b, 1))
+	assert.Equal(t, []transport.Packet{{Data: []byte("sent"), Addr: from}}, receiveEachOf(t, b, 1))
 }
 
 // Guarantee E6.
 func TestDatagramsOneByOneGoToAConnectedPeerInBoundedBatches(t *testing.T) {
 	b, to := loopbackUDP(t)
-	a, err := Connect(net.UDPAddrFromAddrPort(to), Options{})
+	a, err := Connect(net.UDPAddrFromAddrPort(to), netpoll.Options{})
 	require.NoError(t, err)
 	defer a.Close()
-	n, err := a.sendEach(make([]Packet, maxEach+1))
+	n, err := sendEach(a, make([]transport.Packet, maxEach+1))
 	require.NoError(t, err)
 	assert.Equal(t, maxEach, n)
 	receiveEachOf(t, b, maxEach)

@@ -1,6 +1,6 @@
 //go:build (linux || darwin || freebsd) && !eddy_portable
 
-package netpoll
+package sock
 
 import (
 	"fmt"
@@ -12,20 +12,22 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/eddy/eddy/internal/transport/fault"
+	"github.com/eddy/eddy/internal/transport/sys"
+	"github.com/eddy/eddy/netpoll"
 )
 
 // LocalAddr returns the address of a socket of the given network.
-func (fd FD) LocalAddr(network string) (net.Addr, error) {
-	return fd.name(network, "getsockname", unix.Getsockname)
+func LocalAddr(fd netpoll.FD, network string) (net.Addr, error) {
+	return name(fd, network, "getsockname", unix.Getsockname)
 }
 
 // RemoteAddr returns the address of its peer.
-func (fd FD) RemoteAddr(network string) (net.Addr, error) {
-	return fd.name(network, "getpeername", unix.Getpeername)
+func RemoteAddr(fd netpoll.FD, network string) (net.Addr, error) {
+	return name(fd, network, "getpeername", unix.Getpeername)
 }
 
-func (fd FD) name(network, callName string, get func(int) (unix.Sockaddr, error)) (addr net.Addr, err error) {
-	err = do(fault.Name, callName, func() error {
+func name(fd netpoll.FD, network, callName string, get func(int) (unix.Sockaddr, error)) (addr net.Addr, err error) {
+	err = sys.Do(fault.Name, callName, func() error {
 		sa, err := get(int(fd))
 		addr = address(network, sa)
 		return err

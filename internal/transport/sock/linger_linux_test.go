@@ -1,6 +1,6 @@
 //go:build !eddy_portable
 
-package netpoll
+package sock
 
 import (
 	"io"
@@ -10,11 +10,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
+
+	"github.com/eddy/eddy/netpoll"
 )
 
 // Guarantee C15.
 func TestCloseDoesNotLingerAndTheRestIsStillDelivered(t *testing.T) {
-	a, b := established(t, "tcp", "127.0.0.1:0", Options{WriteBuffer: 1 << 20, Control: func(fd uintptr) error {
+	a, b := established(t, "tcp", "127.0.0.1:0", netpoll.Options{WriteBuffer: 1 << 20, Control: func(fd uintptr) error {
 		return unix.SetsockoptLinger(int(fd), unix.SOL_SOCKET, unix.SO_LINGER, &unix.Linger{Onoff: 1, Linger: 3600})
 	}})
 	p, unread := make([]byte, 1<<20), 0
@@ -32,7 +34,7 @@ func TestCloseDoesNotLingerAndTheRestIsStillDelivered(t *testing.T) {
 
 	var err error
 	for err == nil {
-		awaitReady(t, b, Readable)
+		awaitReady(t, b, netpoll.Readable)
 		var n int
 		n, err = b.Receive(p)
 		unread -= n

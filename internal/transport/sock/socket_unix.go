@@ -1,6 +1,6 @@
 //go:build (linux || darwin || freebsd) && !eddy_portable
 
-package netpoll
+package sock
 
 import (
 	"cmp"
@@ -14,11 +14,13 @@ import (
 
 	"github.com/eddy/eddy/internal/transport/descriptor"
 	"github.com/eddy/eddy/internal/transport/fault"
+	"github.com/eddy/eddy/internal/transport/sys"
+	"github.com/eddy/eddy/netpoll"
 )
 
 // Connect begins to connect a new socket to a [*net.TCPAddr], a [*net.UDPAddr] or a [*net.UnixAddr]. When the
-// socket is writable, [FD.Connected] has the outcome.
-func Connect(to net.Addr, o Options) (FD, error) {
+// socket is writable, [Connected] has the outcome.
+func Connect(to net.Addr, o netpoll.Options) (netpoll.FD, error) {
 	family, kind, sa, err := destination(to)
 	if err != nil {
 		return -1, err
@@ -27,14 +29,14 @@ func Connect(to net.Addr, o Options) (FD, error) {
 	if err != nil {
 		return -1, err
 	}
-	if err = fd.Configure(to.Network(), o); err == nil && family != unix.AF_UNIX && o.LocalAddr.IsValid() {
-		err = fd.bind(o.LocalAddr)
+	if err = Configure(fd, to.Network(), o); err == nil && family != unix.AF_UNIX && o.LocalAddr.IsValid() {
+		err = bind(fd, o.LocalAddr)
 	}
 	if err == nil {
 		if o.Control != nil {
 			descriptor.ConnectAtOnce(uintptr(fd))
 		}
-		err = do(fault.Connect, "connect", func() error { return unix.Connect(int(fd), sa) })
+		err = sys.Do(fault.Connect, "connect", func() error { return unix.Connect(int(fd), sa) })
 	}
 	// A connect that a signal interrupts goes on, and so the next finds it under way or done.
 	if err != nil && !errors.Is(err, unix.EINPROGRESS) && !errors.Is(err, unix.EALREADY) && !errors.Is(err, unix.EISCONN) {
@@ -44,17 +46,17 @@ func Connect(to net.Addr, o Options) (FD, error) {
 	return fd, nil
 }
 
-func (fd FD) bind(local netip.AddrPort) error {
+func bind(fd netpoll.FD, local netip.AddrPort) error {
 	_, _, sa, err := destination(net.TCPAddrFromAddrPort(local))
 	if err != nil {
 		return err
 	}
-	return do(fault.Connect, "bind", func() error { return unix.Bind(int(fd), sa) })
+	return sys.Do(fault.Connect, "bind", func() error { return unix.Bind(int(fd), sa) })
 }
 
-// Connected returns nil if the socket is connected, [ErrAgain] while it is connecting, or else why it failed.
-func (fd FD) Connected() error {
-	errno, err := call(fault.Option, "getsockopt", func() (int, error) {
+// Connected returns nil if the socket is connected, ErrAgain while it is connecting, or else why it failed.
+func Connected(fd netpoll.FD) error {
+	errno, err := sys.Call(fault.Option, "getsockopt", func() (int, error) {
 		return unix.GetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_ERROR)
 	})
 	if err != nil {
@@ -63,20 +65,20 @@ func (fd FD) Connected() error {
 	if errno != 0 {
 		return os.NewSyscallError("connect", unix.Errno(errno))
 	}
-	if _, err = fd.RemoteAddr("tcp"); !errors.Is(err, unix.ENOTCONN) && !errors.Is(err, unix.EINVAL) {
+	if _, err = RemoteAddr(fd, "tcp"); !errors.Is(err, unix.ENOTCONN) && !errors.Is(err, unix.EINVAL) {
 		return err
 	}
 	// A Unix socket connects at once or not at all, but macOS and FreeBSD forget a peer that has closed since.
-	if local, _ := fd.LocalAddr("tcp"); local != nil && local.Network() == "unix" {
+	if local, _ := LocalAddr(fd, "tcp"); local != nil && local.Network() == "unix" {
 		return nil
 	}
-	return ErrAgain
+	return netpoll.ErrAgain
 }
 
 // Accept returns a listener's next connection, and its peer's address.
-func (fd FD) Accept() (FD, net.Addr, error) {
+func Accept(fd netpoll.FD) (netpoll.FD, net.Addr, error) {
 	for {
-		conn, sa, err := fd.accept()
+		conn, sa, err := accept(fd)
 		if err == nil {
 			return conn, address("tcp", sa), nil
 		}
@@ -88,10 +90,10 @@ func (fd FD) Accept() (FD, net.Addr, error) {
 
 // Configure applies o to a socket of the given network, as package net names it. It skips an option that the
 // protocol lacks, or that is refused because the connection has ended, which its next read will say.
-func (fd FD) Configure(network string, o Options) error {
+func Configure(fd netpoll.FD, network string, o netpoll.Options) error {
 	var errs []error
 	set := func(level, option, value int) {
-		if err := fd.setOption(level, option, value); !inapplicable(err) {
+		if err := setOption(fd, level, option, value); !inapplicable(err) {
 			errs = append(errs, err)
 		}
 	}
@@ -107,13 +109,13 @@ func (fd FD) Configure(network string, o Options) error {
 		}
 	case "udp":
 		set(unix.SOL_SOCKET, unix.SO_BROADCAST, 1)
-		errs = append(errs, fd.keepErrors())
+		errs = append(errs, keepErrors(fd))
 	}
 	if o.ReadBuffer > 0 {
-		set(unix.SOL_SOCKET, unix.SO_RCVBUF, min(o.ReadBuffer, maxTransfer))
+		set(unix.SOL_SOCKET, unix.SO_RCVBUF, min(o.ReadBuffer, sys.MaxTransfer))
 	}
 	if o.WriteBuffer > 0 {
-		set(unix.SOL_SOCKET, unix.SO_SNDBUF, min(o.WriteBuffer, maxTransfer))
+		set(unix.SOL_SOCKET, unix.SO_SNDBUF, min(o.WriteBuffer, sys.MaxTransfer))
 	}
 	if err := cmp.Or(errs...); err != nil || o.Control == nil {
 		return err
@@ -129,10 +131,10 @@ func inapplicable(err error) bool {
 }
 
 // ReusePort lets other sockets that ask for it bind the same port. Linux and FreeBSD share the traffic among them.
-func (fd FD) ReusePort() error { return fd.setOption(unix.SOL_SOCKET, soReusePort, 1) }
+func ReusePort(fd netpoll.FD) error { return setOption(fd, unix.SOL_SOCKET, soReusePort, 1) }
 
-func (fd FD) setOption(level, option, value int) error {
-	return do(fault.Option, "setsockopt", func() error { return unix.SetsockoptInt(int(fd), level, option, value) })
+func setOption(fd netpoll.FD, level, option, value int) error {
+	return sys.Do(fault.Option, "setsockopt", func() error { return unix.SetsockoptInt(int(fd), level, option, value) })
 }
 
 func onOff(on bool) int {
@@ -143,14 +145,20 @@ func onOff(on bool) int {
 }
 
 // CloseWrite tells a socket's peer, after what was sent, that no more will follow.
-func (fd FD) CloseWrite() error {
-	return do(fault.Shutdown, "shutdown", func() error { return unix.Shutdown(int(fd), unix.SHUT_WR) })
+func CloseWrite(fd netpoll.FD) error {
+	return sys.Do(fault.Shutdown, "shutdown", func() error { return unix.Shutdown(int(fd), unix.SHUT_WR) })
 }
 
-// Reset closes a socket as [FD.Close] does, but drops what is unsent, and a TCP peer gets an error.
-func (fd FD) Reset() error {
-	_ = do(fault.Option, "setsockopt", func() error { // some kernels refuse once the connection is dead anyway
+// Reset closes a socket as Close does, but drops what is unsent, and a TCP peer gets an error.
+func Reset(fd netpoll.FD) error {
+	_ = sys.Do(fault.Option, "setsockopt", func() error { // some kernels refuse once the connection is dead anyway
 		return unix.SetsockoptLinger(int(fd), unix.SOL_SOCKET, unix.SO_LINGER, &unix.Linger{Onoff: 1})
 	})
 	return fd.Close()
+}
+
+// WriteOnly reports whether fd cannot be read, as the writing end of a pipe cannot.
+func WriteOnly(fd netpoll.FD) (bool, error) {
+	flags, err := sys.Call(fault.Option, "fcntl", func() (int, error) { return unix.FcntlInt(uintptr(fd), unix.F_GETFL, 0) })
+	return err == nil && flags&unix.O_ACCMODE == unix.O_WRONLY, err
 }

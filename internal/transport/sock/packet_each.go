@@ -1,6 +1,6 @@
 //go:build (linux || darwin || freebsd) && !eddy_portable
 
-package netpoll
+package sock
 
 // This file is how macOS and FreeBSD carry datagrams, with a system call for each. It compiles on Linux too, where
 // its tests run.
@@ -11,38 +11,41 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/eddy/eddy/internal/transport"
 	"github.com/eddy/eddy/internal/transport/fault"
+	"github.com/eddy/eddy/internal/transport/sys"
+	"github.com/eddy/eddy/netpoll"
 )
 
 const maxEach = 16 // datagrams in one receiveEach or sendEach
 
-func (fd FD) receiveEach(packets []Packet) (int, error) {
+func receiveEach(fd netpoll.FD, packets []transport.Packet) (int, error) {
 	packets = packets[:min(len(packets), maxEach)]
 	for i, p := range packets {
 		var from unix.Sockaddr
-		size, err := call(fault.Read, "recvfrom", func() (size int, err error) {
+		size, err := sys.Call(fault.Read, "recvfrom", func() (size int, err error) {
 			size, from, err = unix.Recvfrom(int(fd), p.Data, unix.MSG_DONTWAIT)
 			return size, err
 		})
-		if i > 0 && errors.Is(err, ErrAgain) {
+		if i > 0 && errors.Is(err, netpoll.ErrAgain) {
 			return i, nil
 		}
 		if err != nil {
 			return i, err
 		}
-		packets[i] = Packet{p.Data[:size], addrPort(from)}
+		packets[i] = transport.Packet{Data: p.Data[:size], Addr: addrPort(from)}
 	}
 	return len(packets), nil
 }
 
-func (fd FD) sendEach(packets []Packet) (int, error) {
+func sendEach(fd netpoll.FD, packets []transport.Packet) (int, error) {
 	packets = packets[:min(len(packets), maxEach)]
 	var own unix.Sockaddr
 	for i, p := range packets {
 		var to unix.Sockaddr
 		var err error
 		if p.Addr.IsValid() && own == nil {
-			err = do(fault.Name, "getsockname", func() (err error) {
+			err = sys.Do(fault.Name, "getsockname", func() (err error) {
 				own, err = unix.Getsockname(int(fd))
 				return err
 			})
@@ -54,10 +57,10 @@ func (fd FD) sendEach(packets []Packet) (int, error) {
 			return i + 1, err
 		}
 		send := func() error {
-			return do(fault.Write, "sendto", func() error { return unix.Sendto(int(fd), p.Data, 0, to) })
+			return sys.Do(fault.Write, "sendto", func() error { return unix.Sendto(int(fd), p.Data, 0, to) })
 		}
 		switch err := send(); {
-		case errors.Is(err, ErrAgain):
+		case errors.Is(err, netpoll.ErrAgain):
 			return i, err
 		case err != nil:
 			n, err := resend(err, send)

@@ -1,6 +1,6 @@
 //go:build !eddy_portable
 
-package netpoll
+package sock
 
 import (
 	"encoding/binary"
@@ -13,8 +13,11 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/eddy/eddy/internal/core/pool"
+	"github.com/eddy/eddy/internal/transport"
 	"github.com/eddy/eddy/internal/transport/fault"
 	"github.com/eddy/eddy/internal/transport/pktinfo"
+	"github.com/eddy/eddy/internal/transport/sys"
+	"github.com/eddy/eddy/netpoll"
 )
 
 const maxPackets = 16 // in one system call
@@ -44,7 +47,7 @@ func (m *mail) setControl(i int, info []byte) {
 	m.headers[i].SetControllen(len(info))
 }
 
-func (m *mail) exchange(fd FD, kind fault.Call, name string, trap uintptr, packets []Packet) (int, error) {
+func (m *mail) exchange(fd netpoll.FD, kind fault.Call, name string, trap uintptr, packets []transport.Packet) (int, error) {
 	for i, p := range packets {
 		h := &m.headers[i]
 		m.vectors[i].Base = unsafe.SliceData(p.Data)
@@ -55,20 +58,17 @@ func (m *mail) exchange(fd FD, kind fault.Call, name string, trap uintptr, packe
 			h.Name, h.Namelen = (*byte)(unsafe.Pointer(&m.names[i])), unix.SizeofSockaddrInet6
 		}
 	}
-	return transferred(call(kind, name, func() (int, error) {
-		return result(unix.RawSyscall6(trap, uintptr(fd), uintptr(unsafe.Pointer(&m.headers)), uintptr(len(packets)), unix.MSG_DONTWAIT, 0, 0))
+	return sys.Transferred(sys.Call(kind, name, func() (int, error) {
+		return sys.Result(unix.RawSyscall6(trap, uintptr(fd), uintptr(unsafe.Pointer(&m.headers)), uintptr(len(packets)), unix.MSG_DONTWAIT, 0, 0))
 	}))
 }
 
 // ReceivePackets fills the first n of packets from a UDP socket, cutting each Data to its datagram's length. Any
-// error but [ErrAgain] is about a datagram sent earlier, and leaves the socket usable.
-func (fd FD) ReceivePackets(packets []Packet) (n int, err error) {
-	return fd.ReceivePacketsAt(packets, nil)
-}
-
-// ReceivePacketsAt also sets each of at, as far as that reaches, to the address of this machine that a reply to the
-// datagram should leave from. That is known only on Linux, and to a socket that has IP_PKTINFO or IPV6_RECVPKTINFO.
-func (fd FD) ReceivePacketsAt(packets []Packet, at []netip.Addr) (n int, err error) {
+// error but ErrAgain is about a datagram sent earlier, and leaves the socket usable.
+//
+// It sets each of at, as far as that reaches, to the address of this machine that a reply to the
+// datagram should leave from. That is known only to a socket that has IP_PKTINFO or IPV6_RECVPKTINFO.
+func ReceivePackets(fd netpoll.FD, packets []transport.Packet, at []netip.Addr) (n int, err error) {
 	m := mails.Get()
 	defer m.release()
 	for i := range min(len(at), maxPackets) {
@@ -77,28 +77,25 @@ func (fd FD) ReceivePacketsAt(packets []Packet, at []netip.Addr) (n int, err err
 	n, err = m.exchange(fd, fault.Read, "recvmmsg", unix.SYS_RECVMMSG, packets[:min(len(packets), maxPackets)])
 	for i := range n {
 		h := &m.headers[i]
-		packets[i] = Packet{packets[i].Data[:h.length], decode(&m.names[i])}
+		packets[i] = transport.Packet{Data: packets[i].Data[:h.length], Addr: decode(&m.names[i])}
 		if i < len(at) {
 			at[i] = pktinfo.Parse(m.infos[i][:h.Controllen])
 		}
 	}
 	if err != nil {
-		if earlier := fd.earlierError(); earlier != nil {
+		if earlier := earlierError(fd); earlier != nil {
 			return 0, earlier
 		}
 	}
 	return n, err
 }
 
-// SendPackets sends from a UDP socket, and is done with the first n of packets. Any error but [ErrAgain] is about
+// SendPackets sends from a UDP socket, and is done with the first n of packets. Any error but ErrAgain is about
 // the last of those, which was not sent, or about an earlier datagram. It leaves the socket usable.
-func (fd FD) SendPackets(packets []Packet) (n int, err error) {
-	return fd.SendPacketsFrom(packets, nil)
-}
-
-// SendPacketsFrom has each datagram leave from its address in from, as far as that reaches. For a zero address, for
-// one from which it cannot be sent, and outside Linux, the kernel chooses.
-func (fd FD) SendPacketsFrom(packets []Packet, from []netip.Addr) (n int, err error) {
+//
+// Each datagram leaves from its address in from, as far as that reaches. For a zero address, and for
+// one from which it cannot be sent, the kernel chooses.
+func SendPackets(fd netpoll.FD, packets []transport.Packet, from []netip.Addr) (n int, err error) {
 	m := mails.Get()
 	defer m.release()
 	packets = packets[:min(len(packets), maxPackets)]
@@ -115,11 +112,11 @@ func (fd FD) SendPacketsFrom(packets []Packet, from []netip.Addr) (n int, err er
 		}
 	}
 	n, err = m.exchange(fd, fault.Write, "sendmmsg", unix.SYS_SENDMMSG, packets)
-	if n == len(packets) || errors.Is(err, ErrAgain) {
+	if n == len(packets) || errors.Is(err, netpoll.ErrAgain) {
 		return n, err
 	}
 	// The news of an earlier failure stops a send, although nothing is wrong with the datagram in hand.
-	if earlier := fd.earlierError(); earlier != nil || err == nil {
+	if earlier := earlierError(fd); earlier != nil || err == nil {
 		return n, earlier
 	}
 	// The queue of errors shares the receive buffer. When that is full, the news comes without an entry.
@@ -134,20 +131,20 @@ func (fd FD) SendPacketsFrom(packets []Packet, from []netip.Addr) (n int, err er
 	}
 	m.setControl(0, nil) // The machine may have lost that address.
 	err = send()
-	if errors.Is(err, ErrAgain) {
+	if errors.Is(err, netpoll.ErrAgain) {
 		return 0, err
 	}
 	return 1, err
 }
 
 // keepErrors makes the kernel report ICMP errors even to a socket that is not connected, and say whom they concern.
-func (fd FD) keepErrors() error {
-	_ = fd.setOption(unix.SOL_IPV6, unix.IPV6_RECVERR, 1) // an IPv4 socket has no such option
-	return fd.setOption(unix.SOL_IP, unix.IP_RECVERR, 1)
+func keepErrors(fd netpoll.FD) error {
+	_ = setOption(fd, unix.SOL_IPV6, unix.IPV6_RECVERR, 1) // an IPv4 socket has no such option
+	return setOption(fd, unix.SOL_IP, unix.IP_RECVERR, 1)
 }
 
 // earlierError takes the oldest ICMP error from the socket's queue. It skips local ones, which a send has returned.
-func (fd FD) earlierError() error {
+func earlierError(fd netpoll.FD) error {
 	for {
 		var oob [128 + pktinfo.Size]byte
 		_, n, _, to, err := unix.Recvmsg(int(fd), nil, oob[:], unix.MSG_ERRQUEUE|unix.MSG_DONTWAIT)

@@ -1,0 +1,2 @@
+// Package sock has the calls on non-blocking sockets that only the kernel transport needs.
+package sock
