@@ -66,7 +66,7 @@ func (s *spawned) call() {
 
 func (s *spawned) complete(fault error) {
 	if fault != nil || s.err != nil {
-		noteResult(s.e, s.promise.Future(), s.fn, cmp.Or(fault, unlessAsked(s.ctx, s.err)))
+		noteResult(s.e, s.promise.Future(), s.fn, cmp.Or(fault, failureOf(s.ctx, s.err, s.metEnd)))
 	}
 	s.fn = nil
 	s.publish(fault)
@@ -147,7 +147,7 @@ func (a *async[T]) call() { a.value, a.err = a.fn(a.ctx) }
 
 func (a *async[T]) complete(fault error) {
 	if fault != nil || a.err != nil {
-		noteResult(a.e, a.promise.Future(), a.fn, cmp.Or(fault, unlessAsked(a.ctx, a.err)))
+		noteResult(a.e, a.promise.Future(), a.fn, cmp.Or(fault, failureOf(a.ctx, a.err, a.metEnd)))
 	}
 	a.fn = nil
 	a.publish(fault)

@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"sync"
 
 	"github.com/eddy/eddy/internal/core/cause"
 	"github.com/eddy/eddy/internal/core/list"
 	"github.com/eddy/eddy/internal/core/loglimit"
 	"github.com/eddy/eddy/internal/core/setting"
+	"github.com/eddy/eddy/internal/core/site"
 	"github.com/eddy/eddy/promise"
 )
 
@@ -78,6 +80,9 @@ func NewBatcher[T any](s Service, cfg BatcherConfig, flush func(ctx context.Cont
 		return nil, errors.New("executor: flush is nil")
 	case err != nil:
 		return nil, err
+	}
+	if cfg.Name == "" {
+		cfg.Name = site.OfFunction(reflect.ValueOf(flush).Pointer())
 	}
 	e := s.NextExecutor()
 	b := &Batcher[T]{e: e, cfg: cfg, refuses: refuses, flush: flush, itemName: fmt.Sprintf("an item of batcher %q", cfg.Name)}

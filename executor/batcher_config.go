@@ -11,7 +11,7 @@ import (
 
 // BatcherConfig configures a [Batcher]. The zero value is valid.
 type BatcherConfig struct {
-	// Name identifies the batcher in the log.
+	// Name identifies the batcher in the log. It defaults to the name of the flush function.
 	Name string
 
 	// MaxItems is the size of a full batch, which is flushed at once. It defaults to 100.

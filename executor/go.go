@@ -34,6 +34,7 @@ type blocking[T any] struct {
 	ctx     seam.Cancelable
 	fn      func(context.Context) (T, error)
 	member  func(context.Context) error // what fn calls, if it is a scope's
+	ends    uint64                      // queueEnds as fn began
 }
 
 // newBlocking registers fn with an executor. If it is refused, there is only a failed future.
@@ -58,6 +59,7 @@ func (b *blocking[T]) start(returned func()) bool {
 	if !b.promise.SetUncancelable() {
 		return false
 	}
+	b.ends = queueEnds.Load()
 	b.e.seams.Host.Go(b.ctx, func(rejoin func()) {
 		var v T
 		var err error
@@ -75,7 +77,7 @@ func (b *blocking[T]) start(returned func()) bool {
 }
 
 func (b *blocking[T]) finish(v T, err error) {
-	noteResult(b.e, b.promise.Future(), b.fn, unlessAsked(b.ctx, err))
+	noteResult(b.e, b.promise.Future(), b.fn, failureOf(b.ctx, err, queueEnds.Load() != b.ends))
 	b.publish(v, err)
 }
 

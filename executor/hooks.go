@@ -64,6 +64,9 @@ func (p StopPlace) OnStop(fn func(context.Context) error) (remove func(), err er
 		return func() {}, errNilHook
 	}
 	name := func() string { return "stop hook " + nameOf(fn) }
+	if p.status != nil { // its owner names itself
+		name = func() string { return "stop hook" }
+	}
 	h := &hook{stage: seam.Stopping, order: p.order, name: name, status: p.status}
 	h.run = e.trace(seam.Task, dispatched(func() {
 		e.newChore(context.Background(), nil, fn, func(err error) {

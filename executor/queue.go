@@ -139,7 +139,7 @@ func (q *Queue[T]) Take(ctx context.Context) (v T, err error) {
 		q.addWaitersLocked(1)
 		defer q.addWaitersLocked(-1)
 		if err := (claimant{mu: &q.mu, line: &q.takers, n: 1, idle: true}).awaitLocked(ctx, local, life, q.endLocked); err != nil {
-			return v, err
+			return v, noteQueueEnd(err)
 		}
 	}
 	if v, err = q.takeLocked(); err != nil {
@@ -176,7 +176,7 @@ func (q *Queue[T]) endLocked() error {
 // takeLocked is for a caller that has a permit of takers, or has found the end.
 func (q *Queue[T]) takeLocked() (v T, err error) {
 	if err := q.endLocked(); err != nil {
-		return v, err
+		return v, noteQueueEnd(err)
 	}
 	v = q.values.pop()
 	q.e.queued.Add(-1)

@@ -35,6 +35,7 @@ type routine struct {
 	spared      bool  // but has not counted it, since it was idle
 	failures    int32 // waits that have failed since
 	interrupted bool  // its future has been canceled; guarded by that's lock
+	metEnd      bool  // a queue has given it io.EOF
 	unwinding   bool  // it is being ended with Goexit
 	fault       *promise.PanicError
 }

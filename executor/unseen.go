@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"reflect"
 	"slices"
+	"sync/atomic"
 
 	"github.com/eddy/eddy/internal/core/goroutine"
 	"github.com/eddy/eddy/internal/core/site"
@@ -40,9 +41,33 @@ func noteRefusal[F any](e *Executor, f unseen.Future, fn F, err error) {
 
 // isMereEnd reports whether err only passes on that a function was told to stop.
 func (e *Executor) isMereEnd(err error) bool {
-	return err == io.EOF || //nolint:errorlint // as from a queue that was closed; a wrapped one is not a clean end
-		isOnly(err, context.Canceled) || errors.Is(err, ErrQueueClosed) || errors.Is(err, goroutine.ErrQuiet) ||
+	return isOnly(err, context.Canceled) || errors.Is(err, ErrQueueClosed) || errors.Is(err, goroutine.ErrQuiet) ||
 		errors.Is(err, ErrShutdown) && e.routines.aborting.Load()
+}
+
+// queueEnds counts the io.EOFs that queues have given to callers other than routines.
+var queueEnds atomic.Uint64
+
+// noteQueueEnd returns err. If that is io.EOF, its caller may return it in turn; any other is a failure, as when a peer has hung up.
+func noteQueueEnd(err error) error {
+	switch r, inRoutine := goroutine.Mine().Running().(*routine); {
+	case err != io.EOF: //nolint:errorlint // it is the queue's own
+	case inRoutine:
+		r.metEnd = true
+	default:
+		queueEnds.Add(1)
+	}
+	return err
+}
+
+// failureOf returns the error of a function, or nil if that only passes on the end of a queue, or the cause that somebody gave
+// for canceling ctx.
+func failureOf(ctx context.Context, err error, metEnd bool) error {
+	if err == nil || metEnd && err == io.EOF || //nolint:errorlint // a wrapped one is not a clean end
+		errors.Is(ctx.Err(), context.Canceled) && errors.Is(context.Cause(ctx), err) {
+		return nil
+	}
+	return err
 }
 
 var joinType = reflect.TypeOf(errors.Join(io.EOF))
@@ -55,14 +80,6 @@ func isOnly(err, canceled error) bool {
 		}
 	}
 	return errors.Is(err, canceled)
-}
-
-// unlessAsked returns err, or nil if that is the cause that somebody gave for canceling ctx.
-func unlessAsked(ctx context.Context, err error) error {
-	if err != nil && errors.Is(ctx.Err(), context.Canceled) && errors.Is(context.Cause(ctx), err) {
-		return nil
-	}
-	return err
 }
 
 func (e *Executor) watchFailure(f unseen.Future, work func() string, err error) {

@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"strconv"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -227,4 +228,28 @@ func TestKeysThatCannotBeLoadedDoNotFloodTheLogAndAreCountedAtTheEnd(t *testing.
 		require.Len(t, log.all(), 11)
 		assert.Contains(t, log.all()[10], "left_out=90")
 	})
+}
+
+// Guarantee P7.
+func TestABareEOFIsAFailureUnlessAQueueHasEnded(t *testing.T) {
+	hangUp := func(context.Context) (int, error) { return 0, io.EOF }
+	blocked := func(ctx context.Context) (int, error) { return executor.Block(ctx, hangUp) }
+	for name, start := range map[string]func(context.Context, executor.Service, func(context.Context) (int, error)) *promise.Future[int]{
+		"Async": executor.Async[int], "Go": executor.Go[int],
+	} {
+		var log logbook
+		bubble(t, executor.Config{Logger: log.logger()}, func(t *testing.T, e *executor.Executor) {
+			q, err := executor.NewQueue[int](e, 1)
+			require.NoError(t, err)
+			start(bg, e, q.Take)
+			synctest.Wait()
+			q.Close()
+			start(bg, e, q.Take)
+			synctest.Wait()
+			start(bg, e, blocked)
+			require.NoError(t, e.Shutdown(bg))
+		})
+		require.Len(t, log.all(), 1, name)
+		assert.Regexp(t, `HasEnded.func2.*error=EOF`, log.all()[0], name)
+	}
 }

@@ -55,7 +55,11 @@ func stateOf(numbers, clerks []uint64) (state restState) {
 		case !g.isIn(waits) && (i < len(numbers) || !strings.HasPrefix(g.state, "IO wait")): // a helper may watch a socket for ever
 			return atWork
 		}
-		family = append(family, children[family[i]]...)
+		for _, child := range children[family[i]] {
+			if !strings.Contains(byNumber[child].trace, "testkit.(*veil).aside in goroutine ") { // a clerk is not its hirer's
+				family = append(family, child)
+			}
+		}
 	}
 	return state
 }

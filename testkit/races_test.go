@@ -20,6 +20,7 @@ import (
 
 	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/loop"
+	"github.com/eddy/eddy/promise"
 	"github.com/eddy/eddy/scheduled"
 	"github.com/eddy/eddy/testkit"
 )
@@ -304,5 +305,25 @@ func TestOrdinaryGoIsOrderedByItsSockets(t *testing.T) {
 		client.Do(func(ctx context.Context) { c.add(); get(ctx, t, clientOn(client), "http://counter"); c.add() })
 		get(t.Context(), t, clientOn(client), "http://counter")
 		require.Equal(t, 4, c.n)
+	})
+}
+
+// A function's goroutine may hire the clerk on which its executor later sleeps.
+func TestFunctionsThatWaitDoNotStallARunUnderAVeil(t *testing.T) {
+	testkit.Explore(t, testkit.Config{Races: true, Runs: 30, Patience: time.Hour}, func(t testing.TB, s *testkit.Sim) {
+		e := s.Executor("jobs")
+		var jobs []*promise.Future[struct{}]
+		for range 6 {
+			pause := time.Duration(1+s.Choose(3)) * time.Second
+			jobs = append(jobs, executor.Go(t.Context(), e, func(ctx context.Context) (struct{}, error) {
+				for range 3 {
+					_, _ = scheduled.Sleep(e, pause).Await(ctx) // the last has the result
+				}
+				return scheduled.Sleep(e, pause).Await(ctx)
+			}))
+			s.Advance(time.Duration(s.Choose(2)) * time.Second)
+		}
+		_, err := testkit.Await(s, promise.All(e, jobs...))
+		require.NoError(t, err)
 	})
 }

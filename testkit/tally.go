@@ -88,7 +88,7 @@ func (y *tally) conclude(t testing.TB) {
 		text += "; every run took the same steps"
 	}
 	if y.strayed > 0 {
-		text += fmt.Sprintf("; %d runs took other steps where Races looked, as when the program depends on Observe", y.strayed)
+		text += fmt.Sprintf("; %d runs took other steps when repeated for Races, so it checked those steps instead", y.strayed)
 	}
 	t.Log(text)
 }

@@ -12,34 +12,25 @@ import (
 	"time"
 
 	"github.com/eddy/eddy/executor"
-	"github.com/eddy/eddy/group"
 	"github.com/eddy/eddy/promise"
 )
 
-// newJournal takes over file, and a shutdown of g closes it.
-func newJournal(g *group.Group[*executor.Executor], file io.WriteCloser) (*executor.Batcher[string], error) {
-	// This comes before the batcher, so it runs after the last flush.
-	if _, err := g.OnStop(func(context.Context) error { return file.Close() }); err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
-	return executor.NewBatcher(g, executor.BatcherConfig{MaxAge: time.Second}, func(ctx context.Context, lines []string) error {
-		_, err := executor.Block(ctx, func(context.Context) (int, error) { return fmt.Fprintln(file, strings.Join(lines, "\n")) })
-		return err
-	})
-}
-
 func run(file io.WriteCloser, lines ...string) (err error) {
-	cpus, err := group.NewExecutors(0, executor.Config{})
+	defer func() { err = errors.Join(err, file.Close()) }() // This comes after the shutdown, and so after the last flush.
+	e, err := executor.New(executor.Config{})
 	if err != nil {
 		return err
 	}
 	var written []*promise.Future[struct{}]
-	defer func() { // It fails if any flush does, or the close.
-		_, shutdownErr := cpus.ShutdownGracefully(0, time.Minute).Await(context.Background())
+	defer func() { // It fails if any flush has.
+		_, shutdownErr := e.ShutdownGracefully(0, time.Minute).Await(context.Background())
 		_, writeErr := promise.All(nil, written...).Await(context.Background())
 		err = errors.Join(err, shutdownErr, writeErr)
 	}()
-	journal, err := newJournal(cpus, file)
+	journal, err := executor.NewBatcher(e, executor.BatcherConfig{MaxAge: time.Second}, func(ctx context.Context, lines []string) error {
+		_, err := executor.Block(ctx, func(context.Context) (int, error) { return fmt.Fprintln(file, strings.Join(lines, "\n")) })
+		return err
+	})
 	if err != nil {
 		return err
 	}
