@@ -123,6 +123,9 @@ func playForReal(t *testing.T, p play, seed uint64) string {
 
 // Guarantee D3.
 func TestEveryOrderOfRealLoopsIsOneThatASearchTries(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it makes thousands of runs")
+	}
 	for name, p := range plays {
 		t.Run(name, func(t *testing.T) {
 			simulated := outcomes(t, testkit.Config{Runs: 1500}, func(t testing.TB, s *testkit.Sim) string {

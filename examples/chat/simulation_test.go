@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/eddy/eddy/examples/internal/servetest"
 	"github.com/eddy/eddy/group"
 	"github.com/eddy/eddy/loop"
 	"github.com/eddy/eddy/testkit"
@@ -68,7 +69,7 @@ func (g *guest) heard(text string) []string {
 // Guarantees A1, C4.
 func TestEveryoneSeesTheSameOrderWhicheverItIs(t *testing.T) {
 	orders := map[string]bool{}
-	testkit.Explore(t, testkit.Config{Races: true}, func(t testing.TB, s *testkit.Sim) {
+	testkit.Explore(t, testkit.Config{Races: true, Runs: servetest.Runs(200)}, func(t testing.TB, s *testkit.Sim) {
 		guests := newParty(t, s).invite("ann", "bob", "cy")
 		ann, bob, cy := guests[0], guests[1], guests[2]
 		ann.say("1", "2")
@@ -84,7 +85,7 @@ func TestEveryoneSeesTheSameOrderWhicheverItIs(t *testing.T) {
 }
 
 func TestARoomThatEmptiesAsSomeoneJoinsLosesNoLineAndLeaksNone(t *testing.T) {
-	testkit.Explore(t, testkit.Config{Races: true}, func(t testing.TB, s *testkit.Sim) {
+	testkit.Explore(t, testkit.Config{Races: true, Runs: servetest.Runs(200)}, func(t testing.TB, s *testkit.Sim) {
 		p := newParty(t, s)
 		guests := p.invite("ann", "bob")
 		ann, bob := guests[0], guests[1]
@@ -99,7 +100,7 @@ func TestARoomThatEmptiesAsSomeoneJoinsLosesNoLineAndLeaksNone(t *testing.T) {
 }
 
 func TestNoRoomOutlivesItsGuestsHoweverTheyGo(t *testing.T) {
-	testkit.Explore(t, testkit.Config{Races: true}, func(t testing.TB, s *testkit.Sim) {
+	testkit.Explore(t, testkit.Config{Races: true, Runs: servetest.Runs(200)}, func(t testing.TB, s *testkit.Sim) {
 		p := newParty(t, s)
 		guests := p.invite("ann", "bob", "cy")
 		s.SetNetwork(testkit.Network{Reset: 0.05, Jitter: time.Millisecond})
@@ -115,7 +116,7 @@ func TestNoRoomOutlivesItsGuestsHoweverTheyGo(t *testing.T) {
 }
 
 func TestAGuestBehindAPartitionDelaysNobodyAndCatchesUp(t *testing.T) {
-	testkit.Explore(t, testkit.Config{Races: true, Runs: 50}, func(t testing.TB, s *testkit.Sim) {
+	testkit.Explore(t, testkit.Config{Races: true, Runs: servetest.Runs(50)}, func(t testing.TB, s *testkit.Sim) {
 		guests := newParty(t, s).invite("ann", "bob")
 		ann, bob := guests[0], guests[1]
 		s.Partition("bob", "chat")
@@ -132,7 +133,7 @@ func TestAGuestBehindAPartitionDelaysNobodyAndCatchesUp(t *testing.T) {
 
 // Guarantees S6, S7.
 func TestAShutdownIsAnnouncedAndCutsOffNoLine(t *testing.T) {
-	testkit.Explore(t, testkit.Config{Races: true, Strict: true}, func(t testing.TB, s *testkit.Sim) {
+	testkit.Explore(t, testkit.Config{Races: true, Runs: servetest.Runs(200), Strict: true}, func(t testing.TB, s *testkit.Sim) {
 		p := newParty(t, s)
 		guests := p.invite("ann", "bob")
 		guests[0].say("last words")

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/eddy/eddy/examples/internal/servetest"
 	"github.com/eddy/eddy/loop"
 	"github.com/eddy/eddy/testkit"
 )
@@ -68,7 +69,7 @@ func TestRepliesAreTheSameHoweverTheRequestsAreCut(t *testing.T) {
 }
 
 func TestEveryIncrementGetsANumberOfItsOwnInAnyOrder(t *testing.T) {
-	testkit.Explore(t, testkit.Config{Races: true, Network: testkit.Network{Jitter: time.Millisecond, Buffer: 16}}, func(t testing.TB, s *testkit.Sim) {
+	testkit.Explore(t, testkit.Config{Races: true, Runs: servetest.Runs(200), Network: testkit.Network{Jitter: time.Millisecond, Buffer: 16}}, func(t testing.TB, s *testkit.Sim) {
 		simulate(t, s)
 		a := startClient(t, s, "a", strings.Repeat(encode("INCR", "n"), 3))
 		b := startClient(t, s, "b", strings.Repeat("incr n\n", 3))
@@ -81,7 +82,7 @@ func TestEveryIncrementGetsANumberOfItsOwnInAnyOrder(t *testing.T) {
 
 func TestABrokenConnectionNeverAppliesPartOfARequest(t *testing.T) {
 	stored := map[string]bool{}
-	testkit.Explore(t, testkit.Config{Races: true, Network: testkit.Network{Reset: 0.2, Refuse: 0.1}}, func(t testing.TB, s *testkit.Sim) {
+	testkit.Explore(t, testkit.Config{Races: true, Runs: servetest.Runs(200), Network: testkit.Network{Reset: 0.2, Refuse: 0.1}}, func(t testing.TB, s *testkit.Sim) {
 		simulate(t, s)
 		writer := startClient(t, s, "writer", "SET k 12345\n")
 		s.RunUntil("the writer to finish", func() bool { return writer.done })
@@ -96,7 +97,7 @@ func TestABrokenConnectionNeverAppliesPartOfARequest(t *testing.T) {
 }
 
 func TestAnExpiryThatRacesARewriteNeverTakesTheNewValue(t *testing.T) {
-	testkit.Explore(t, testkit.Config{Races: true, TimeSlip: time.Second}, func(t testing.TB, s *testkit.Sim) {
+	testkit.Explore(t, testkit.Config{Races: true, Runs: servetest.Runs(200), TimeSlip: time.Second}, func(t testing.TB, s *testkit.Sim) {
 		simulate(t, s)
 		p := peer(t, s)
 		p.Send("SET k old PX 100\nSET k new\n")
@@ -120,7 +121,7 @@ func TestAKeyLivesForAMonthOfVirtualTime(t *testing.T) {
 
 // Guarantee S7.
 func TestAShutdownServesClientsUntilTheyAreQuietAndLeavesNothingOpen(t *testing.T) {
-	testkit.Explore(t, testkit.Config{Races: true, Runs: 50, Strict: true}, func(t testing.TB, s *testkit.Sim) {
+	testkit.Explore(t, testkit.Config{Races: true, Runs: servetest.Runs(50), Strict: true}, func(t testing.TB, s *testkit.Sim) {
 		l := simulate(t, s)
 		p := peer(t, s)
 		stopped := l.ShutdownGracefully(time.Second, time.Minute)

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/eddy/eddy/examples/internal/servetest"
 	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/scheduled"
 	"github.com/eddy/eddy/testkit"
@@ -36,7 +37,7 @@ func TestEveryAcknowledgedUpdateIsStoredOrTheShutdownNamesItsDevice(t *testing.T
 	outcomes := map[string]int{}
 	for _, slip := range []time.Duration{0, 3 * time.Second} {
 		t.Run(fmt.Sprint("slip ", slip), func(t *testing.T) {
-			testkit.Explore(t, testkit.Config{Races: true, Runs: 500, TimeSlip: slip}, func(t testing.TB, s *testkit.Sim) {
+			testkit.Explore(t, testkit.Config{Races: true, Runs: servetest.Runs(500), TimeSlip: slip}, func(t testing.TB, s *testkit.Sim) {
 				w := anyWorld(t, s)
 				w.planOutage(0, 3*time.Second, 40*time.Second, time.Hour)
 				w.planTraffic(w.sendWithBacklog)
@@ -74,7 +75,7 @@ func TestACrashLosesNoMoreThanSaveEveryAndOneSaveWhileTheStoreIsUp(t *testing.T)
 	for _, outage := range []time.Duration{0, 40 * time.Second} {
 		t.Run(fmt.Sprint("outage ", outage), func(t *testing.T) {
 			outcomes := map[bool]int{}
-			testkit.Explore(t, testkit.Config{Races: true, Runs: 500}, func(t testing.TB, s *testkit.Sim) {
+			testkit.Explore(t, testkit.Config{Races: true, Runs: servetest.Runs(500)}, func(t testing.TB, s *testkit.Sim) {
 				w := anyWorld(t, s)
 				w.planOutage(outage)
 				w.planTraffic(w.send)

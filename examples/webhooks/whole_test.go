@@ -13,16 +13,19 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/eddy/eddy/examples/internal/servetest"
 	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/promise"
 	"github.com/eddy/eddy/testkit"
 )
 
-var whole = testkit.Config{Bubble: true, Races: true, Runs: 100}
+var whole = testkit.Config{Bubble: true, Races: true}
 
 // Guarantee D7.
 func TestEveryAcceptedEventIsDeliveredOnceOrHandedBackWhateverFails(t *testing.T) {
-	testkit.Explore(t, whole, system(bug{}))
+	cfg := whole
+	cfg.Runs = servetest.Runs(100)
+	testkit.Explore(t, cfg, system(bug{}))
 }
 
 // A bug replaces a part of the program.

@@ -89,3 +89,11 @@ func (p *Peer) Rest() string {
 	require.NoError(p.t, err)
 	return string(rest)
 }
+
+// Runs returns n for a search's Config.Runs, or a tenth of that under -short.
+func Runs(n int) int {
+	if testing.Short() {
+		return n / 10
+	}
+	return n
+}

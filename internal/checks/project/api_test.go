@@ -46,6 +46,9 @@ func missing(lines, from []string) []string {
 
 // linuxImporter reads the public packages, and those that they import, as compiled for Linux.
 func linuxImporter(t *testing.T) types.Importer {
+	if testing.Short() {
+		t.Skip("it compiles the library once more")
+	}
 	list := exec.CommandContext(t.Context(), "go", "list", "-export", "-deps", "-f", "{{.ImportPath}}={{.Export}}")
 	for _, name := range public {
 		list.Args = append(list.Args, module+name)
