@@ -13,19 +13,16 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/eddy/eddy/examples/internal/servetest"
 	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/promise"
 	"github.com/eddy/eddy/testkit"
 )
 
-var whole = testkit.Config{Bubble: true, Races: true}
+var whole = testkit.Config{Bubble: true, Races: true, Runs: 100}
 
 // Guarantee D7.
 func TestEveryAcceptedEventIsDeliveredOnceOrHandedBackWhateverFails(t *testing.T) {
-	cfg := whole
-	cfg.Runs = servetest.Runs(100)
-	testkit.Explore(t, cfg, system(bug{}))
+	testkit.Explore(t, whole, system(bug{}))
 }
 
 // A bug replaces a part of the program.
