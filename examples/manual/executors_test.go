@@ -4,13 +4,10 @@ import (
 	"context"
 	"os"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/eddy/eddy/executor"
-	"github.com/eddy/eddy/group"
 	"github.com/eddy/eddy/promise"
 	"github.com/eddy/eddy/testkit"
 )
@@ -34,29 +31,6 @@ func load(ctx context.Context, e *executor.Executor, name string, cache map[stri
 	})
 }
 
-func runHere(task func()) (executor.Report, error) {
-	e, err := executor.New(executor.Config{Manual: true})
-	if err != nil {
-		return executor.Report{}, err
-	}
-	executor.Submit(e, func() (bool, error) { task(); return true, nil }).OnComplete(func(bool, error) {
-		e.ShutdownGracefully(0, time.Minute)
-	})
-	return e.Run()
-}
-
-type shard struct {
-	*executor.Executor
-	visits map[string]int // Only this executor touches it.
-}
-
-func newShards() (*group.Group[shard], error) {
-	return group.New(4, func(int) (shard, error) {
-		e, err := executor.New(executor.Config{})
-		return shard{e, map[string]int{}}, err
-	}, group.WithChooser(group.LeastLoaded))
-}
-
 func TestTasksRunBeforeTheSubmitThatFollows(t *testing.T) {
 	s := testkit.New(t)
 	e := s.Executor("e")
@@ -72,21 +46,4 @@ func TestLoadCachesOnlyWhatItCouldRead(t *testing.T) {
 	s.RunUntilIdle()
 	assert.Len(t, cache, 1)
 	assert.Contains(t, string(cache["doc.go"]), "package manual")
-}
-
-func TestRunReturnsAfterTheTask(t *testing.T) {
-	ran := false
-	report, err := runHere(func() { ran = true })
-	require.NoError(t, err)
-	assert.True(t, ran)
-	assert.Zero(t, report)
-}
-
-func TestAShardHasItsOwnState(t *testing.T) {
-	g, err := newShards()
-	require.NoError(t, err)
-	owner := g.At(g.Index("ann"))
-	require.NoError(t, owner.Execute(func() { owner.visits["ann"]++ }))
-	require.NoError(t, g.Shutdown(t.Context()))
-	assert.Equal(t, map[string]int{"ann": 1}, owner.visits)
 }

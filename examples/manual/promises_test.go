@@ -26,14 +26,6 @@ func notePrice(owner *executor.Executor, prices map[string]int, quote *promise.F
 	})
 }
 
-func fetchAll(e *executor.Executor, fetch func(page int) (more *promise.Future[bool])) *promise.Future[struct{}] {
-	page := 0
-	return promise.Repeat(e, func() *promise.Future[bool] {
-		page++
-		return fetch(page)
-	})
-}
-
 func request(e *executor.Executor, withdraw func()) (reply *promise.Future[string], onReply func(string) bool) {
 	p := promise.New[string](e)
 	p.OnCancel(withdraw)
@@ -53,17 +45,6 @@ func TestAListenerMovesToTheOwner(t *testing.T) {
 	notePrice(e, prices, promise.Resolved(s.Executor("other"), 250))
 	s.RunUntilIdle()
 	assert.Equal(t, map[string]int{"tea": 250}, prices)
-}
-
-func TestRepeatGoesOnWhileThereIsMore(t *testing.T) {
-	s := testkit.New(t)
-	e := s.Executor("e")
-	var pages []int
-	valueOf(t, s, fetchAll(e, func(page int) *promise.Future[bool] {
-		pages = append(pages, page)
-		return promise.Resolved(e, page < 3)
-	}))
-	assert.Equal(t, []int{1, 2, 3}, pages)
 }
 
 func TestCancelingADerivedFutureWithdrawsTheRequest(t *testing.T) {

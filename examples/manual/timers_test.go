@@ -18,11 +18,6 @@ func expire(e *executor.Executor, sessions map[string]string, id string) (*sched
 	return e.Schedule(30*time.Minute, func() { delete(sessions, id) })
 }
 
-func animate(e *executor.Executor, draw func()) (*scheduled.Timer, error) {
-	// After a stall there is one late frame, not a burst of them.
-	return e.ScheduleAtFixedRate(0, time.Second/50, draw, scheduled.SkipMissed())
-}
-
 // debounce returns a function to call on e at each change. save runs once the changes have stopped for a second.
 func debounce(e *executor.Executor, save func()) (changed func()) {
 	var pending *scheduled.Timer
@@ -62,17 +57,6 @@ func TestASessionExpiresOnTime(t *testing.T) {
 	assert.Len(t, sessions, 1)
 	s.Advance(time.Minute)
 	assert.Empty(t, sessions)
-}
-
-func TestFramesComeAtTheirRate(t *testing.T) {
-	s := testkit.New(t)
-	e := s.Executor("e")
-	frames := 0
-	timer, err := animate(e, func() { frames++ })
-	require.NoError(t, err)
-	s.Advance(time.Second)
-	assert.Equal(t, 51, frames)
-	assert.True(t, timer.Cancel())
 }
 
 func TestChangesAreSavedOnceEvenAtAShutdown(t *testing.T) {

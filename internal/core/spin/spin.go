@@ -57,6 +57,8 @@ func (s *Spinner) Crowd() int { return int(s.crowd.Load()) }
 // One wait in so many looks at the crowd, and more while there is one.
 const lookEvery, lookEveryInCrowd = 64, 16
 
+var lookAtCrowd = Crowd // tests have a crowd of their own
+
 // crowded does not count a single goroutine, which is most often the partner that has just been woken.
 func (s *Spinner) crowded() bool {
 	was, every := s.crowd.Load() > 1, uint32(lookEvery)
@@ -66,7 +68,7 @@ func (s *Spinner) crowded() bool {
 	if rand.Uint32()%every != 0 {
 		return was
 	}
-	n, ok := Crowd()
+	n, ok := lookAtCrowd()
 	if !ok {
 		return was
 	}

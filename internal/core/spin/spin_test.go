@@ -23,6 +23,8 @@ func spinning(t *testing.T, body func(t *testing.T, s *Spinner)) {
 		t.Skip("nothing spins on one CPU")
 	}
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
+	defer func() { lookAtCrowd = Crowd }()
+	lookAtCrowd = func() (int, bool) { return 0, true }
 	synctest.Test(t, func(t *testing.T) { body(t, new(Spinner)) })
 }
 
@@ -41,6 +43,18 @@ func TestEitherConditionEndsTheSpin(t *testing.T) {
 		checks := 0
 		assert.True(t, s.Wait(limit, func() bool { checks++; return false }, always))
 		assert.Equal(t, checksPerRound, checks)
+	})
+}
+
+func TestNobodySpinsWhileGoroutinesWaitForAP(t *testing.T) {
+	spinning(t, func(t *testing.T, s *Spinner) {
+		for _, waiting := range []int{10, 0} {
+			lookAtCrowd = func() (int, bool) { return waiting, true }
+			for range 100 * lookEvery {
+				s.Wait(limit, always, never)
+			}
+			assert.Equal(t, waiting == 0, s.Wait(limit, always, never))
+		}
 	})
 }
 
