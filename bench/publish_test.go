@@ -43,20 +43,20 @@ func contents(t *testing.T, file string) string {
 
 func TestWriteReplacesOnlyTheMarkedBlocks(t *testing.T) {
 	enterProject(t)
-	require.NoError(t, write(t, "chain|maps", "loop|channel"))
+	require.NoError(t, write(t, "^(actors|chain)$", "loop|channel"))
 	page, readme, chart := contents(t, pageFile), contents(t, readmeFile), contents(t, chartFile)
 	for _, text := range []string{page, readme} {
 		assert.True(t, strings.HasPrefix(text, beforeBlock) && strings.HasSuffix(text, afterBlock), text)
 	}
 	for _, text := range []string{page, readme, chart} {
 		assert.NotRegexp(t, "(?i)stale|target|undecided|missed", text)
-		assert.Contains(t, text, "A task that queues the next")
+		assert.Contains(t, text, "A token round 1,000 actors")
 	}
-	for _, want := range []string{"-subjects 'loop|channel' -rounds=1", machine(), "eight Maps", "(performance.svg)"} {
+	for _, want := range []string{"-subjects 'loop|channel' -rounds=1", machine(), "queues the next", "(performance.svg)"} {
 		assert.Contains(t, page, want)
 	}
 	assert.Contains(t, readme, machine())
-	assert.NotContains(t, readme, "eight Maps")
+	assert.NotContains(t, readme, "queues the next")
 	assert.Contains(t, chart, "go run . -write")
 }
 
@@ -65,8 +65,8 @@ func TestWriteKeepsATableForWhichItHasNoRatio(t *testing.T) {
 	require.ErrorContains(t, write(t, "chain", "loop"), "no ratio to publish")
 	assert.Equal(t, stalePage, contents(t, pageFile))
 
-	require.NoError(t, write(t, "maps", "loop|channel"))
-	assert.Contains(t, contents(t, pageFile), "eight Maps")
+	require.NoError(t, write(t, "chain", "loop|channel"))
+	assert.Contains(t, contents(t, pageFile), "queues the next")
 	assert.Equal(t, stalePage, contents(t, readmeFile))
 }
 

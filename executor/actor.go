@@ -81,9 +81,10 @@ type ties struct {
 	order uint64    // its turn in a shutdown, or its owner's; zero if neither has one
 	turn  *stopTurn // fixed at construction; or nil
 
-	cutAt   time.Duration // when a shutdown gives up on the present backlog; or zero
-	hurry   *timers.Timer // for that; or nil
-	dropped int           // messages that the log has yet to hear of
+	cutAt     time.Duration // when a shutdown gives up on the present backlog; or zero
+	hurry     *timers.Timer // for that; or nil
+	woundDown bool          // it is a shutdown that has stopped it
+	dropped   int           // messages that the log has yet to hear of
 }
 
 func (a *Actor[S]) tiesLocked() *ties {

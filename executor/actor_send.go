@@ -31,6 +31,9 @@ func (a *Actor[S]) reserve(wanted ticket) (*Actor[S], ticket, error) {
 	if a.rationed {
 		a.keeper.dismiss()
 	}
+	if a.stoppedEarly() {
+		a.core().noteLateMessage(a.name())
+	}
 	return nil, t, a.notAdmitted()
 }
 

@@ -38,6 +38,12 @@ func (a *Actor[S]) refuseLocked(why error) {
 	a.mailbox.close()
 }
 
+func (a *Actor[S]) stoppedEarly() bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.ties != nil && a.ties.woundDown
+}
+
 // refused returns why sends are refused, or nil.
 func (a *Actor[S]) refused() error {
 	a.mu.Lock()
@@ -95,7 +101,7 @@ func (a *Actor[S]) windDown() {
 		a.ties.hurry = a.core().after(wait, a.hurry)
 	}
 	if a.refusal == nil {
-		a.why = StoppedByShutdown
+		a.why, a.ties.woundDown = StoppedByShutdown, true
 	}
 	a.mu.Unlock()
 	switch {

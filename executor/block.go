@@ -68,6 +68,7 @@ func blockRoutine[T any](ctx context.Context, r *routine, fn func(context.Contex
 		})
 	})
 	r.awaitReturn(&result.returned, giveUp)
+	r.metEnd = r.metEnd && result.err == nil // an io.EOF would be fn's from now on
 	return result.value, result.err
 }
 

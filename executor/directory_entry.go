@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"strings"
@@ -70,16 +71,24 @@ func (k *entry[S]) moveTo(phase entryPhase) {
 
 func (to keyed[S]) listeners() promise.Executor { return to.e }
 
+var errLastTurn = fmt.Errorf("%w: the directory has had its last turn to save", ErrShutdown)
+
 func (to keyed[S]) reserve(wanted ticket) (*Actor[S], ticket, error) {
-	if to.cfg.MaxPending == 0 {
-		return to.enter(wanted)
-	}
-	if err := to.cfg.admit(); err != nil {
-		return nil, noTicket, err
+	bounded := to.cfg.MaxPending > 0
+	if bounded {
+		if err := to.cfg.admit(); err != nil {
+			return nil, noTicket, err
+		}
 	}
 	a, t, err := to.enter(wanted)
-	if err != nil {
+	if err == nil {
+		return a, t, nil
+	}
+	if bounded {
 		to.cfg.pending.Add(-1)
+	}
+	if errors.Is(err, errLastTurn) {
+		to.core().noteLateMessage(to.cfg.Name + "/" + to.key)
 	}
 	return a, t, err
 }
@@ -97,7 +106,7 @@ func (to keyed[S]) enter(wanted ticket) (*Actor[S], ticket, error) {
 	defer s.mu.Unlock()
 	switch {
 	case s.refusing:
-		return nil, noTicket, fmt.Errorf("%w: the directory has had its last turn to save", ErrShutdown)
+		return nil, noTicket, errLastTurn
 	case last != nil && !last.mailbox.closed():
 		return nil, noTicket, fmt.Errorf("%w: the actor of %q has DirectoryConfig.MaxMailbox (%d) messages waiting",
 			ErrQueueFull, to.key, last.maxMailbox)

@@ -2,6 +2,7 @@ package executor
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/eddy/eddy/internal/core/timers"
 )
@@ -9,14 +10,17 @@ import (
 // This file is a shard's place among the stop hooks. It has one only while it has live keys. Its step ends when the keys that it
 // found have gone, so that those which keep coming do not hold up the hooks that follow. They get another step.
 
-// maxTurns bounds those steps, which hooks that send to each other's keys would keep going.
+// maxTurns bounds those steps, which hooks that send to each other's keys would keep going. Past halfway to the timeout
+// it is unfinished work that brings the keys, so then only the steps of one instant count, and the time is the bound.
 const maxTurns = 8
 
 type turns struct {
-	turn  *stopTurn     // or nil
-	round uint16        // counts the steps
-	owed  int           // the keys from before the current step
-	hurry *timers.Timer // of that step; or nil
+	turn     *stopTurn // or nil
+	round    uint16    // counts the steps
+	spent    int       // of maxTurns
+	lastTurn time.Duration
+	owed     int           // the keys from before the current step
+	hurry    *timers.Timer // of that step; or nil
 }
 
 func (s *shard[S]) addLive(k *entry[S]) {
@@ -69,7 +73,12 @@ func (s *shard[S]) takeTurn() {
 	s.round++
 	s.owed = int(s.live.Load())
 	end, halfway := s.core().shutdownTimes()
-	if s.round >= maxTurns || halfway < end && s.core().now() > end-(end-halfway)/2 {
+	now := s.core().now()
+	if halfway < end && now >= halfway && now > s.lastTurn {
+		s.spent = 0
+	}
+	s.spent, s.lastTurn = s.spent+1, now
+	if s.spent >= maxTurns || halfway < end && now > end-(end-halfway)/2 {
 		s.refuse()
 	}
 	if wait, limited := lastCall(s.core()); limited {

@@ -166,6 +166,17 @@ func (s actorSeam) noteDropped(actor func() string) {
 	}
 }
 
+// noteLateMessage is for one that is refused because a shutdown has stopped its actor. If that did not wait for quiet, the
+// message may be the result of work that was accepted.
+func (s actorSeam) noteLateMessage(actor string) {
+	if end, halfway := s.shutdownTimes(); s.e.State() == ShuttingDown && halfway < end && s.now() >= halfway {
+		what, now := fmt.Sprintf("message that came after actor %.200q had been stopped", actor), s.now()
+		s.e.mu.Lock()
+		defer s.e.mu.Unlock()
+		s.e.shutdown.cut.add(what, now)
+	}
+}
+
 // Time.
 
 func (s actorSeam) roughNow() time.Duration { return s.e.roughNow() }

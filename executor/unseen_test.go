@@ -253,3 +253,19 @@ func TestABareEOFIsAFailureUnlessAQueueHasEnded(t *testing.T) {
 		assert.Regexp(t, `HasEnded.func2.*error=EOF`, log.all()[0], name)
 	}
 }
+
+// Guarantee P7.
+func TestTheEndOfAQueueDoesNotExcuseALaterEOF(t *testing.T) {
+	var log logbook
+	bubble(t, executor.Config{Logger: log.logger()}, func(t *testing.T, e *executor.Executor) {
+		q, err := executor.NewQueue[int](e, 1)
+		require.NoError(t, err)
+		q.Close()
+		executor.Async(bg, e, func(ctx context.Context) (int, error) {
+			assert.ErrorIs(t, errOf(q.Take(ctx)), io.EOF)
+			return executor.Block(ctx, func(context.Context) (int, error) { return 0, io.EOF })
+		})
+		require.NoError(t, e.Shutdown(bg))
+	})
+	assert.Len(t, log.all(), 1)
+}

@@ -1,6 +1,7 @@
 package loop_test
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/eddy/eddy/executor"
 	"github.com/eddy/eddy/loop"
+	"github.com/eddy/eddy/scheduled"
 	"github.com/eddy/eddy/testkit"
 )
 
@@ -30,7 +32,10 @@ func TestTheErrorOfServeIsLoggedUnlessOnCloseHasItOrThePeerHasOnlyGone(t *testin
 	}{
 		"an error of its own":     {fn: missing, lines: 10},
 		"a database that hung up": {fn: func(context.Context, net.Conn) error { return fmt.Errorf("query: %w", io.ErrUnexpectedEOF) }, lines: 10},
-		"with OnClose":            {fn: missing, onClose: func(*loop.Conn, error) {}},
+		"one that hung up after the peer's half-close": {fn: func(ctx context.Context, nc net.Conn) error {
+			return fmt.Errorf("query: %w", cmp.Or(errOf(scheduled.Sleep(loop.ConnOf(nc).Loop(), 10*time.Millisecond).Await(ctx)), io.EOF))
+		}, lines: 10},
+		"with OnClose": {fn: missing, onClose: func(*loop.Conn, error) {}},
 		"a peer that hung up": {fn: func(_ context.Context, nc net.Conn) error {
 			return fmt.Errorf("header: %w", errOf(io.ReadFull(nc, make([]byte, 100))))
 		}},

@@ -71,6 +71,7 @@ type serving struct {
 	reading    bool // it is waiting in Read
 	told       bool // a Read has failed because of a clean close
 	toldItself bool // it was the routine's own
+	readEnd    bool // a Read has returned io.EOF; until then, the peer may be waiting for its reply
 	returned   bool
 	parting    bool  // the connection has closed first, and waits for it
 	err        error // that it returned when the connection had ended, and that says more

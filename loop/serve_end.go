@@ -21,6 +21,7 @@ func (v *view) noteReadErrorLocked(err error) {
 	c := v.conn
 	core := c.Loop().reactor.core
 	idleAtTimeout := errors.Is(err, executor.ErrShutdown) && core.Stage() >= seam.Aborting && !core.Dropping() && !c.isHeld()
+	v.served.readEnd = v.served.readEnd || errors.Is(err, io.EOF)
 	if s := v.served; idleAtTimeout || errors.Is(err, net.ErrClosed) {
 		s.told, s.toldItself = true, s.toldItself || goroutine.Mine().Running() == s.routine
 	}
@@ -68,7 +69,7 @@ func (v *view) endServing(fn server, err error) {
 	if !c.closeAfterServing(err) {
 		s.err = err
 	}
-	parting, peerGone := s.parting, v.readErr != nil || v.writeErr != nil || c.requested(requestAbort)
+	parting, peerGone := s.parting, s.readEnd || v.readErr != nil && !errors.Is(v.readErr, io.EOF) || v.writeErr != nil || c.requested(requestAbort)
 	v.mu.Unlock()
 	if err != nil && c.handler.Load().OnClose == nil && (!peerGone || !isHangUp(err)) {
 		s.home.reactor.logServeFailure(c, fn, err)

@@ -10,8 +10,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const longEnough = 20 * time.Second
-
 func errorOf[T any](_ T, err error) error { return err }
 
 func pollerOn(t *testing.T, backend Backend) *Poller[string] {

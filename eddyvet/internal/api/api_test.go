@@ -124,7 +124,7 @@ func TestSetsNameOnlyWhatEddyHas(t *testing.T) {
 func TestEveryCallThatLooksLikeAWaitIsKnown(t *testing.T) {
 	others := []string{
 		"executor.Directory.TellAsync", "executor.NewScope", "executor.UntilShutdown", "executor.WhyStopping",
-		"scheduled.WithTimeout", "loop.Resolver.LookupNetIP",
+		"scheduled.WithTimeout", "loop.Resolver.LookupNetIP", "testkit.Host.DialContext",
 	}
 	for name, obj := range exported(t) {
 		fn, ok := obj.(*types.Func)

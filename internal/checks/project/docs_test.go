@@ -17,6 +17,9 @@ var root = os.DirFS("../../..")
 
 // files returns the text of each file whose name has the suffix, with no line indented.
 func files(t *testing.T, suffix string) map[string]string {
+	if testing.Short() {
+		t.Skip("no other build changes the text")
+	}
 	found := map[string]string{}
 	require.NoError(t, fs.WalkDir(root, ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
