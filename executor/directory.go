@@ -98,7 +98,8 @@ func (c *DirectoryConfig[S]) hasHooks() bool { return c.Save != nil || c.OnStop 
 //
 // If there is a Save or an OnStop, a shutdown stops all the actors side by side, in the directory's turn, as
 // [Executor.OnStop] describes. So that there is time for that, a backlog that is left three quarters of the way to the timeout
-// fails. Later messages still run, and their keys are stopped in a further turn. From the eighth such turn, or the last quarter
+// fails. Later messages still run, and their keys are stopped in a further turn. From the eighth turn that is not for work
+// which has run past halfway, or the last quarter
 // of the time, they are refused with [ErrShutdown].
 type Directory[S any] struct{ shards []*shard[S] }
 

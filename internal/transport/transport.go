@@ -115,7 +115,7 @@ type Witness interface {
 // ErrNoSocket is the error of an endpoint that is asked for a descriptor, and has none.
 var ErrNoSocket = fmt.Errorf("the transport has no socket: %w", errors.ErrUnsupported)
 
-// Packets carries datagrams, as [netpoll.FD]'s ReceivePacketsAt and SendPacketsFrom do. An endpoint that has only one
+// Packets carries datagrams, as package sock's ReceivePackets and SendPackets do. An endpoint that has only one
 // address of its own ignores at and from.
 type Packets interface {
 	Endpoint
